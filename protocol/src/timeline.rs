@@ -1,0 +1,90 @@
+//! Places on a match's timeline.
+
+use std::fmt;
+use std::ops::Add;
+
+use serde::{Deserialize, Serialize};
+
+/// A frame's number, or a count of frames.
+///
+/// The first frame is 0. "The state at N" is the state after N steps, so frame N takes the
+/// state at N to the state at N + 1.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+pub struct FrameNumber(pub u32);
+
+impl FrameNumber {
+    /// How many frames this is past `earlier`; 0 if it is not past it.
+    pub fn since(self, earlier: Self) -> u32 {
+        self.0.saturating_sub(earlier.0)
+    }
+
+    /// The frame `frames` before this one, or frame 0.
+    pub fn back(self, frames: u32) -> Self {
+        Self(self.0.saturating_sub(frames))
+    }
+}
+
+impl Add<u32> for FrameNumber {
+    type Output = Self;
+
+    fn add(self, frames: u32) -> Self {
+        Self(self.0.saturating_add(frames))
+    }
+}
+
+impl fmt::Display for FrameNumber {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// A moment that was drawn: the state at a frame, plus 256ths of the way to the next state.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+pub struct ViewTime(u32);
+
+impl ViewTime {
+    /// The moment `fraction / 256` of the way from the state at `frame` to the next.
+    ///
+    /// Frames above 2²⁴ − 1, which no match reaches, count as that one.
+    pub fn new(frame: FrameNumber, fraction: u8) -> Self {
+        Self(frame.0.min(u32::MAX >> 8) << 8 | u32::from(fraction))
+    }
+
+    /// The earlier of the two states that were blended.
+    pub fn frame(self) -> FrameNumber {
+        FrameNumber(self.0 >> 8)
+    }
+
+    /// The share of the later state, in 256ths.
+    pub fn fraction(self) -> u8 {
+        self.0 as u8
+    }
+
+    pub(crate) fn from_bits(bits: u32) -> Self {
+        Self(bits)
+    }
+
+    pub(crate) fn to_bits(self) -> u32 {
+        self.0
+    }
+}
+
+/// What was on a player's screen when they acted. The engine stamps it; a game only reads it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Sight {
+    /// The moment at which the other players were drawn.
+    pub others: ViewTime,
+    /// The moment at which the player's own body was drawn.
+    pub own: ViewTime,
+}
+
+impl Sight {
+    /// A screen that drew everything at one moment.
+    pub fn at(time: ViewTime) -> Self {
+        Self { others: time, own: time }
+    }
+}

@@ -1,5 +1,28 @@
 //! Framelock's packets, link and log format.
+//!
+//! Nothing here opens a socket, reads a clock or knows a game: bytes, the time and entropy are
+//! passed in. Games use the `framelock` crate, which re-exports what they need of this one.
+//! The bytes are specified in `docs/protocol.md` and `docs/log-format.md`.
 
+mod bytes;
+pub mod codec;
+mod entropy;
+pub mod frame;
+mod header;
+mod ids;
+mod input;
+pub mod limits;
+pub mod link;
+pub mod live;
+pub mod log;
+pub mod message;
+mod time;
 mod timeline;
 
+pub use bytes::Malformed;
+pub use entropy::Entropy;
+pub use header::{Header, InvalidValue, Outcome, Player, RoomSettings, check_name};
+pub use ids::{Hash, MatchId, Seat};
+pub use input::{InputBytes, InputChange};
+pub use time::{Allowance, TickRate, Time};
 pub use timeline::{FrameNumber, Sight, ViewTime};

@@ -1,0 +1,57 @@
+//! The canonical bytes of a serde value. This is the only module that names `bincode`.
+
+use std::io::Write;
+
+use bincode::config::standard;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+/// A value that has no canonical bytes, or bytes that hold no such value.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct CodecError(String);
+
+/// The memory that one decoded message, input or command may claim. Without a limit, nine
+/// bytes can ask for a terabyte.
+const MESSAGE_MEMORY: usize = 1 << 20;
+/// The same for a game's whole state. A one-byte number can claim eight.
+const STATE_MEMORY: usize = 256 << 20;
+
+/// Writes the canonical bytes of `value`.
+pub fn encode_into(value: &impl Serialize, out: &mut impl Write) -> Result<(), CodecError> {
+    match bincode::serde::encode_into_std_write(value, out, standard()) {
+        Ok(_) => Ok(()),
+        Err(error) => Err(CodecError(error.to_string())),
+    }
+}
+
+/// The canonical bytes of `value`.
+pub fn encode(value: &impl Serialize) -> Result<Vec<u8>, CodecError> {
+    let mut bytes = Vec::new();
+    encode_into(value, &mut bytes)?;
+    Ok(bytes)
+}
+
+/// Appends one of this crate's own types, none of which can fail to encode.
+pub(crate) fn put(out: &mut Vec<u8>, value: &impl Serialize) {
+    encode_into(value, out).expect("plain data always encodes");
+}
+
+/// Reads a message, an input or a command, and returns the bytes that follow it.
+pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<(T, &[u8]), CodecError> {
+    decode_within::<T, MESSAGE_MEMORY>(bytes)
+}
+
+/// Reads a game's whole state, and returns the bytes that follow it.
+pub fn decode_state<T: DeserializeOwned>(bytes: &[u8]) -> Result<(T, &[u8]), CodecError> {
+    decode_within::<T, STATE_MEMORY>(bytes)
+}
+
+fn decode_within<T: DeserializeOwned, const MEMORY: usize>(
+    bytes: &[u8],
+) -> Result<(T, &[u8]), CodecError> {
+    match bincode::serde::decode_from_slice(bytes, standard().with_limit::<MEMORY>()) {
+        Ok((value, used)) => Ok((value, &bytes[used..])),
+        Err(error) => Err(CodecError(error.to_string())),
+    }
+}

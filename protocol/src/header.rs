@@ -1,0 +1,142 @@
+//! What is fixed before a match's first frame, and what is said after its last.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::limits::{
+    MAX_COUNTDOWN, MAX_LOADOUT, MAX_NAME, MAX_OPTIONS, MAX_OUTCOME_DETAILS, MAX_SEATS,
+};
+use crate::{Hash, MatchId, Seat, TickRate};
+
+/// A name or setting outside its limits. The text says which, and what the limit is.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct InvalidValue(pub(crate) String);
+
+/// Checks the name of a player, room or game; `what` begins the error.
+///
+/// Control characters are refused so that a name is safe to print on a line of its own.
+pub fn check_name(what: &str, name: &str) -> Result<(), InvalidValue> {
+    if name.is_empty() {
+        return Err(InvalidValue(format!("{what} is empty")));
+    }
+    check_size(what, name.len(), MAX_NAME)?;
+    match name.chars().any(char::is_control) {
+        true => Err(InvalidValue(format!("{what} holds a control character"))),
+        false => Ok(()),
+    }
+}
+
+fn check_size(what: &str, size: usize, limit: usize) -> Result<(), InvalidValue> {
+    match size <= limit {
+        true => Ok(()),
+        false => Err(InvalidValue(format!("{what} is {size} bytes long; the limit is {limit}"))),
+    }
+}
+
+/// Who sits in a seat.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Player {
+    /// Unique in the room. The same name takes the same seat back.
+    pub name: String,
+    /// The game decides what a team means.
+    pub team: u8,
+    /// Bytes for the game: a hero, a deck, a skin.
+    pub loadout: Vec<u8>,
+}
+
+impl Player {
+    /// Checks each field against its limit.
+    pub fn check(&self) -> Result<(), InvalidValue> {
+        check_name("the player's name", &self.name)?;
+        check_size("the loadout", self.loadout.len(), MAX_LOADOUT)
+    }
+}
+
+/// What the creator of a room chooses.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RoomSettings {
+    /// How many players the match is for.
+    pub seats: u8,
+    /// Logic frames a second.
+    pub tick_rate: TickRate,
+    /// Milliseconds between everyone being ready and frame 0.
+    pub countdown_ms: u32,
+    /// Bytes for the game: a mode, a score limit.
+    pub options: Vec<u8>,
+}
+
+impl RoomSettings {
+    /// Checks each field against its limit.
+    pub fn check(&self) -> Result<(), InvalidValue> {
+        let seats = self.seats;
+        if !(1..=MAX_SEATS).contains(&seats) {
+            return Err(InvalidValue(format!("a room has 1 to {MAX_SEATS} seats, not {seats}")));
+        }
+        if self.countdown() > MAX_COUNTDOWN {
+            return Err(InvalidValue(format!("the countdown is over {MAX_COUNTDOWN:?}")));
+        }
+        check_size("the options field", self.options.len(), MAX_OPTIONS)
+    }
+
+    /// The countdown as a duration.
+    pub fn countdown(&self) -> Duration {
+        Duration::from_millis(self.countdown_ms.into())
+    }
+}
+
+/// All that the state at frame 0 depends on, and where the match came from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Header {
+    /// The match's unique name.
+    pub match_id: MatchId,
+    /// The room that it was played in.
+    pub room: String,
+    /// The game's name and rules version.
+    pub game: String,
+    /// The hash of the game's assets.
+    pub assets: Hash,
+    /// The room's settings.
+    pub settings: RoomSettings,
+    /// The seed of the simulation's generator.
+    pub seed: u64,
+    /// One item a seat; `None` where nobody had arrived when loading began.
+    pub players: Vec<Option<Player>>,
+    /// When loading began, in milliseconds since 1970 UTC.
+    pub started_unix_ms: u64,
+}
+
+impl Header {
+    /// Checks a header that came from a network or a file.
+    pub fn check(&self) -> Result<(), InvalidValue> {
+        check_name("the room's name", &self.room)?;
+        check_name("the game's id", &self.game)?;
+        self.settings.check()?;
+        if self.players.len() != usize::from(self.settings.seats) {
+            return Err(InvalidValue("the list of players does not match the seats".into()));
+        }
+        self.players.iter().flatten().try_for_each(Player::check)
+    }
+}
+
+/// How a match came out, in a shape that a backend can read without the game's code.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Outcome {
+    /// Who won; empty for a draw.
+    pub winners: Vec<Seat>,
+    /// A score for each seat, in seat order; empty if the game keeps none.
+    pub scores: Vec<i64>,
+    /// Anything else, such as JSON for a results page.
+    pub details: String,
+}
+
+impl Outcome {
+    /// Checks each field against its limit.
+    pub fn check(&self) -> Result<(), InvalidValue> {
+        if self.winners.len().max(self.scores.len()) > usize::from(MAX_SEATS) {
+            return Err(InvalidValue(format!("the outcome lists over {MAX_SEATS} seats")));
+        }
+        check_size("the outcome's details field", self.details.len(), MAX_OUTCOME_DETAILS)
+    }
+}

@@ -1,0 +1,59 @@
+//! Which packet numbers have arrived: to refuse a repeat, and to measure loss.
+
+use std::time::Duration;
+
+use crate::Time;
+use crate::live::{MAX_COPIES, MIN_COPIES};
+
+/// A run of losses is remembered for between one and two of these.
+const MEMORY: Duration = Duration::from_secs(5);
+/// A longer run is an outage, which more copies would not have bridged.
+const OUTAGE: u64 = 16;
+
+pub(super) struct Arrivals {
+    /// One past the highest number seen.
+    next: u64,
+    /// Bit N is set if `next - 1 - N` was seen.
+    seen: u128,
+    /// The longest run of losses in this period and in the one before.
+    longest_run: [u8; 2],
+    period_ends: Time,
+}
+
+impl Arrivals {
+    pub(super) fn new(now: Time) -> Self {
+        Self { next: 0, seen: 0, longest_run: [0; 2], period_ends: now + MEMORY }
+    }
+
+    /// The full number nearest to the expected one that ends in these 16 bits.
+    pub(super) fn expand(&self, low: u16) -> u64 {
+        let distance = low.wrapping_sub(self.next as u16).cast_signed();
+        self.next.checked_add_signed(distance.into()).unwrap_or(low.into())
+    }
+
+    /// Records an authentic packet. False if it is a repeat, or too old to tell.
+    pub(super) fn admit(&mut self, now: Time, number: u64) -> bool {
+        let Some(skipped) = number.checked_sub(self.next) else {
+            let bit = 1_u128.unbounded_shl((self.next - 1 - number) as u32);
+            let fresh = bit != 0 && self.seen & bit == 0;
+            self.seen |= bit;
+            return fresh;
+        };
+        self.seen = self.seen.unbounded_shl(skipped as u32 + 1) | 1;
+        self.next = number + 1;
+        if now >= self.period_ends {
+            self.longest_run = [0, self.longest_run[0]];
+            self.period_ends = now + MEMORY;
+        }
+        if skipped < OUTAGE {
+            self.longest_run[0] = self.longest_run[0].max(skipped as u8);
+        }
+        true
+    }
+
+    /// Enough copies to outlast the longest recent run of losses, and one to spare. Counting
+    /// runs serves both scattered loss and the bursts of a radio link.
+    pub(super) fn copies_wanted(&self) -> u8 {
+        (self.longest_run[0].max(self.longest_run[1]) + 2).clamp(MIN_COPIES, MAX_COPIES)
+    }
+}

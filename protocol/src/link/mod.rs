@@ -1,0 +1,248 @@
+//! An encrypted connection, known by its id and not by its address.
+//!
+//! A link carries live datagrams, which may be lost, beside one reliable stream of messages.
+
+mod arrivals;
+mod handshake;
+mod noise;
+mod pacing;
+mod stream;
+
+use std::time::Duration;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use snow::StatelessTransportState;
+
+pub use handshake::{Answer, Dial, Gate, Hello, PROTOCOL_VERSION, Screened};
+
+use crate::limits::MAX_DATAGRAM;
+use crate::message::Close;
+use crate::{Malformed, Time, codec};
+use arrivals::Arrivals;
+use stream::Stream;
+
+/// The connection id and the packet number.
+const HEAD: usize = 6;
+/// What sealing adds to a plaintext: the head and the cipher's tag.
+pub const SEAL_OVERHEAD: usize = HEAD + 16;
+/// The size of a sealed [`Packet::Probe`].
+pub const PROBE_SIZE: usize = SEAL_OVERHEAD + 5;
+/// Silence after which the other end counts as out of reach.
+pub const WEAK_SIGNAL: Duration = Duration::from_millis(400);
+/// The byte that holds the route in every datagram, of whatever kind.
+pub const ROUTE_OFFSET: usize = 1;
+
+// A plaintext's first byte. Anything lower begins a live datagram.
+const STREAM: u8 = 0x80;
+const CLOSE: u8 = 0x81;
+const PROBE: u8 = 0x82;
+const PROBE_REPLY: u8 = 0x83;
+
+/// The route of every datagram for `room`. A relay gives it to worker `route % workers`.
+pub fn route(room: &str) -> u8 {
+    blake3::hash(room.as_bytes()).as_bytes()[0]
+}
+
+/// The first four bytes of a sealed datagram: a set bit, the route, and 23 random bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ConnectionId([u8; 4]);
+
+impl ConnectionId {
+    /// The id of a sealed datagram; `None` for a handshake or garbage.
+    pub fn of(datagram: &[u8]) -> Option<Self> {
+        datagram.first_chunk().filter(|id| id[0] >= 0x80).copied().map(Self)
+    }
+
+    /// The route that the client asked for.
+    pub fn route(self) -> u8 {
+        self.0[ROUTE_OFFSET]
+    }
+}
+
+/// Why a datagram was ignored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rejected {
+    /// It is not in any of our formats.
+    Malformed,
+    /// It was not sealed with this link's key.
+    Forged,
+    /// It was seen before, or is too old to tell.
+    Duplicate,
+}
+
+impl From<Malformed> for Rejected {
+    fn from(_: Malformed) -> Self {
+        Self::Malformed
+    }
+}
+
+/// What an authentic datagram held.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Packet<'a> {
+    /// An [`Uplink`](crate::live::Uplink) or a [`Downlink`](crate::live::Downlink).
+    Live(&'a [u8]),
+    /// A piece of the stream, which the link took in: see [`Link::next_message`].
+    Stream,
+    /// The other end is done with this link.
+    Close(Close),
+    /// The relay asks the client to prove its new address by echoing this.
+    Probe([u8; 4]),
+    /// The echo.
+    ProbeReply([u8; 4]),
+}
+
+/// One end of a connection.
+pub struct Link {
+    sealer: Sealer,
+    arrivals: Arrivals,
+    stream: Stream,
+    max_datagram: usize,
+    heard_at: Time,
+}
+
+impl Link {
+    fn new(
+        now: Time,
+        id: ConnectionId,
+        keys: StatelessTransportState,
+        max_datagram: usize,
+        max_message: usize,
+    ) -> Self {
+        Self {
+            sealer: Sealer { id, keys, next_number: 0 },
+            arrivals: Arrivals::new(now),
+            stream: Stream::new(now, max_datagram - SEAL_OVERHEAD - 1, max_message),
+            max_datagram,
+            heard_at: now,
+        }
+    }
+
+    /// The id that begins each of its datagrams.
+    pub fn id(&self) -> ConnectionId {
+        self.sealer.id
+    }
+
+    /// The longest plaintext that [`Link::send_live`] takes.
+    pub fn capacity(&self) -> usize {
+        self.max_datagram - SEAL_OVERHEAD
+    }
+
+    /// The time since the last authentic datagram, or since the handshake.
+    pub fn silence(&self, now: Time) -> Duration {
+        now.since(self.heard_at)
+    }
+
+    /// In how many datagrams the other end should repeat its news, given the recent losses.
+    pub fn copies_wanted(&self) -> u8 {
+        self.arrivals.copies_wanted()
+    }
+
+    /// Authenticates a datagram and decrypts it into `plaintext`.
+    pub fn open<'a>(
+        &mut self,
+        now: Time,
+        datagram: &[u8],
+        plaintext: &'a mut [u8; MAX_DATAGRAM],
+    ) -> Result<Packet<'a>, Rejected> {
+        if !(SEAL_OVERHEAD + 1..=MAX_DATAGRAM).contains(&datagram.len()) {
+            return Err(Rejected::Malformed);
+        }
+        // The head needs no tag of its own: another id means another key, and the packet
+        // number is the nonce.
+        if ConnectionId::of(datagram) != Some(self.id()) {
+            return Err(Rejected::Forged);
+        }
+        let number = self.arrivals.expand(u16::from_le_bytes([datagram[4], datagram[5]]));
+        let opened = self.sealer.keys.read_message(number, &datagram[HEAD..], plaintext);
+        let plaintext = &plaintext[..opened.map_err(|_| Rejected::Forged)?];
+        if !self.arrivals.admit(now, number) {
+            return Err(Rejected::Duplicate);
+        }
+        self.stream.pass_time(now, self.heard_at + WEAK_SIGNAL);
+        self.heard_at = now;
+
+        let body = &plaintext[1..];
+        let token = || body.try_into().map_err(|_| Rejected::Malformed);
+        match plaintext[0] {
+            ..STREAM => Ok(Packet::Live(plaintext)),
+            STREAM => Ok(self.stream.input(body).map(|()| Packet::Stream)?),
+            CLOSE => Ok(Packet::Close(codec::decode(body).map_err(|_| Rejected::Malformed)?.0)),
+            PROBE => token().map(Packet::Probe),
+            PROBE_REPLY => token().map(Packet::ProbeReply),
+            _ => Err(Rejected::Malformed),
+        }
+    }
+
+    /// Seals an encoded live datagram and hands it to `send`.
+    pub fn send_live(&mut self, plaintext: &[u8], send: impl FnOnce(&[u8])) {
+        assert!(plaintext.len() <= self.capacity(), "a live datagram is over the path's size");
+        self.sealer.seal(plaintext, send);
+    }
+
+    /// Seals a [`Packet::Close`]. It may be lost, so the sender repeats it while it is spoken to.
+    pub fn send_close(&mut self, reason: &Close, send: impl FnOnce(&[u8])) {
+        let mut plaintext = vec![CLOSE];
+        codec::put(&mut plaintext, reason);
+        self.sealer.seal(&plaintext, send);
+    }
+
+    /// Seals a [`Packet::Probe`].
+    pub fn send_probe(&mut self, [a, b, c, d]: [u8; 4], send: impl FnOnce(&[u8])) {
+        self.sealer.seal(&[PROBE, a, b, c, d], send);
+    }
+
+    /// Seals a [`Packet::ProbeReply`].
+    pub fn send_probe_reply(&mut self, [a, b, c, d]: [u8; 4], send: impl FnOnce(&[u8])) {
+        self.sealer.seal(&[PROBE_REPLY, a, b, c, d], send);
+    }
+
+    /// Queues a message of [`crate::message`] for [`Link::flush`].
+    ///
+    /// If the other end lets the queue overflow, [`Link::next_message`] reports an error.
+    pub fn send_message(&mut self, message: &impl Serialize) {
+        self.stream.send(message);
+    }
+
+    /// The next whole message. After an error the link is of no more use.
+    pub fn next_message<T: DeserializeOwned>(&mut self) -> Result<Option<T>, Malformed> {
+        self.stream.next_message()
+    }
+
+    /// Sends what the stream has to say: new data, acknowledgements and resends.
+    pub fn flush(&mut self, now: Time, mut send: impl FnMut(&[u8])) {
+        self.stream.pass_time(now, self.heard_at + WEAK_SIGNAL);
+        self.stream.flush(|plaintext| self.sealer.seal(plaintext, &mut send));
+    }
+
+    /// Whether the stream has room for more bulk data. Bulk senders wait for it.
+    pub fn wants_bulk(&self) -> bool {
+        self.stream.wants_bulk()
+    }
+
+    /// How long the stream has waited for any acknowledgement while the other end was in reach;
+    /// `None` if all that was queued has been acknowledged.
+    pub fn stream_wait(&self) -> Option<Duration> {
+        self.stream.wait()
+    }
+}
+
+struct Sealer {
+    id: ConnectionId,
+    keys: StatelessTransportState,
+    next_number: u64,
+}
+
+impl Sealer {
+    fn seal(&mut self, plaintext: &[u8], send: impl FnOnce(&[u8])) {
+        let mut datagram = [0; MAX_DATAGRAM];
+        datagram[..4].copy_from_slice(&self.id.0);
+        datagram[4..HEAD].copy_from_slice(&(self.next_number as u16).to_le_bytes());
+        let sealed = self.keys.write_message(self.next_number, plaintext, &mut datagram[HEAD..]);
+        self.next_number += 1;
+        send(&datagram[..HEAD + sealed.expect("every plaintext fits a datagram")]);
+    }
+}
+
+#[cfg(test)]
+mod tests;

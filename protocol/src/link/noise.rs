@@ -1,0 +1,82 @@
+//! Setting up `snow`, with our entropy in place of the system's.
+
+use std::sync::Mutex;
+
+use snow::params::{CipherChoice, DHChoice, HashChoice};
+use snow::resolvers::{CryptoResolver, DefaultResolver, RingResolver};
+use snow::types::{Cipher, Dh, Hash, Random};
+use snow::{Builder, HandshakeState};
+
+use crate::Entropy;
+
+/// A Noise protocol. The client chooses, and the relay serves them all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Suite {
+    ChaChaPoly = 1,
+    AesGcm = 2,
+}
+
+impl Suite {
+    pub(super) fn from_code(code: u8) -> Option<Self> {
+        [Self::ChaChaPoly, Self::AesGcm].into_iter().find(|&suite| suite as u8 == code)
+    }
+
+    /// AES is the cheaper for the relay, but is slow on a client without instructions for it.
+    pub(super) fn fastest_here() -> Self {
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        let aes = std::arch::is_x86_feature_detected!("aes");
+        #[cfg(target_arch = "aarch64")]
+        let aes = std::arch::is_aarch64_feature_detected!("aes");
+        #[cfg(not(any(target_arch = "x86", target_arch = "x86_64", target_arch = "aarch64")))]
+        let aes = false;
+        if aes { Self::AesGcm } else { Self::ChaChaPoly }
+    }
+
+    pub(super) fn initiator(self, prologue: &[u8], entropy: &mut Entropy) -> HandshakeState {
+        self.builder(prologue, entropy).build_initiator().expect("the suite is compiled in")
+    }
+
+    pub(super) fn responder(self, prologue: &[u8], entropy: &mut Entropy) -> HandshakeState {
+        self.builder(prologue, entropy).build_responder().expect("the suite is compiled in")
+    }
+
+    fn builder<'a>(self, prologue: &'a [u8], entropy: &mut Entropy) -> Builder<'a> {
+        let name = match self {
+            Self::ChaChaPoly => "Noise_NN_25519_ChaChaPoly_SHA256",
+            Self::AesGcm => "Noise_NN_25519_AESGCM_SHA256",
+        };
+        let resolver = Box::new(Resolver(Mutex::new(entropy.fork())));
+        Builder::with_resolver(name.parse().expect("the name is valid"), resolver)
+            .prologue(prologue)
+            .expect("the prologue is set once")
+    }
+}
+
+struct Resolver(Mutex<Entropy>);
+
+impl CryptoResolver for Resolver {
+    fn resolve_rng(&self) -> Option<Box<dyn Random>> {
+        Some(Box::new(Generator(self.0.lock().ok()?.fork())))
+    }
+
+    fn resolve_dh(&self, choice: &DHChoice) -> Option<Box<dyn Dh>> {
+        DefaultResolver.resolve_dh(choice)
+    }
+
+    fn resolve_hash(&self, choice: &HashChoice) -> Option<Box<dyn Hash>> {
+        RingResolver.resolve_hash(choice)
+    }
+
+    fn resolve_cipher(&self, choice: &CipherChoice) -> Option<Box<dyn Cipher>> {
+        RingResolver.resolve_cipher(choice)
+    }
+}
+
+struct Generator(Entropy);
+
+impl Random for Generator {
+    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), snow::Error> {
+        self.0.fill(bytes);
+        Ok(())
+    }
+}

@@ -1,0 +1,71 @@
+//! How much of the stream may be in flight.
+//!
+//! KCP's own congestion window falls to one segment at each loss, which stalls it on a radio
+//! link, and without a window it floods a slow one. This window follows the delivery rate: twice
+//! what was acknowledged in a round trip. It doubles while the path keeps up, and ignores loss.
+
+const MIN_WINDOW: u32 = 4;
+const FIRST_WINDOW: u32 = 16;
+pub(super) const MAX_WINDOW: u32 = 128;
+/// A client acknowledges only when its game draws, so a shorter round would measure noise.
+const MIN_ROUND_MS: u32 = 50;
+
+/// All times are milliseconds of the stream's clock.
+pub(super) struct Pacing {
+    window: u32,
+    shortest_round_trip: Option<u32>,
+    /// When data was queued on an idle stream: its acknowledgement times a round trip.
+    timed_from: Option<u32>,
+    round_began: u32,
+    delivered: u32,
+    /// Whether the window was full in this round. If not, the round says nothing of the path.
+    was_full: bool,
+    /// Segments delivered in each of the last rounds. One alone may have waited on a resend.
+    recent: [u32; 4],
+}
+
+impl Pacing {
+    pub(super) fn new() -> Self {
+        Self {
+            window: FIRST_WINDOW,
+            shortest_round_trip: None,
+            timed_from: None,
+            round_began: 0,
+            delivered: 0,
+            was_full: false,
+            recent: [FIRST_WINDOW / 2; 4],
+        }
+    }
+
+    /// Segments that may be in flight.
+    pub(super) fn window(&self) -> u32 {
+        self.window
+    }
+
+    pub(super) fn left_idle(&mut self, now: u32) {
+        self.timed_from = Some(now);
+    }
+
+    pub(super) fn acknowledged(&mut self, now: u32, segments: u32) {
+        self.delivered += segments;
+        if let Some(sample) = self.timed_from.take().map(|from| now - from) {
+            self.shortest_round_trip = Some(self.shortest_round_trip.unwrap_or(sample).min(sample));
+        }
+    }
+
+    pub(super) fn update(&mut self, now: u32, backlog: u32) {
+        self.was_full |= backlog >= self.window;
+        let Some(round) = self.shortest_round_trip.map(|ms| ms.max(MIN_ROUND_MS)) else { return };
+        let elapsed = now - self.round_began;
+        if elapsed < round {
+            return;
+        }
+        if self.was_full {
+            self.recent.rotate_left(1);
+            self.recent[3] = (u64::from(self.delivered) * u64::from(round) / u64::from(elapsed)) as u32;
+            let best = self.recent.into_iter().fold(0, u32::max);
+            self.window = (2 * best + 2).clamp(MIN_WINDOW, MAX_WINDOW);
+        }
+        (self.round_began, self.delivered, self.was_full) = (now, 0, false);
+    }
+}

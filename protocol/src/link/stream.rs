@@ -1,0 +1,199 @@
+//! Reliable, ordered messages over KCP.
+
+use std::io::{self, Write};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use kcp::Kcp;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::pacing::{MAX_WINDOW, Pacing};
+use crate::bytes::Reader;
+use crate::limits::MAX_DATAGRAM;
+use crate::{Malformed, Time, codec};
+
+/// Segments queued or in flight. Bulk data waits far below it; past it the stream fails.
+const MAX_BACKLOG: usize = 1024;
+/// Packets that KCP may write between two flushes. More are dropped, and KCP resends them.
+const MAX_OUTPUT: usize = 2 * MAX_WINDOW as usize;
+/// KCP refuses 128 segments in one call.
+const SEND_CHUNK: usize = 16 * 1024;
+/// KCP subtracts its numbers as `i32`, which overflows from here on.
+const NUMBER_LIMIT: u32 = 1 << 30;
+/// KCP's round-trip average overflows on an absurd sample.
+const MAX_ROUND_TRIP_MS: u32 = 60_000;
+const KCP_ACK: u8 = 82;
+
+pub(super) struct Stream {
+    kcp: Kcp<Output>,
+    output: Output,
+    pacing: Pacing,
+    /// KCP's time. It starts at zero and stands still while the other end is out of reach, so
+    /// an outage does not back the resend timer off by seconds.
+    clock: Duration,
+    clock_read_at: Time,
+    /// On that clock, when the wait for an acknowledgement began.
+    waiting_since: Duration,
+    must_flush: bool,
+    overflowed: bool,
+    /// The start of a message: its length, then as much of it as has arrived.
+    partial: Vec<u8>,
+    max_message: usize,
+}
+
+impl Stream {
+    pub(super) fn new(now: Time, packet_size: usize, max_message: usize) -> Self {
+        let output = Output::default();
+        let mut kcp = Kcp::new_stream(0, output.clone());
+        kcp.set_mtu(packet_size).expect("the handshake checked the size");
+        kcp.set_nodelay(true, 10, 2, true);
+        Self {
+            kcp,
+            output,
+            pacing: Pacing::new(),
+            clock: Duration::ZERO,
+            clock_read_at: now,
+            waiting_since: Duration::ZERO,
+            must_flush: false,
+            overflowed: false,
+            partial: Vec::new(),
+            max_message,
+        }
+    }
+
+    /// Advances the clock to `now`, leaving out the time after `in_reach_until`.
+    pub(super) fn pass_time(&mut self, now: Time, in_reach_until: Time) {
+        self.clock += now.min(in_reach_until).since(self.clock_read_at);
+        self.clock_read_at = now;
+    }
+
+    fn clock_ms(&self) -> u32 {
+        self.clock.as_millis().min(u128::from(NUMBER_LIMIT - 1)) as u32
+    }
+
+    pub(super) fn send(&mut self, message: &impl Serialize) {
+        match self.kcp.wait_snd() {
+            0 => {
+                self.waiting_since = self.clock;
+                self.pacing.left_idle(self.clock_ms());
+            }
+            MAX_BACKLOG.. => return self.overflowed = true,
+            _ => {}
+        }
+        let mut bytes = vec![0; 4];
+        codec::put(&mut bytes, message);
+        let length = (bytes.len() - 4) as u32;
+        bytes[..4].copy_from_slice(&length.to_le_bytes());
+        for chunk in bytes.chunks(SEND_CHUNK) {
+            self.kcp.send(chunk).expect("a chunk is under 128 segments");
+        }
+    }
+
+    pub(super) fn input(&mut self, packet: &[u8]) -> Result<(), Malformed> {
+        let now = self.clock_ms();
+        vet(packet, now)?;
+        self.update(now);
+        let backlog = self.kcp.wait_snd();
+        let taken = self.kcp.input(packet);
+        self.must_flush = true;
+        if let acknowledged @ 1.. = backlog - self.kcp.wait_snd() {
+            self.waiting_since = self.clock;
+            self.pacing.acknowledged(now, acknowledged as u32);
+        }
+        taken.map(drop).map_err(|_| Malformed("a stream segment is not KCP"))
+    }
+
+    pub(super) fn next_message<T: DeserializeOwned>(&mut self) -> Result<Option<T>, Malformed> {
+        if self.overflowed {
+            return Err(Malformed("the other end does not acknowledge the stream"));
+        }
+        loop {
+            if let Some((length, body)) = self.partial.split_first_chunk() {
+                let length = u32::from_le_bytes(*length) as usize;
+                if length > self.max_message {
+                    return Err(Malformed("a message is over the size limit"));
+                }
+                if let Some(body) = body.get(..length) {
+                    let decoded = codec::decode(body).map(|(message, _)| Some(message));
+                    self.partial.drain(..4 + length);
+                    return decoded.map_err(|_| Malformed("a message does not decode"));
+                }
+            }
+            let Ok(size) = self.kcp.peeksize() else { return Ok(None) };
+            let start = self.partial.len();
+            self.partial.resize(start + size, 0);
+            self.kcp.recv(&mut self.partial[start..]).expect("there is room for the segment");
+            // Reading may reopen a full window, which the other end must be told.
+            self.must_flush = true;
+        }
+    }
+
+    pub(super) fn flush(&mut self, mut send: impl FnMut(&[u8])) {
+        if !std::mem::take(&mut self.must_flush) && self.kcp.wait_snd() == 0 {
+            return;
+        }
+        let now = self.clock_ms();
+        self.pacing.update(now, self.kcp.wait_snd() as u32);
+        self.update(now);
+        // `update` flushes only every 10 ms.
+        self.kcp.flush().expect("the output never fails");
+        self.output.take().iter().for_each(|packet| send(packet));
+    }
+
+    fn update(&mut self, now: u32) {
+        self.kcp.set_wndsize(self.pacing.window() as u16, MAX_WINDOW as u16);
+        self.kcp.update(now).expect("the output never fails");
+    }
+
+    pub(super) fn wants_bulk(&self) -> bool {
+        self.kcp.wait_snd() <= self.pacing.window() as usize
+    }
+
+    pub(super) fn wait(&self) -> Option<Duration> {
+        (self.kcp.wait_snd() > 0).then(|| self.clock - self.waiting_since)
+    }
+}
+
+/// Refuses the values on which `kcp` 0.6 overflows, and so panics in a debug build.
+fn vet(packet: &[u8], now: u32) -> Result<(), Malformed> {
+    let mut reader = Reader::new(packet);
+    while !reader.is_empty() {
+        let [_, _, _, _, command, fragment, _, _] = reader.array()?;
+        let mut number = || reader.array().map(u32::from_le_bytes);
+        let [time, sequence, acknowledged, length] = [number()?, number()?, number()?, number()?];
+        reader.take(length as usize)?;
+        let plausible = fragment == 0
+            && time.max(sequence).max(acknowledged) < NUMBER_LIMIT
+            && (command != KCP_ACK || now.saturating_sub(time) <= MAX_ROUND_TRIP_MS);
+        if !plausible {
+            return Err(Malformed("a stream segment's numbers are out of range"));
+        }
+    }
+    Ok(())
+}
+
+/// Where KCP writes its packets. It is shared because KCP never gives its writer back.
+#[derive(Clone, Default)]
+struct Output(Arc<Mutex<Vec<Vec<u8>>>>);
+
+impl Output {
+    fn take(&self) -> Vec<Vec<u8>> {
+        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+impl Write for Output {
+    fn write(&mut self, packet: &[u8]) -> io::Result<usize> {
+        debug_assert!(packet.len() < MAX_DATAGRAM);
+        let mut packets = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if packets.len() < MAX_OUTPUT {
+            packets.push([&[super::STREAM], packet].concat());
+        }
+        Ok(packet.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,207 @@
+//! The datagrams of live play: inputs and commands up, frames down.
+//!
+//! None is ever resent. Each repeats what the few before it said, so a loss costs one tick.
+
+use arrayvec::ArrayVec;
+use serde::{Deserialize, Serialize};
+
+use crate::bytes::{Reader, put_difference, put_varint};
+use crate::frame::{Command, FrameRun};
+use crate::{FrameNumber, InputBytes, InputChange, Malformed, Time, codec};
+
+/// Input changes in one datagram.
+pub const MAX_CHANGES: usize = 32;
+/// Commands in one datagram.
+pub const MAX_COMMANDS: usize = 32;
+/// The fewest datagrams in which each piece of news travels.
+pub const MIN_COPIES: u8 = 3;
+/// The most.
+pub const MAX_COPIES: u8 = 10;
+/// The most bytes that a [`Downlink`] needs beside its frames.
+pub const DOWNLINK_OVERHEAD: usize = 48;
+
+// An uplink's flags. Bits 4 to 6 hold the copies; bit 7 belongs to the link.
+const GAP: u8 = 1;
+const PING: u8 = 2;
+const INPUTS: u8 = 4;
+const COMMANDS: u8 = 8;
+// A downlink's flag.
+const REPORT: u8 = 1;
+
+/// What a client sends.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Uplink<'a> {
+    /// The client has every frame before this one.
+    pub received: FrameNumber,
+    /// How many frames from `received` on it lacks although it has seen a later one.
+    pub missing: u32,
+    /// In how many datagrams the client wants each frame.
+    pub copies: u8,
+    /// A number for the relay to echo in its next [`Report`].
+    pub ping: Option<u8>,
+    /// Present exactly when the client is caught up.
+    pub inputs: Option<Inputs>,
+    /// The sequence number of `commands[0]`.
+    pub first_command: u32,
+    /// Consecutive commands, each with the frame that it is meant for.
+    pub commands: ArrayVec<(FrameNumber, Command<'a>), MAX_COMMANDS>,
+}
+
+/// A client's input for every frame that it has not yet received. It needs no earlier datagram.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Inputs {
+    /// The last change holds at least through this frame.
+    pub through: FrameNumber,
+    /// How many milliseconds before that frame's closing the client believes it sent this.
+    pub lead_ms: u16,
+    /// Each input with the first frame that it is for, oldest first, none after `through`.
+    pub changes: ArrayVec<(FrameNumber, InputBytes), MAX_CHANGES>,
+}
+
+impl<'a> Uplink<'a> {
+    /// Replaces `out` with the datagram's plaintext.
+    pub fn encode(&self, out: &mut Vec<u8>) {
+        out.clear();
+        out.push((self.copies.clamp(MIN_COPIES, MAX_COPIES) - MIN_COPIES) << 4);
+        put_varint(out, self.received.0);
+        if self.missing > 0 {
+            out[0] |= GAP;
+            put_varint(out, self.missing);
+        }
+        if let Some(ping) = self.ping {
+            out[0] |= PING;
+            out.push(ping);
+        }
+        if let Some(inputs) = &self.inputs {
+            out[0] |= INPUTS;
+            inputs.put(self.received, out);
+        }
+        if !self.commands.is_empty() {
+            out[0] |= COMMANDS;
+            put_varint(out, self.first_command);
+            for (frame, command) in &self.commands {
+                put_difference(out, self.received.0, frame.0);
+                command.put(*frame, out);
+            }
+        }
+    }
+
+    /// Reads a datagram's plaintext.
+    pub fn decode(bytes: &'a [u8]) -> Result<Self, Malformed> {
+        let mut reader = Reader::new(bytes);
+        let flags = reader.byte()?;
+        let received = reader.frame_number()?;
+        let mut uplink = Self { received, copies: (flags >> 4 & 7) + MIN_COPIES, ..Self::default() };
+        if flags & GAP != 0 {
+            uplink.missing = reader.varint()?;
+        }
+        if flags & PING != 0 {
+            uplink.ping = Some(reader.byte()?);
+        }
+        if flags & INPUTS != 0 {
+            uplink.inputs = Some(Inputs::read(received, &mut reader)?);
+        }
+        if flags & COMMANDS != 0 {
+            uplink.first_command = reader.varint()?;
+            while !reader.is_empty() {
+                let frame = FrameNumber(reader.difference(received.0)?);
+                let command = (frame, Command::read(frame, &mut reader)?);
+                let pushed = uplink.commands.try_push(command);
+                pushed.map_err(|_| Malformed("a datagram holds too many commands"))?;
+            }
+        }
+        match reader.is_empty() {
+            true => Ok(uplink),
+            false => Err(Malformed("bytes follow the last field")),
+        }
+    }
+}
+
+impl Inputs {
+    fn put(&self, received: FrameNumber, out: &mut Vec<u8>) {
+        put_difference(out, received.0, self.through.0);
+        put_varint(out, self.lead_ms);
+        out.push(self.changes.len() as u8);
+        let mut previous = &InputBytes::default();
+        for (frame, input) in &self.changes {
+            input.put_change(previous, u64::from(self.through.since(*frame)) << 1, out);
+            previous = input;
+        }
+    }
+
+    fn read(received: FrameNumber, reader: &mut Reader<'_>) -> Result<Self, Malformed> {
+        let through = FrameNumber(reader.difference(received.0)?);
+        let mut inputs = Self { through, lead_ms: reader.varint()?, changes: ArrayVec::new() };
+        let mut input = InputBytes::default();
+        for _ in 0..reader.byte()? {
+            let tag: u64 = reader.varint()?;
+            input.apply(InputChange::read(tag, reader)?);
+            let frame = u64::from(through.0)
+                .checked_sub(tag >> 1)
+                .map(|frame| FrameNumber(frame as u32))
+                .filter(|frame| inputs.changes.last().is_none_or(|(last, _)| last < frame))
+                .ok_or(Malformed("the input changes are not in frame order"))?;
+            let pushed = inputs.changes.try_push((frame, input.clone()));
+            pushed.map_err(|_| Malformed("a datagram holds too many input changes"))?;
+        }
+        Ok(inputs)
+    }
+}
+
+/// What the relay sends.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Downlink<'a> {
+    /// The relay's clock and its view of this link, a few times a second.
+    pub report: Option<Report>,
+    /// The newest frames, or ones that the client reported missing. It may be empty.
+    pub frames: FrameRun<'a>,
+}
+
+/// What a client needs to keep time with the relay.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Report {
+    /// The relay's clock when it sent this.
+    pub clock: Time,
+    /// Microseconds since frame 0 was due to close: negative in the countdown, and `None`
+    /// while the room does not tick. Frame N closes when this reaches N / rate.
+    pub match_time: Option<i64>,
+    /// The last ping, and the microseconds for which the relay held it.
+    pub echo: Option<(u8, u32)>,
+    /// The longest that inputs were under way since the last report, in milliseconds.
+    pub transit_ms: Option<i16>,
+    /// In how many datagrams the relay wants each input change.
+    pub copies: u8,
+    /// How many frames the relay has closed.
+    pub closed: FrameNumber,
+}
+
+impl<'a> Downlink<'a> {
+    /// Replaces `out` with the datagram's plaintext.
+    pub fn encode(&self, out: &mut Vec<u8>) {
+        out.clear();
+        out.push(0);
+        if let Some(report) = &self.report {
+            out[0] |= REPORT;
+            codec::put(out, report);
+        }
+        if !self.frames.bytes.is_empty() {
+            put_varint(out, self.frames.first.0);
+            out.extend_from_slice(self.frames.bytes);
+        }
+    }
+
+    /// Reads a datagram's plaintext.
+    pub fn decode(bytes: &'a [u8]) -> Result<Self, Malformed> {
+        let mut reader = Reader::new(bytes);
+        let mut downlink = Self::default();
+        if reader.byte()? & REPORT != 0 {
+            let (report, rest) =
+                codec::decode(reader.rest()).map_err(|_| Malformed("a report does not decode"))?;
+            (downlink.report, reader) = (Some(report), Reader::new(rest));
+        }
+        if !reader.is_empty() {
+            downlink.frames = FrameRun { first: reader.frame_number()?, bytes: reader.rest() };
+        }
+        Ok(downlink)
+    }
+}

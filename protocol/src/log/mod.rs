@@ -1,0 +1,112 @@
+//! The `.flk` file: a header, then checksummed records. It is the relay's store and a replay.
+
+mod read;
+mod write;
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+pub use read::{LogError, LogReader, read_header};
+pub use write::write_header;
+
+use crate::message::StateHash;
+use crate::{FrameNumber, Outcome, Seat};
+
+/// The version of the format that this crate writes, and the newest that it reads.
+pub const FORMAT_VERSION: u16 = 1;
+
+/// As in PNG, the high bit and the line endings expose a transfer that took the file for text.
+const MAGIC: [u8; 8] = *b"\x89FLK\r\n\x1a\n";
+/// A first byte below this is a short frame's length; this one begins a long record.
+const LONG: u8 = 0xff;
+/// The bytes of a long record before its payload.
+const LONG_HEAD: usize = 9;
+/// Bytes in a record's payload: a 16 MiB state and a little more.
+const MAX_RECORD: usize = 17 << 20;
+
+mod kind {
+    pub(super) const HEADER: u8 = 0x00;
+    pub(super) const FRAME: u8 = 0x01;
+    pub(super) const END: u8 = 0x02;
+    /// A reader may pass over a record with this bit if it does not know the kind.
+    pub(super) const SKIPPABLE: u8 = 0x80;
+    pub(super) const HASH: u8 = 0x80;
+    pub(super) const DISSENT: u8 = 0x81;
+    pub(super) const NOTE: u8 = 0x82;
+}
+
+/// A place between two records, with all that is needed to read or write on from there.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Position {
+    /// Bytes from the start of the file.
+    pub offset: u64,
+    /// The frames before this place.
+    pub frames: FrameNumber,
+    /// The running CRC-32 of those frames' records.
+    checksum: u32,
+}
+
+/// One record after the header.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Record<'a> {
+    /// The next frame.
+    Frame(&'a [u8]),
+    /// A hash that most players agreed on. It follows its frame by a moment.
+    Hash(StateHash),
+    /// A hash that a player reported and most others did not.
+    Dissent(Seat, StateHash),
+    /// A line for whoever investigates the match: a join, a disconnect and its reason.
+    Note(Seat, String),
+    /// The last record of a complete file.
+    End(End),
+    /// A skippable record of a kind that this version does not know.
+    Unknown(u8, &'a [u8]),
+}
+
+/// How a match ended.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct End {
+    /// Why it ended.
+    pub reason: EndReason,
+    /// For a game that finished: the state that it finished in, and its result.
+    pub outcome: Option<(StateHash, Outcome)>,
+}
+
+/// Why the relay ended a match.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum EndReason {
+    /// The game finished, and most of those who reported a result agreed on it.
+    Agreed,
+    /// The game finished, but no result had a majority.
+    Disputed,
+    /// Every player left on purpose.
+    EveryoneLeft,
+    /// Nobody was connected for the abandon timeout.
+    Abandoned,
+    /// It reached [`MAX_MATCH_LENGTH`](crate::limits::MAX_MATCH_LENGTH).
+    TimeLimit,
+    /// The relay could not write the log for so long that its buffer filled.
+    StorageFailed,
+}
+
+impl fmt::Display for EndReason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Agreed => "the players agreed on the outcome",
+            Self::Disputed => "the outcome is disputed",
+            Self::EveryoneLeft => "everyone left",
+            Self::Abandoned => "it was abandoned",
+            Self::TimeLimit => "it reached the time limit",
+            Self::StorageFailed => "the relay could not write its log",
+        })
+    }
+}
+
+/// Continues the CRC-32 `checksum` over `bytes`.
+fn crc(checksum: u32, bytes: &[u8]) -> u32 {
+    let mut hasher = crc32fast::Hasher::new_with_initial(checksum);
+    hasher.update(bytes);
+    hasher.finalize()
+}

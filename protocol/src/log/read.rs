@@ -1,0 +1,190 @@
+//! Turning bytes into records, and telling a torn tail from damage.
+
+use serde::de::DeserializeOwned;
+
+use super::{FORMAT_VERSION, LONG, LONG_HEAD, MAGIC, MAX_RECORD, Position, Record, crc, kind};
+use crate::limits::MAX_FRAME;
+use crate::{FrameNumber, Header, codec};
+
+/// Why a file cannot be read.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum LogError {
+    /// It has no bytes.
+    #[error("the file is empty")]
+    Empty,
+    /// It does not begin as a match does.
+    #[error("this is not a Framelock match: it does not begin with the .flk signature")]
+    NotAMatch,
+    /// It is in a format version that this build does not know.
+    #[error("the file is in format version {0}, and this build reads version {FORMAT_VERSION}")]
+    OtherFormat(u16),
+    /// It ends before its header does.
+    #[error("the file ends inside its header")]
+    HeaderCutShort,
+    /// Its header is damaged, in the way that the text says.
+    #[error("the header is damaged: {0}")]
+    HeaderDamaged(String),
+    /// A record is damaged.
+    #[error("the file is damaged at frame {frame} (byte {offset}): {cause}")]
+    Damaged {
+        /// The first frame that cannot be read.
+        frame: FrameNumber,
+        /// Where the damaged record begins.
+        offset: u64,
+        /// What is wrong with it.
+        cause: &'static str,
+    },
+    /// It holds a required record of a kind that this build does not know.
+    #[error("the file needs a newer build: a record at frame {frame} is of unknown kind {kind}")]
+    UnknownRecord {
+        /// The first frame that cannot be read.
+        frame: FrameNumber,
+        /// The record's kind.
+        kind: u8,
+    },
+}
+
+/// Reads the start of a file, and returns the place of its first record.
+pub fn read_header(file: &[u8]) -> Result<(Header, Position), LogError> {
+    if file.is_empty() {
+        return Err(LogError::Empty);
+    }
+    let Some(rest) = file.strip_prefix(&MAGIC) else {
+        let cut = MAGIC.starts_with(file);
+        return Err(if cut { LogError::HeaderCutShort } else { LogError::NotAMatch });
+    };
+    let (version, rest) = rest.split_first_chunk().ok_or(LogError::HeaderCutShort)?;
+    match u16::from_le_bytes(*version) {
+        FORMAT_VERSION => {}
+        other => return Err(LogError::OtherFormat(other)),
+    }
+    let damaged = |cause: &str| LogError::HeaderDamaged(cause.to_owned());
+    let raw = match Raw::read(0, rest) {
+        Ok(raw) if raw.kind == kind::HEADER => raw,
+        Ok(_) => return Err(damaged("another record stands in its place")),
+        Err(Flaw::Short) => return Err(LogError::HeaderCutShort),
+        Err(Flaw::Bad { cause, .. }) => return Err(damaged(cause)),
+    };
+    let header: Header = payload(raw.payload).map_err(damaged)?;
+    header.check().map_err(|invalid| damaged(&invalid.0))?;
+    let offset = (file.len() - rest.len() + raw.size) as u64;
+    Ok((header, Position { offset, ..Position::default() }))
+}
+
+/// Reads records until its bytes run out, or until the first error.
+pub struct LogReader<'a> {
+    rest: &'a [u8],
+    position: Position,
+    failed: bool,
+}
+
+impl<'a> LogReader<'a> {
+    /// Reads `bytes`, which are the file from `position` on, or a piece of it.
+    pub fn new(position: Position, bytes: &'a [u8]) -> Self {
+        Self { rest: bytes, position, failed: false }
+    }
+
+    /// The place after the last record that was returned.
+    pub fn position(&self) -> Position {
+        self.position
+    }
+
+    /// The bytes not yet read. Once the reader has ended without an error, the torn tail.
+    pub fn unread(&self) -> usize {
+        self.rest.len()
+    }
+
+    fn read(&mut self) -> Result<Option<Record<'a>>, LogError> {
+        let Position { frames: frame, offset, checksum } = self.position;
+        let damaged = |cause| LogError::Damaged { frame, offset, cause };
+        let raw = match Raw::read(checksum, self.rest) {
+            Ok(raw) => raw,
+            Err(Flaw::Short) => return Ok(None),
+            Err(Flaw::Bad { size, .. }) if zero_filled(self.rest, size) => return Ok(None),
+            Err(Flaw::Bad { cause, .. }) => return Err(damaged(cause)),
+        };
+        let bytes = raw.payload;
+        let record = match raw.kind {
+            kind::FRAME if bytes.len() > MAX_FRAME => Err("the frame is over the size limit"),
+            kind::FRAME => Ok(Record::Frame(bytes)),
+            kind::HEADER => Err("there is a second header"),
+            kind::END if raw.size < self.rest.len() => Err("bytes follow the end record"),
+            kind::END => payload(bytes).map(Record::End),
+            kind::HASH => payload(bytes).map(Record::Hash),
+            kind::DISSENT => payload(bytes).map(|(seat, state)| Record::Dissent(seat, state)),
+            kind::NOTE => payload(bytes).map(|(seat, text)| Record::Note(seat, text)),
+            kind if kind & kind::SKIPPABLE != 0 => Ok(Record::Unknown(kind, bytes)),
+            kind => return Err(LogError::UnknownRecord { frame, kind }),
+        };
+        let record = record.map_err(damaged)?;
+        self.position.pass(&record, raw.size, raw.checksum);
+        self.rest = &self.rest[raw.size..];
+        Ok(Some(record))
+    }
+}
+
+impl<'a> Iterator for LogReader<'a> {
+    type Item = Result<Record<'a>, LogError>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        if self.failed {
+            return None;
+        }
+        self.read().inspect_err(|_| self.failed = true).transpose()
+    }
+}
+
+/// Whether a bad record of `size` bytes runs into zeros that last to the end of the file, which
+/// is how some file systems leave an append that a power cut interrupted. No record begins with
+/// two zeros, so a whole file with a damaged last record never looks like this.
+fn zero_filled(rest: &[u8], size: usize) -> bool {
+    let written = rest.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
+    written == 0 || (written < size && rest.len() >= size + 2)
+}
+
+fn payload<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, &'static str> {
+    codec::decode(bytes).map(|(value, _)| value).map_err(|_| "a record's fields do not decode")
+}
+
+/// A record whose framing and checksum are right.
+struct Raw<'a> {
+    kind: u8,
+    payload: &'a [u8],
+    size: usize,
+    checksum: u32,
+}
+
+enum Flaw {
+    /// The bytes end inside the record.
+    Short,
+    /// The first `size` bytes cannot be a record.
+    Bad { size: usize, cause: &'static str },
+}
+
+impl<'a> Raw<'a> {
+    fn read(seed: u32, bytes: &'a [u8]) -> Result<Self, Flaw> {
+        let bad_length = |size| Flaw::Bad { size, cause: "a record's length fails its check" };
+        let &[first, guard] = bytes.first_chunk().ok_or(Flaw::Short)?;
+        if guard != !first {
+            return Err(bad_length(2));
+        }
+        let (kind, head, length, check) = if first == LONG {
+            let head: &[u8; LONG_HEAD] = bytes.first_chunk().ok_or(Flaw::Short)?;
+            let length = u32::from_le_bytes([head[3], head[4], head[5], head[6]]) as usize;
+            if head[7..] != (crc(0, &head[..7]) as u16).to_le_bytes() || length > MAX_RECORD {
+                return Err(bad_length(LONG_HEAD));
+            }
+            (head[2], LONG_HEAD, length, 4)
+        } else {
+            (kind::FRAME, 2, first.into(), 2)
+        };
+        let size = head + length + check;
+        let (covered, stored) = bytes.get(..size).ok_or(Flaw::Short)?.split_at(head + length);
+        let checksum = crc(seed, covered);
+        if *stored != checksum.to_le_bytes()[..check] {
+            return Err(Flaw::Bad { size, cause: "a record's checksum is wrong" });
+        }
+        Ok(Self { kind, payload: &covered[head..], size, checksum })
+    }
+}

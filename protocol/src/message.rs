@@ -1,0 +1,197 @@
+//! What travels on a link's reliable stream, and the reasons for closing a link.
+//!
+//! A variant's place in its enum is its tag on the wire: add new ones at the end.
+
+use serde::{Deserialize, Serialize};
+
+use crate::log::EndReason;
+use crate::{
+    FrameNumber, Hash, Header, InvalidValue, MatchId, Outcome, Player, RoomSettings, Seat, Sight,
+    check_name,
+};
+
+/// A message from a client.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ToRelay {
+    /// A player's first message.
+    Join(Box<JoinRequest>),
+    /// A download's first and only message.
+    Fetch {
+        /// The room that the match was played in.
+        room: String,
+        /// Which match; `None` for the room's latest.
+        match_id: Option<MatchId>,
+    },
+    /// The client has loaded.
+    Ready,
+    /// A command that does not travel in a datagram.
+    Command {
+        /// Its place among all of the seat's commands, from 0.
+        number: u32,
+        /// The frame that it is meant for.
+        frame: FrameNumber,
+        /// What its sender saw.
+        sight: Sight,
+        /// The game's bytes.
+        payload: Vec<u8>,
+    },
+    /// The client's state at a checkpoint.
+    Hash(StateHash),
+    /// The client will play no frame from this one on.
+    LeaveAt(FrameNumber),
+    /// The client is done. The relay answers with [`Close::Done`].
+    Goodbye {
+        /// Its last state, if it had one.
+        state: Option<StateHash>,
+        /// The result, if the game finished at that state.
+        outcome: Option<Outcome>,
+    },
+}
+
+/// The hash of the state at a frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StateHash {
+    /// The number of steps taken.
+    pub frames: FrameNumber,
+    /// The hash after them.
+    pub hash: Hash,
+}
+
+/// A request for a seat.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct JoinRequest {
+    /// The room's name.
+    pub room: String,
+    /// Who is asking.
+    pub player: Player,
+    /// The client's game and rules version.
+    pub game: String,
+    /// The hash of the client's assets.
+    pub assets: Hash,
+    /// The room to create if there is none.
+    pub settings: RoomSettings,
+    /// That room's seed; `None` lets the relay choose.
+    pub seed: Option<u64>,
+    /// Random, and the same on all of one client's connections. It tells a client that comes
+    /// back from one that takes its place.
+    pub instance: [u8; 8],
+    /// For a client that was in a match: which, and how many of its frames it has.
+    pub resume: Option<(MatchId, FrameNumber)>,
+}
+
+impl JoinRequest {
+    /// Checks each field against its limit.
+    pub fn check(&self) -> Result<(), InvalidValue> {
+        check_name("the room's name", &self.room)?;
+        check_name("the game's id", &self.game)?;
+        self.player.check()?;
+        self.settings.check()
+    }
+}
+
+/// A message from the relay.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ToClient {
+    /// The answer to a join.
+    Welcome {
+        /// The client's seat.
+        seat: Seat,
+        /// The sequence number of the next command that the relay will take from that seat.
+        next_command: u32,
+    },
+    /// The match's setup, once the seats are filled. A client that resumes already has it.
+    Header(Box<Header>),
+    /// A [`FrameRun`](crate::frame::FrameRun): for catching up, or too big for a datagram.
+    Frames {
+        /// The number of the first frame.
+        first: FrameNumber,
+        /// The frames.
+        bytes: Vec<u8>,
+    },
+    /// The match is over. Any frames that the client lacks follow.
+    Ended {
+        /// How many frames it has.
+        frames: FrameNumber,
+        /// Why it ended.
+        reason: EndReason,
+    },
+    /// The next piece of a download.
+    File {
+        /// The size of the whole file.
+        size: u64,
+        /// The piece.
+        bytes: Vec<u8>,
+    },
+}
+
+/// Why a link was closed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Close {
+    /// Its work is finished.
+    Done,
+    /// The other end was silent for too long. It may connect again.
+    TimedOut,
+    /// The seat went to a newer connection with the same identity.
+    Replaced,
+    /// The join or download was refused.
+    Refused(Refusal),
+    /// The other end broke the protocol, in the way that the text says.
+    Violation(String),
+}
+
+/// Why the relay would not let a client in.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[non_exhaustive]
+pub enum Refusal {
+    /// The two have no protocol version in common.
+    #[error("this client speaks protocol version {client}, and the relay {}", range(*.oldest, *.newest))]
+    OtherProtocol {
+        /// The client's version.
+        client: u16,
+        /// The oldest that the relay serves.
+        oldest: u16,
+        /// The newest that the relay serves.
+        newest: u16,
+    },
+    /// The room plays another game, or another version of its rules.
+    #[error("the room plays {room:?}, and this client plays {client:?}")]
+    OtherGame {
+        /// The room's game id.
+        room: String,
+        /// The client's.
+        client: String,
+    },
+    /// The room plays with other assets.
+    #[error("the room's assets hash to {room}, and this client's to {client}")]
+    OtherAssets {
+        /// The hash of the room's assets.
+        room: Hash,
+        /// The hash of the client's.
+        client: Hash,
+    },
+    /// Every seat belongs to someone else.
+    #[error("the room is full: all {seats} seats are taken")]
+    RoomFull {
+        /// How many seats it has.
+        seats: u8,
+    },
+    /// The match to resume or download is not on this relay.
+    #[error("the relay does not have that match")]
+    NoSuchMatch,
+    /// A name or setting is outside its limits, in the way that the text says.
+    #[error("{}", .0.replace(char::is_control, " "))]
+    Invalid(String),
+    /// The relay has as many rooms as it is allowed.
+    #[error("the relay is full")]
+    RelayFull,
+    /// The relay could not create or read the match's file.
+    #[error("the relay cannot use its data folder")]
+    Storage,
+}
+
+fn range(oldest: u16, newest: u16) -> String {
+    match oldest == newest {
+        true => format!("version {newest}"),
+        false => format!("versions {oldest} to {newest}"),
+    }
+}

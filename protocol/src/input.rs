@@ -3,13 +3,14 @@
 use std::ops::Deref;
 
 use arrayvec::ArrayVec;
+use serde::{Deserialize, Serialize};
 
 use crate::Malformed;
 use crate::bytes::{Reader, put_blob, put_varint, varint_size};
 use crate::limits::MAX_INPUT;
 
 /// An encoded input, held inline. No bytes at all mean the neutral input.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct InputBytes(ArrayVec<u8, MAX_INPUT>);
 
 impl InputBytes {

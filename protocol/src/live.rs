@@ -91,7 +91,8 @@ impl<'a> Uplink<'a> {
         let mut reader = Reader::new(bytes);
         let flags = reader.byte()?;
         let received = reader.frame_number()?;
-        let mut uplink = Self { received, copies: (flags >> 4 & 7) + MIN_COPIES, ..Self::default() };
+        let mut uplink =
+            Self { received, copies: (flags >> 4 & 7) + MIN_COPIES, ..Self::default() };
         if flags & GAP != 0 {
             uplink.missing = reader.varint()?;
         }

@@ -98,6 +98,8 @@ pub enum ToClient {
         seat: Seat,
         /// The sequence number of the next command that the relay will take from that seat.
         next_command: u32,
+        /// How many frames the relay has closed.
+        closed: FrameNumber,
     },
     /// The match's setup, once the seats are filled. A client that resumes already has it.
     Header(Box<Header>),
@@ -137,6 +139,8 @@ pub enum Close {
     Refused(Refusal),
     /// The other end broke the protocol, in the way that the text says.
     Violation(String),
+    /// Small datagrams get through and the stream does not. Connect again, with smaller ones.
+    Stalled,
 }
 
 /// Why the relay would not let a client in.

@@ -169,7 +169,8 @@ impl Gate {
         }
         let version = u16::from_le_bytes(reader.array()?);
         let attempt: [u8; 8] = reader.array()?;
-        let reply = |kind, body: &[u8]| Screened::Reply([&[kind, route], &attempt[..], body].concat());
+        let reply =
+            |kind, body: &[u8]| Screened::Reply([&[kind, route], &attempt[..], body].concat());
         if version != PROTOCOL_VERSION {
             return Ok(reply(VERSIONS, [PROTOCOL_VERSION.to_le_bytes(); 2].as_flattened()));
         }

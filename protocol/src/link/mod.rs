@@ -220,10 +220,15 @@ impl Link {
         self.stream.wants_bulk()
     }
 
-    /// How long the stream has waited for any acknowledgement while the other end was in reach;
-    /// `None` if all that was queued has been acknowledged.
-    pub fn stream_wait(&self) -> Option<Duration> {
-        self.stream.wait()
+    /// Whether the stream has data that is not yet acknowledged.
+    pub fn is_streaming(&self) -> bool {
+        self.stream.is_busy()
+    }
+
+    /// Whether the stream has gone unacknowledged for seconds although the other end is heard.
+    /// That is the mark of a path that loses big datagrams.
+    pub fn is_stalled(&self) -> bool {
+        self.stream.is_stalled()
     }
 }
 

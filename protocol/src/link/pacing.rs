@@ -42,6 +42,10 @@ impl Pacing {
         self.window
     }
 
+    pub(super) fn round_trip(&self) -> Option<u32> {
+        self.shortest_round_trip
+    }
+
     pub(super) fn left_idle(&mut self, now: u32) {
         self.timed_from = Some(now);
     }
@@ -62,7 +66,8 @@ impl Pacing {
         }
         if self.was_full {
             self.recent.rotate_left(1);
-            self.recent[3] = (u64::from(self.delivered) * u64::from(round) / u64::from(elapsed)) as u32;
+            self.recent[3] =
+                (u64::from(self.delivered) * u64::from(round) / u64::from(elapsed)) as u32;
             let best = self.recent.into_iter().fold(0, u32::max);
             self.window = (2 * best + 2).clamp(MIN_WINDOW, MAX_WINDOW);
         }

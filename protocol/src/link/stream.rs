@@ -23,6 +23,9 @@ const SEND_CHUNK: usize = 16 * 1024;
 const NUMBER_LIMIT: u32 = 1 << 30;
 /// KCP's round-trip average overflows on an absurd sample.
 const MAX_ROUND_TRIP_MS: u32 = 60_000;
+/// Together, long enough for many resends to fail, so that plain loss is not taken for a stall.
+const STALL: Duration = Duration::from_secs(3);
+const STALL_ROUND_TRIPS: u32 = 10;
 const KCP_ACK: u8 = 82;
 
 pub(super) struct Stream {
@@ -150,8 +153,13 @@ impl Stream {
         self.kcp.wait_snd() <= self.pacing.window() as usize
     }
 
-    pub(super) fn wait(&self) -> Option<Duration> {
-        (self.kcp.wait_snd() > 0).then(|| self.clock - self.waiting_since)
+    pub(super) fn is_busy(&self) -> bool {
+        self.kcp.wait_snd() > 0
+    }
+
+    pub(super) fn is_stalled(&self) -> bool {
+        let round_trip = Duration::from_millis(self.pacing.round_trip().unwrap_or(100).into());
+        self.is_busy() && self.clock - self.waiting_since >= STALL + round_trip * STALL_ROUND_TRIPS
     }
 }
 

@@ -1,0 +1,56 @@
+//! What a worker lends to the room or guest that it is serving.
+
+use std::time::Duration;
+
+use framelock_protocol::message::Close;
+use framelock_protocol::{Allowance, Entropy, Time};
+
+use crate::outbox::Outbox;
+use crate::peer::Peer;
+use crate::{Config, Counters, Store};
+
+/// Catch-up and download bytes a second, for all of a worker's connections together.
+const BULK_RATE: u32 = 32 << 20;
+/// The most of them between two looks at the frame timer: about half a millisecond of sending.
+const BULK_BURST: u32 = 128 << 10;
+
+pub(crate) struct Context {
+    pub(crate) now: Time,
+    pub(crate) config: Config,
+    pub(crate) store: Box<dyn Store>,
+    pub(crate) entropy: Entropy,
+    pub(crate) outbox: Outbox,
+    pub(crate) counters: Counters,
+    pub(crate) bulk: Allowance,
+    /// For encoding one datagram or frame at a time.
+    pub(crate) scratch: Vec<u8>,
+    /// Connections that a room is done with. The lobby takes them before the call returns.
+    pub(crate) dismissed: Vec<(Peer, Close)>,
+    unix_time_at_zero: Duration,
+}
+
+impl Context {
+    pub(crate) fn new(
+        config: Config,
+        store: Box<dyn Store>,
+        entropy: Entropy,
+        unix_time_at_zero: Duration,
+    ) -> Self {
+        Self {
+            now: Time::ZERO,
+            config,
+            store,
+            entropy,
+            outbox: Outbox::default(),
+            counters: Counters::default(),
+            bulk: Allowance::new(BULK_RATE, BULK_BURST),
+            scratch: Vec::new(),
+            dismissed: Vec::new(),
+            unix_time_at_zero,
+        }
+    }
+
+    pub(crate) fn unix_ms(&self) -> u64 {
+        (self.unix_time_at_zero + self.now.since(Time::ZERO)).as_millis() as u64
+    }
+}

@@ -1,0 +1,24 @@
+//! Framelock's relay: it seats players, closes frames on a timer, logs them and sends them on.
+//! It never runs a game, so one relay serves them all.
+//!
+//! [`Relay`] is the logic, with no socket, clock or entropy of its own. `Server` runs one on
+//! each core behind a single UDP port.
+
+mod config;
+mod context;
+mod counters;
+mod lobby;
+mod outbox;
+mod peer;
+mod relay;
+mod room;
+#[cfg(feature = "server")]
+mod server;
+mod store;
+
+pub use config::Config;
+pub use counters::Counters;
+pub use relay::Relay;
+#[cfg(feature = "server")]
+pub use server::Server;
+pub use store::{DiskStore, LogFile, Lookup, MemoryStore, Store};

@@ -1,0 +1,191 @@
+//! One worker's rooms: which datagram and which timer belongs to which.
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, HashMap};
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use framelock_protocol::link::{self, ConnectionId, Gate};
+use framelock_protocol::message::{Close, JoinRequest, Refusal};
+use framelock_protocol::{Entropy, MatchId, Seat, Time};
+use slotmap::{DefaultKey as RoomKey, SlotMap};
+
+use crate::context::Context;
+use crate::lobby::Lobby;
+use crate::peer::Peer;
+use crate::room::Room;
+use crate::{Config, Counters, Store};
+
+/// A relay's logic, to be driven by a socket loop or by a test.
+///
+/// Give it each datagram with [`handle`](Self::handle), call [`advance`](Self::advance) at its
+/// [`deadline`](Self::deadline), and after either [`send`](Self::send) what it has to say.
+/// The calls may come in any order, as long as the time never goes back.
+pub struct Relay {
+    cx: Context,
+    lobby: Lobby,
+    rooms: SlotMap<RoomKey, Timed>,
+    seats: HashMap<ConnectionId, (RoomKey, Seat)>,
+    /// Rooms whose match has not ended.
+    by_name: HashMap<String, RoomKey>,
+    by_match: HashMap<MatchId, RoomKey>,
+    /// An entry counts only while it equals its room's `wake_at`.
+    timers: BinaryHeap<Reverse<(Time, RoomKey)>>,
+}
+
+struct Timed {
+    room: Room,
+    wake_at: Time,
+}
+
+impl Relay {
+    /// A relay with no rooms.
+    ///
+    /// `seed` must be secret, since its keys come from it. `unix_time` is the wall clock at
+    /// [`Time::ZERO`], and only dates the matches.
+    pub fn new(
+        config: Config,
+        store: impl Store + 'static,
+        seed: [u8; 32],
+        unix_time: Duration,
+    ) -> Self {
+        let mut entropy = Entropy::new(seed);
+        Self {
+            lobby: Lobby::new(Gate::new(entropy.fork())),
+            cx: Context::new(config, Box::new(store), entropy, unix_time),
+            rooms: SlotMap::new(),
+            seats: HashMap::new(),
+            by_name: HashMap::new(),
+            by_match: HashMap::new(),
+            timers: BinaryHeap::new(),
+        }
+    }
+
+    /// Takes in a datagram. A bad one is counted and dropped.
+    pub fn handle(&mut self, now: Time, from: SocketAddr, datagram: &[u8]) {
+        self.cx.now = now;
+        let Some(id) = ConnectionId::of(datagram) else {
+            return self.lobby.handle_unsealed(&mut self.cx, from, datagram);
+        };
+        if let Some(&(key, seat)) = self.seats.get(&id) {
+            self.rooms[key].room.handle(&mut self.cx, seat, from, datagram);
+            self.tidy(key);
+        } else if let Some((peer, request)) =
+            self.lobby.handle_sealed(&mut self.cx, id, from, datagram)
+        {
+            self.join(peer, *request);
+        }
+    }
+
+    /// Does all that is due: frames first, then a few handshakes.
+    pub fn advance(&mut self, now: Time) {
+        self.cx.now = now;
+        while let Some(&Reverse((at, key))) = self.timers.peek()
+            && at <= now
+        {
+            self.timers.pop();
+            if let Some(timed) = self.rooms.get_mut(key).filter(|timed| timed.wake_at == at) {
+                timed.wake_at = Time::NEVER;
+                timed.room.advance(&mut self.cx);
+                self.tidy(key);
+            }
+        }
+        self.lobby.advance(&mut self.cx, |id| self.seats.contains_key(&id));
+    }
+
+    /// When [`advance`](Self::advance) next has work. It may be in the past.
+    pub fn deadline(&self) -> Time {
+        self.timers.peek().map_or(Time::NEVER, |timer| timer.0.0).min(self.lobby.deadline())
+    }
+
+    /// Hands over the datagrams to send, each with its address, and forgets them.
+    pub fn send<R>(
+        &mut self,
+        send: impl FnOnce(&mut dyn Iterator<Item = (SocketAddr, &[u8])>) -> R,
+    ) -> R {
+        let result = send(&mut self.cx.outbox.iter());
+        self.cx.outbox.clear();
+        result
+    }
+
+    /// The totals so far.
+    pub fn counters(&self) -> Counters {
+        Counters {
+            overflow: self.cx.counters.overflow + self.cx.outbox.dropped,
+            ..self.cx.counters
+        }
+    }
+
+    /// How many rooms it holds, with those that only serve the end of a finished match.
+    pub fn rooms(&self) -> usize {
+        self.rooms.len()
+    }
+
+    fn join(&mut self, peer: Peer, request: JoinRequest) {
+        let id = peer.link.id();
+        let key = match self.find_room(id, &request) {
+            Ok(key) => key,
+            Err(refusal) => return self.refuse(peer, Close::Refused(refusal)),
+        };
+        let room = &mut self.rooms[key].room;
+        match room.choose_seat(&request, peer.serial) {
+            Ok(seat) => {
+                self.seats.insert(id, (key, seat));
+                room.seat(&mut self.cx, seat, peer, request);
+            }
+            Err(reason) => self.refuse(peer, reason),
+        }
+        self.tidy(key);
+    }
+
+    fn refuse(&mut self, peer: Peer, reason: Close) {
+        tracing::info!(address = %peer.address(), ?reason, "refused a join");
+        self.lobby.dismiss(&mut self.cx, peer, reason);
+    }
+
+    fn find_room(&mut self, id: ConnectionId, request: &JoinRequest) -> Result<RoomKey, Refusal> {
+        request.check().map_err(|invalid| Refusal::Invalid(invalid.to_string()))?;
+        // Otherwise two workers could each hold a room of this name.
+        if id.route() != link::route(&request.room) {
+            return Err(Refusal::Invalid("the handshake's route is not the room's".into()));
+        }
+        if let Some((match_id, _)) = request.resume {
+            return self.by_match.get(&match_id).copied().ok_or(Refusal::NoSuchMatch);
+        }
+        if let Some(&key) = self.by_name.get(&request.room) {
+            return Ok(key);
+        }
+        if self.rooms.len() >= self.cx.config.max_rooms {
+            return Err(Refusal::RelayFull);
+        }
+        let room = Room::new(&mut self.cx, request);
+        let match_id = room.match_id();
+        let key = self.rooms.insert(Timed { room, wake_at: Time::NEVER });
+        self.by_name.insert(request.room.clone(), key);
+        self.by_match.insert(match_id, key);
+        Ok(key)
+    }
+
+    /// Brings the indexes up to date with whatever a room just did.
+    fn tidy(&mut self, key: RoomKey) {
+        while let Some((peer, reason)) = self.cx.dismissed.pop() {
+            self.seats.remove(&peer.link.id());
+            self.lobby.dismiss(&mut self.cx, peer, reason);
+        }
+        let Timed { room, wake_at } = &mut self.rooms[key];
+        if room.has_ended() && self.by_name.get(room.name()) == Some(&key) {
+            self.by_name.remove(room.name());
+        }
+        match room.deadline() {
+            Some(deadline) if deadline < *wake_at => {
+                *wake_at = deadline;
+                self.timers.push(Reverse((deadline, key)));
+            }
+            Some(_) => {}
+            None => {
+                self.by_match.remove(&room.match_id());
+                self.rooms.remove(key);
+            }
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! The last frames of a match, kept as they travel, so that a datagram's body is one slice.
+
+use framelock_protocol::FrameNumber;
+use framelock_protocol::frame::FrameRun;
+
+/// When either limit is reached, the older half goes. The log still has it.
+const MAX_FRAMES: usize = 128;
+const MAX_BYTES: usize = 32 * 1024;
+
+pub(super) struct Recent {
+    first: FrameNumber,
+    bytes: Vec<u8>,
+    /// Where each frame starts in `bytes`, and then where the last one ends.
+    bounds: Vec<usize>,
+}
+
+impl Recent {
+    pub(super) fn new() -> Self {
+        Self { first: FrameNumber(0), bytes: Vec::new(), bounds: vec![0] }
+    }
+
+    pub(super) fn push(&mut self, frame: &[u8]) {
+        if self.bounds.len() > MAX_FRAMES || self.bytes.len() >= MAX_BYTES {
+            let dropped = self.bounds.len() / 2;
+            let cut = self.bounds[dropped];
+            self.bytes.drain(..cut);
+            self.bounds.drain(..dropped);
+            self.bounds.iter_mut().for_each(|bound| *bound -= cut);
+            self.first = self.first + dropped as u32;
+        }
+        FrameRun::push(&mut self.bytes, frame);
+        self.bounds.push(self.bytes.len());
+    }
+
+    /// The frames from `first` up to `end`, if they are all here and fit in `room` bytes.
+    pub(super) fn run(
+        &self,
+        first: FrameNumber,
+        end: FrameNumber,
+        room: usize,
+    ) -> Option<FrameRun<'_>> {
+        let bound =
+            |frame: FrameNumber| self.bounds.get(frame.0.checked_sub(self.first.0)? as usize);
+        let bytes = self.bytes.get(*bound(first)?..*bound(end)?)?;
+        (bytes.len() <= room).then_some(FrameRun { first, bytes })
+    }
+}

@@ -1,0 +1,200 @@
+//! Turning what the seats have sent into frames.
+
+use std::collections::VecDeque;
+
+use framelock_protocol::frame::{Command, FrameWriter, Presence};
+use framelock_protocol::limits::{COMMAND_WINDOW, COMMAND_WINDOW_BYTES, MAX_COMMAND};
+use framelock_protocol::live::Inputs;
+use framelock_protocol::{
+    Allowance, FrameNumber, InputBytes, Malformed, Player, Seat, Sight, Time,
+};
+
+/// Bytes of commands in a frame. The command that crosses it is the last; the rest wait.
+const FRAME_COMMAND_BUDGET: usize = 768;
+/// Bytes of commands a second that one seat may land, so that it delays only its own.
+const SEAT_COMMAND_RATE: u32 = 16 * 1024;
+const SEAT_COMMAND_BURST: u32 = 256;
+/// What a command is charged beside its payload.
+const COMMAND_OVERHEAD: usize = 8;
+/// Input changes waiting for their frames. At the limit the oldest is dropped.
+const MAX_UPCOMING: usize = 128;
+/// A command meant for a frame further ahead than this lands that far ahead.
+const MAX_LEAD: u32 = 256;
+
+pub(super) struct Sequencer {
+    lanes: Vec<Lane>,
+    /// Whose commands are looked at first. It moves on whenever the budget runs out.
+    first_served: usize,
+}
+
+/// One seat's side of the frames.
+pub(super) struct Lane {
+    /// A player whom no frame has announced yet.
+    pub(super) joining: Option<Player>,
+    /// The presence for the next frame.
+    pub(super) presence: Presence,
+    /// What the frames so far add up to.
+    announced: (Presence, InputBytes),
+    /// The latest input whose frame has come.
+    input: InputBytes,
+    upcoming: VecDeque<(FrameNumber, InputBytes)>,
+    inputs_through: FrameNumber,
+    commands: VecDeque<Queued>,
+    /// The queued commands' bytes, end to end.
+    payloads: Vec<u8>,
+    next_command: u32,
+    allowance: Allowance,
+    /// How many of `commands` go into the frame being closed.
+    landing: usize,
+}
+
+struct Queued {
+    frame: FrameNumber,
+    sight: Sight,
+    size: usize,
+}
+
+impl Sequencer {
+    pub(super) fn new(seats: u8) -> Self {
+        Self { lanes: (0..seats).map(|_| Lane::new()).collect(), first_served: 0 }
+    }
+
+    pub(super) fn lane(&mut self, seat: Seat) -> &mut Lane {
+        &mut self.lanes[seat.index()]
+    }
+
+    pub(super) fn has_commands(&self) -> bool {
+        self.lanes.iter().any(Lane::has_commands)
+    }
+
+    pub(super) fn live_seats(&self) -> usize {
+        self.lanes.iter().filter(|lane| lane.presence == Presence::Live).count()
+    }
+
+    /// Writes frame `number` to `out` from whatever has arrived. It waits for nothing.
+    pub(super) fn close(&mut self, now: Time, number: FrameNumber, out: &mut Vec<u8>) {
+        self.choose_commands(now, number);
+        let mut frame = FrameWriter::new(number, out);
+        for (seat, lane) in (0..).map(Seat).zip(&mut self.lanes) {
+            lane.write(seat, number, &mut frame);
+        }
+    }
+
+    fn choose_commands(&mut self, now: Time, number: FrameNumber) {
+        let seats = self.lanes.len();
+        let mut spent = 0;
+        for index in (self.first_served..seats).chain(0..self.first_served) {
+            let lane = &mut self.lanes[index];
+            while let Some(next) = lane.commands.get(lane.landing)
+                && next.frame <= number
+                && lane.allowance.is_open(now)
+            {
+                lane.allowance.spend(now, next.size + COMMAND_OVERHEAD);
+                spent += next.size + COMMAND_OVERHEAD;
+                lane.landing += 1;
+                if spent >= FRAME_COMMAND_BUDGET {
+                    return self.first_served = (index + 1) % seats;
+                }
+            }
+        }
+    }
+}
+
+impl Lane {
+    fn new() -> Self {
+        Self {
+            joining: None,
+            presence: Presence::NotArrived,
+            announced: Default::default(),
+            input: InputBytes::default(),
+            upcoming: VecDeque::new(),
+            inputs_through: FrameNumber(0),
+            commands: VecDeque::new(),
+            payloads: Vec::new(),
+            next_command: 0,
+            allowance: Allowance::new(SEAT_COMMAND_RATE, SEAT_COMMAND_BURST),
+            landing: 0,
+        }
+    }
+
+    pub(super) fn next_command(&self) -> u32 {
+        self.next_command
+    }
+
+    pub(super) fn has_commands(&self) -> bool {
+        !self.commands.is_empty()
+    }
+
+    /// Forgets the inputs of the seat's last connection. Its commands were taken, and stay.
+    pub(super) fn reconnect(&mut self) {
+        self.input = InputBytes::default();
+        self.upcoming.clear();
+        self.inputs_through = FrameNumber(0);
+    }
+
+    /// Takes a datagram's inputs, unless a newer one overtook it. True if they reach further.
+    pub(super) fn take_inputs(&mut self, inputs: &Inputs) -> bool {
+        if inputs.through < self.inputs_through {
+            return false;
+        }
+        if let Some((first, _)) = inputs.changes.first() {
+            self.upcoming.retain(|(frame, _)| frame < first);
+            self.upcoming.extend(inputs.changes.iter().cloned());
+            self.upcoming.drain(..self.upcoming.len().saturating_sub(MAX_UPCOMING));
+        }
+        std::mem::replace(&mut self.inputs_through, inputs.through) < inputs.through
+    }
+
+    /// Queues the command if it is the next in sequence. The sender repeats any other.
+    pub(super) fn take_command(
+        &mut self,
+        open: FrameNumber,
+        number: u32,
+        frame: FrameNumber,
+        Command { sight, payload }: Command<'_>,
+    ) -> Result<(), Malformed> {
+        if number != self.next_command {
+            return Ok(());
+        }
+        let size = payload.len();
+        if size > MAX_COMMAND {
+            return Err(Malformed("a command is over the size limit"));
+        }
+        if self.commands.len() >= COMMAND_WINDOW
+            || self.payloads.len() + size > COMMAND_WINDOW_BYTES
+        {
+            return Err(Malformed("more commands were sent than the window allows"));
+        }
+        self.commands.push_back(Queued { frame: frame.min(open + MAX_LEAD), sight, size });
+        self.payloads.extend_from_slice(payload);
+        self.next_command += 1;
+        Ok(())
+    }
+
+    fn write(&mut self, seat: Seat, number: FrameNumber, frame: &mut FrameWriter<'_>) {
+        let (presence, held) = &mut self.announced;
+        if let Some(player) = self.joining.take() {
+            frame.join(seat, &player);
+        }
+        if *presence != self.presence {
+            frame.presence(seat, self.presence);
+            (*presence, *held) = (self.presence, InputBytes::default());
+        }
+        while let Some((_, input)) = self.upcoming.pop_front_if(|(from, _)| *from <= number) {
+            self.input = input;
+        }
+        if self.presence == Presence::Live && *held != self.input {
+            frame.input(seat, held, &self.input);
+            held.clone_from(&self.input);
+        }
+        if self.landing > 0 {
+            let mut used = 0;
+            for Queued { sight, size, .. } in self.commands.drain(..self.landing) {
+                frame.command(seat, Command { sight, payload: &self.payloads[used..][..size] });
+                used += size;
+            }
+            self.payloads.drain(..used);
+            self.landing = 0;
+        }
+    }
+}

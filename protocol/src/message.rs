@@ -21,6 +21,8 @@ pub enum ToRelay {
         room: String,
         /// Which match; `None` for the room's latest.
         match_id: Option<MatchId>,
+        /// The bytes of the file that the client already has.
+        from: u64,
     },
     /// The client has loaded.
     Ready,

@@ -51,7 +51,10 @@ enum Errand {
     Unstated {
         until: Time,
     },
-    Searching(Lookup),
+    Searching {
+        lookup: Lookup,
+        from: u64,
+    },
     Downloading {
         file: Box<dyn LogFile>,
         sent: u64,
@@ -207,8 +210,8 @@ impl Guest {
         let violation = match self.peer.link.next_message() {
             Ok(None) => return None,
             Ok(Some(ToRelay::Join(request))) => return Some(request),
-            Ok(Some(ToRelay::Fetch { room, match_id })) => {
-                self.errand = Errand::Searching(cx.store.find(&room, match_id));
+            Ok(Some(ToRelay::Fetch { room, match_id, from })) => {
+                self.errand = Errand::Searching { lookup: cx.store.find(&room, match_id), from };
                 return None;
             }
             Ok(Some(_)) => "the first message is neither a join nor a fetch",
@@ -235,13 +238,13 @@ impl Guest {
             tracing::warn!(%error, "cannot read a match for download");
             Refusal::Storage
         };
-        if let Errand::Searching(lookup) = &self.errand {
+        if let Errand::Searching { lookup, from } = &self.errand {
             let file = match lookup.try_recv() {
                 Ok(found) => found.map_err(unreadable)?.ok_or(Refusal::NoSuchMatch)?,
                 Err(TryRecvError::Empty) => return Ok(()),
                 Err(TryRecvError::Disconnected) => return Err(Refusal::RelayFull),
             };
-            self.errand = Errand::Downloading { file, sent: 0 };
+            self.errand = Errand::Downloading { file, sent: *from };
         }
         let Errand::Downloading { file, sent } = &mut self.errand else { return Ok(()) };
         let size = file.size();

@@ -1,0 +1,29 @@
+//! Players without a person, for tests and load.
+
+use crate::{Game, Rng, View};
+
+/// Plays a game from outside, as a person does: it sees a view, and gives inputs and commands.
+///
+/// Writing one gives a game the whole `framelock-sim` command line.
+pub trait Bot: 'static {
+    /// The game that it plays.
+    type Game: Game;
+
+    /// A bot with a generator of its own. The match's generator is out of its reach, because a
+    /// view holds none:
+    ///
+    /// ```compile_fail,E0616
+    /// fn cheat<G: framelock::Game>(view: &framelock::View<'_, G>) {
+    ///     view.simulation.rng.clone().next_u32();
+    /// }
+    /// ```
+    fn new(rng: Rng) -> Self;
+
+    /// Looks at the screen, adds any commands to `commands`, and returns the input to hold.
+    /// It is called about once a logic frame.
+    fn act(
+        &mut self,
+        view: &View<'_, Self::Game>,
+        commands: &mut Vec<<Self::Game as Game>::Command>,
+    ) -> <Self::Game as Game>::Input;
+}

@@ -1,0 +1,153 @@
+//! The accumulator loop: turning frames that arrive unevenly into time that flows evenly.
+
+use std::time::Duration;
+
+use framelock_protocol::Time;
+use framelock_protocol::message::StateHash;
+
+use super::follower::follow;
+use crate::math::Fixed;
+use crate::session::Session;
+use crate::{Ending, Events, FrameNumber, Game, Seat, Simulation, View, ViewTime};
+
+/// Further behind than this, a client fast-forwards instead of running a little fast.
+const CATCH_UP_BEHIND: Duration = Duration::from_millis(250);
+const CATCH_UP_BEHIND_FRAMES: u32 = 3;
+/// A catch-up that gains nothing on the match for this long never will.
+const TOO_SLOW_AFTER: Duration = Duration::from_secs(10);
+/// An update that comes later than this was a pause, which says nothing about speed.
+const PAUSE: Duration = Duration::from_secs(1);
+/// Seconds after which the relay no longer wants a checkpoint's hash.
+const HASH_SECONDS: u32 = 3;
+
+pub(super) struct Playout<G: Game> {
+    pub(super) simulation: Simulation<G>,
+    previous: G,
+    /// The drawn time in frames. The simulation is at the next whole frame.
+    position: f64,
+    catch_up: Option<Race>,
+}
+
+/// How much of the match a catch-up has simulated, against the time that it had.
+#[derive(Default)]
+struct Race {
+    time: Duration,
+    frames: u32,
+}
+
+/// What one update may do.
+#[derive(Clone, Copy)]
+pub(super) struct Turn {
+    pub(super) now: Time,
+    pub(super) elapsed: Duration,
+    /// No step begins after this, except the first.
+    pub(super) deadline: Time,
+    /// The simulation stops at this frame.
+    pub(super) last: FrameNumber,
+}
+
+impl<G: Game> Playout<G> {
+    pub(super) fn new(simulation: Simulation<G>) -> Self {
+        Self { previous: simulation.game().clone(), simulation, position: 0.0, catch_up: None }
+    }
+
+    pub(super) fn is_catching_up(&self) -> bool {
+        self.catch_up.is_some()
+    }
+
+    /// How many frames from its target a timeline may be before it jumps there.
+    pub(super) fn slack(&self) -> f64 {
+        self.simulation.tick_rate().frames_in(CATCH_UP_BEHIND).max(CATCH_UP_BEHIND_FRAMES).into()
+    }
+
+    pub(super) fn time(&self) -> ViewTime {
+        let parts = (self.position * 256.0) as u64;
+        ViewTime::new(FrameNumber((parts >> 8) as u32), parts as u8)
+    }
+
+    pub(super) fn view(&self, seat: Seat) -> View<'_, G> {
+        let time = self.time();
+        let alpha = match time.fraction() {
+            0 => Fixed::ONE,
+            fraction => Fixed::from_ratio(fraction.into(), 256),
+        };
+        let Self { simulation, previous, .. } = self;
+        View { seat, previous, current: simulation.game(), alpha, time, simulation }
+    }
+
+    pub(super) fn advance(
+        &mut self,
+        turn: Turn,
+        session: &mut Session,
+        events: &mut Events<G>,
+    ) -> Result<(), Ending> {
+        let elapsed = turn.elapsed.as_secs_f64() * f64::from(self.simulation.tick_rate().hz());
+        let target = session.targets(turn.now).map(|targets| targets.playout);
+        let closed = f64::from(session.closed().min(turn.last).0);
+        let present = target.map_or(closed, |target| target.min(closed));
+        if present - self.position > self.slack() {
+            self.catch_up.get_or_insert_default();
+        }
+        let wanted = match target {
+            _ if self.is_catching_up() => present,
+            // Far ahead of its target, as before the start, the timeline waits for it.
+            Some(target) if target < self.position - self.slack() || target < 0.0 => self.position,
+            Some(target) => follow(self.position, elapsed, target),
+            None => self.position + elapsed,
+        };
+        let available = f64::from(session.received().min(turn.last).0);
+        self.position = wanted.min(available).max(self.position);
+
+        let before = self.simulation.frames();
+        events.is_past = self.is_catching_up();
+        if !self.run(turn, session, events)? {
+            self.position = self.simulation.frames().0.into();
+            self.previous.clone_from(self.simulation.game());
+        }
+        if self.position >= present {
+            self.catch_up = None;
+        }
+        let is_fair = turn.elapsed < PAUSE && session.outage(turn.now).is_none();
+        self.race(is_fair.then_some(turn.elapsed), self.simulation.frames().since(before))
+    }
+
+    /// Steps up to the drawn time. False if the budget or the game's end came first.
+    fn run(
+        &mut self,
+        turn: Turn,
+        session: &mut Session,
+        events: &mut Events<G>,
+    ) -> Result<bool, Ending> {
+        let time = self.time();
+        let goal = time.frame() + u32::from(time.fraction() > 0);
+        let hz = self.simulation.tick_rate().hz();
+        while self.simulation.frames() < goal && self.simulation.game().outcome().is_none() {
+            let frames = self.simulation.frames() + 1;
+            if frames == goal {
+                self.previous.clone_from(self.simulation.game());
+            }
+            let frame = session.next_frame().expect("the drawn time is within the received frames");
+            self.simulation.step(frame, events)?;
+            if frames.0.is_multiple_of(hz) && session.closed().since(frames) < HASH_SECONDS * hz {
+                session.report(StateHash { frames, hash: self.simulation.hash()? });
+            }
+            if session.now() >= turn.deadline {
+                break;
+            }
+        }
+        Ok(self.simulation.frames() >= goal)
+    }
+
+    fn race(&mut self, elapsed: Option<Duration>, frames: u32) -> Result<(), Ending> {
+        let Some(race) = &mut self.catch_up else { return Ok(()) };
+        race.time += elapsed.unwrap_or_default();
+        race.frames += frames;
+        if race.time >= TOO_SLOW_AFTER {
+            let Race { time, frames } = std::mem::take(race);
+            if frames <= self.simulation.tick_rate().frames_in(time) {
+                return Err(Ending::TooSlow);
+            }
+        }
+        Ok(())
+    }
+}

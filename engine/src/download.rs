@@ -1,0 +1,97 @@
+//! Fetching a match's file from a relay.
+
+use std::time::Duration;
+
+use framelock_protocol::limits::MAX_DATAGRAM;
+use framelock_protocol::message::{ToClient, ToRelay};
+use framelock_protocol::{Malformed, Time, check_name, log};
+
+use crate::session::{Connector, Heard, MAX_DATAGRAMS};
+use crate::transport::Transport;
+use crate::{Ending, InvalidValue, MatchId};
+
+/// How long a silent relay is tried.
+const PATIENCE: Duration = Duration::from_secs(10);
+/// The largest file that is taken.
+const MAX_SIZE: u64 = 2 << 30;
+
+/// A download in progress. Poll it every few milliseconds.
+///
+/// A match that is still being played comes as far as it has got.
+pub struct Download {
+    connector: Connector,
+    room: String,
+    match_id: Option<MatchId>,
+    file: Vec<u8>,
+    size: Option<u64>,
+    progress_at: Time,
+}
+
+impl Download {
+    /// Asks for a match of `room`: the one with this id, or else the latest.
+    pub fn new(
+        transport: impl Transport + 'static,
+        room: &str,
+        match_id: Option<MatchId>,
+    ) -> Result<Self, InvalidValue> {
+        check_name("the room's name", room)?;
+        let connector = Connector::new(Box::new(transport), room, PATIENCE);
+        let progress_at = connector.now();
+        Ok(Self {
+            connector,
+            room: room.to_owned(),
+            match_id,
+            file: Vec::new(),
+            size: None,
+            progress_at,
+        })
+    }
+
+    /// The bytes received, and the size of the file once it is known.
+    pub fn progress(&self) -> (u64, Option<u64>) {
+        (self.file.len() as u64, self.size)
+    }
+
+    /// Moves the download along, and returns the file once it is whole.
+    pub fn poll(&mut self) -> Result<Option<Vec<u8>>, Ending> {
+        let now = self.connector.now();
+        let mut plaintext = [0; MAX_DATAGRAM];
+        for _ in 0..MAX_DATAGRAMS {
+            match self.connector.receive(now, &mut plaintext)? {
+                Some(Heard::Connected) => self.ask(),
+                Some(_) => {}
+                None => break,
+            }
+        }
+        while let Some(message) = self.connector.next_message()? {
+            let ToClient::File { size: size @ ..=MAX_SIZE, bytes } = message else {
+                return Err(Malformed("the answer is not a file of at most 2 GiB").into());
+            };
+            if !bytes.is_empty() {
+                self.progress_at = now;
+            }
+            self.file.extend(bytes);
+            self.size = Some(size);
+            if self.file.len() as u64 >= size {
+                self.connector.hang_up();
+                return Ok(Some(std::mem::take(&mut self.file)));
+            }
+        }
+        if now.since(self.progress_at) >= PATIENCE {
+            return Err(Ending::Unreachable(PATIENCE));
+        }
+        self.connector.keep_connected(now)?;
+        self.connector.flush(now);
+        Ok(None)
+    }
+
+    /// Asks for the rest on a new link. By now the room's latest match may be another one.
+    fn ask(&mut self) {
+        match log::read_header(&self.file) {
+            Ok((header, _)) => self.match_id = Some(header.match_id),
+            Err(_) => self.file.clear(),
+        }
+        let (room, match_id, from) = (self.room.clone(), self.match_id, self.file.len() as u64);
+        self.connector.send_message(&ToRelay::Fetch { room, match_id, from });
+    }
+}

@@ -1,0 +1,104 @@
+//! What a game writes.
+
+use std::fmt::Debug;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::{Frame, FrameNumber, Outcome, Player, Rng, Seat, TickRate};
+
+/// A game's whole state, and the rules that take it from one frame to the next.
+///
+/// The engine saves, restores and hashes the state through `Clone` and serde, so everything that
+/// affects [`step`](Self::step) must be in it. It may hold no floats, no `usize` and no
+/// `HashMap`; `framelock-sim check` looks for such mistakes.
+pub trait Game: Clone + Serialize + DeserializeOwned + 'static {
+    /// The game's name and rules version, such as `"arena/1"`. Change it whenever the same
+    /// frames would give another state: clients and replays with another id are refused.
+    const ID: &'static str;
+
+    /// What a player holds: sticks, aim. When it is late, the last one is repeated, and the
+    /// default stands in for a player who is not live. At most 64 bytes when encoded.
+    type Input: Clone + Debug + Default + Serialize + DeserializeOwned;
+
+    /// What a player does once: fire, buy. Each happens exactly once, in order. At most 8 KiB
+    /// when encoded.
+    type Command: Clone + Debug + Serialize + DeserializeOwned;
+
+    /// What `step` tells the presentation: a hit, a death.
+    type Event: Clone + Debug + PartialEq;
+
+    /// What never changes in a match: the map, balance tables. Hashed once, and never sent.
+    type Assets: Serialize + Send + Sync;
+
+    /// The state at frame 0.
+    fn new(setup: &Setup<'_, Self>, rng: &mut Rng) -> Self;
+
+    /// Advances the state by one frame.
+    ///
+    /// Inputs and commands come from other people's machines, so any value of their types may
+    /// arrive. This and `new` are the only places that can reach the match's generator.
+    fn step(&mut self, frame: &Frame<'_, Self>, rng: &mut Rng, events: &mut Events<Self>);
+
+    /// The result, once there is one. The match ends at the first state that has it.
+    fn outcome(&self) -> Option<Outcome> {
+        None
+    }
+
+    /// For a game with held fire: whether this input shoots. While it does, the engine spends
+    /// 8 of the input's bytes to stamp it with [`Frame::sight`].
+    fn is_firing(_input: &Self::Input) -> bool {
+        false
+    }
+}
+
+/// What a match begins with.
+#[non_exhaustive]
+pub struct Setup<'a, G: Game> {
+    /// The game's assets.
+    pub assets: &'a G::Assets,
+    /// Logic frames a second.
+    pub tick_rate: TickRate,
+    /// The bytes that the room's creator chose.
+    pub options: &'a [u8],
+    /// One item a seat. `None` is an open seat, whose player will come in [`Frame::joins`].
+    pub players: &'a [Option<Player>],
+}
+
+impl<G: Game> Setup<'_, G> {
+    /// Every seat, taken or open.
+    pub fn seats(&self) -> impl Iterator<Item = Seat> + use<G> {
+        (0..self.players.len() as u8).map(Seat)
+    }
+}
+
+/// Where [`Game::step`] puts its events. It cannot read them back, so they cannot affect it.
+#[derive(Clone)]
+pub struct Events<G: Game> {
+    pub(crate) list: Vec<Event<G::Event>>,
+    pub(crate) frame: FrameNumber,
+    pub(crate) is_past: bool,
+}
+
+impl<G: Game> Events<G> {
+    pub(crate) fn new() -> Self {
+        Self { list: Vec::new(), frame: FrameNumber(0), is_past: false }
+    }
+
+    /// Reports something that happened in this frame.
+    pub fn emit(&mut self, what: G::Event) {
+        self.list.push(Event { what, frame: self.frame, is_past: self.is_past });
+    }
+}
+
+/// One of a game's events, as a client or a replay delivers it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Event<E> {
+    /// What the game emitted.
+    pub what: E,
+    /// The frame whose step emitted it.
+    pub frame: FrameNumber,
+    /// Whether it came from a fast-forward: count it, but play no sound for it.
+    pub is_past: bool,
+}

@@ -1,0 +1,91 @@
+//! The relay's clock, as well as a client can know it. Times here are seconds.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use framelock_protocol::Time;
+use framelock_protocol::live::Report;
+
+const PING_INTERVAL: Duration = Duration::from_millis(500);
+/// Until there are this many samples, pings go faster.
+const FIRST_SAMPLES: usize = 5;
+const FIRST_PING_INTERVAL: Duration = Duration::from_millis(100);
+/// Samples that are kept, and pings that may be unanswered. At the limit the oldest goes.
+const MAX_SAMPLES: usize = 16;
+/// How fast two clocks may drift apart. It makes an old sample worth less than a new one.
+const MAX_DRIFT: f64 = 0.01;
+
+#[derive(Default)]
+pub(super) struct RelayClock {
+    pings: VecDeque<(u8, Time)>,
+    next_ping: u8,
+    ping_at: Time,
+    samples: VecDeque<Sample>,
+    /// The relay's clock minus ours, by the best sample.
+    offset: Option<f64>,
+    round_trip: Option<f64>,
+    /// On the relay's clock: the newest report, and when frame 0 was due to close.
+    reported_at: Time,
+    origin: Option<f64>,
+}
+
+struct Sample {
+    at: Time,
+    round_trip: f64,
+    offset: f64,
+}
+
+fn seconds(time: Time) -> f64 {
+    time.as_micros() as f64 / 1e6
+}
+
+impl RelayClock {
+    /// A ping to send, if one is due.
+    pub(super) fn ping(&mut self, now: Time) -> Option<u8> {
+        if now < self.ping_at {
+            return None;
+        }
+        let is_new = self.samples.len() < FIRST_SAMPLES;
+        self.ping_at = now + if is_new { FIRST_PING_INTERVAL } else { PING_INTERVAL };
+        self.next_ping = self.next_ping.wrapping_add(1);
+        push_bounded(&mut self.pings, (self.next_ping, now));
+        Some(self.next_ping)
+    }
+
+    pub(super) fn is_ping_due(&self, now: Time) -> bool {
+        now >= self.ping_at
+    }
+
+    pub(super) fn hear(&mut self, now: Time, report: &Report) {
+        if report.clock >= self.reported_at {
+            self.reported_at = report.clock;
+            self.origin = report.match_time.map(|time| seconds(report.clock) - time as f64 / 1e6);
+        }
+        let Some((ping, held)) = report.echo else { return };
+        let Some(&(_, sent)) = self.pings.iter().find(|(id, _)| *id == ping) else { return };
+        let round_trip = now.since(sent + Duration::from_micros(held.into())).as_secs_f64();
+        let offset = seconds(report.clock) + round_trip / 2.0 - seconds(now);
+        push_bounded(&mut self.samples, Sample { at: now, round_trip, offset });
+
+        // A sample can be wrong by half its round trip, plus the drift since it was taken.
+        let doubt = |it: &Sample| it.round_trip / 2.0 + now.since(it.at).as_secs_f64() * MAX_DRIFT;
+        let best = self.samples.iter().min_by(|a, b| doubt(a).total_cmp(&doubt(b)));
+        (self.offset, self.round_trip) = best.map(|it| (it.offset, it.round_trip)).unzip();
+    }
+
+    /// Seconds since frame 0 was due to close; `None` if that is unknown or nothing ticks.
+    pub(super) fn match_time(&self, now: Time) -> Option<f64> {
+        Some(seconds(now) + self.offset? - self.origin?)
+    }
+
+    pub(super) fn round_trip(&self) -> Option<f64> {
+        self.round_trip
+    }
+}
+
+fn push_bounded<T>(queue: &mut VecDeque<T>, item: T) {
+    if queue.len() == MAX_SAMPLES {
+        queue.pop_front();
+    }
+    queue.push_back(item);
+}

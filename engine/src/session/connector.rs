@@ -1,0 +1,211 @@
+//! Getting a link to the relay, and getting another whenever it is lost.
+
+use std::time::Duration;
+
+use framelock_protocol::limits::MAX_DATAGRAM;
+use framelock_protocol::link::{self, Answer, ConnectionId, Dial, Link, Packet, WEAK_SIGNAL};
+use framelock_protocol::message::{Close, ToClient, ToRelay};
+use framelock_protocol::{Entropy, Time};
+
+use crate::Ending;
+use crate::transport::Transport;
+
+/// Between hellos to a relay that has not answered.
+const DIAL_INTERVAL: Duration = Duration::from_millis(250);
+/// The first hellos follow each other faster, since one that got no answer was most likely lost.
+const QUICK_DIALS: u32 = 6;
+const QUICK_DIAL_INTERVAL: Duration = Duration::from_millis(80);
+/// The most that a new link's first answer may take beyond [`WEAK_SIGNAL`].
+const MAX_GRACE: Duration = Duration::from_secs(2);
+/// Datagrams read in one update, so that a flood cannot freeze the game.
+pub(crate) const MAX_DATAGRAMS: usize = 1024;
+
+pub(crate) struct Connector {
+    transport: Box<dyn Transport>,
+    entropy: Entropy,
+    route: u8,
+    link: Option<Link>,
+    /// Extra silence allowed to a link that has not spoken yet: a slow path is not a dead one.
+    grace: Duration,
+    /// Runs beside a silent link. Whichever is answered first wins.
+    dialing: Option<Dialing>,
+    small_datagrams: bool,
+    trying_since: Option<Time>,
+    patience: Duration,
+}
+
+struct Dialing {
+    dial: Dial,
+    began: Time,
+    next_at: Time,
+    sent: u32,
+}
+
+/// What a datagram came to.
+pub(crate) enum Heard<'a> {
+    Nothing,
+    /// There is a new link, which knows nothing of the old one.
+    Connected,
+    Live(&'a [u8]),
+    /// The relay closed the link because its work is done.
+    Done,
+}
+
+impl Connector {
+    pub(crate) fn new(mut transport: Box<dyn Transport>, room: &str, patience: Duration) -> Self {
+        Self {
+            entropy: Entropy::new(transport.seed()),
+            transport,
+            route: link::route(room),
+            link: None,
+            grace: Duration::ZERO,
+            dialing: None,
+            small_datagrams: false,
+            trying_since: None,
+            patience,
+        }
+    }
+
+    pub(crate) fn now(&self) -> Time {
+        self.transport.now()
+    }
+
+    pub(crate) fn entropy(&mut self) -> &mut Entropy {
+        &mut self.entropy
+    }
+
+    pub(crate) fn link(&self) -> Option<&Link> {
+        self.link.as_ref()
+    }
+
+    /// How long the relay has been sought; `None` while it is heard.
+    pub(crate) fn outage(&self, now: Time) -> Option<Duration> {
+        self.trying_since.map(|since| now.since(since))
+    }
+
+    /// Takes the next datagram; `None` if none is waiting.
+    pub(crate) fn receive<'a>(
+        &mut self,
+        now: Time,
+        plaintext: &'a mut [u8; MAX_DATAGRAM],
+    ) -> Result<Option<Heard<'a>>, Ending> {
+        let mut buffer = [0; MAX_DATAGRAM + 1];
+        let Some(size) = self.transport.receive(&mut buffer) else { return Ok(None) };
+        let datagram = &buffer[..size.min(buffer.len())];
+        match ConnectionId::of(datagram) {
+            Some(_) => self.receive_sealed(now, datagram, plaintext).map(Some),
+            None => self.receive_answer(now, datagram).map(Some),
+        }
+    }
+
+    fn receive_answer(&mut self, now: Time, datagram: &[u8]) -> Result<Heard<'static>, Ending> {
+        let Some(dialing) = &mut self.dialing else { return Ok(Heard::Nothing) };
+        match dialing.dial.handle(now, datagram) {
+            Ok(Answer::Challenged) => (dialing.next_at, dialing.sent) = (now, 0),
+            Ok(Answer::Accepted(link)) => {
+                self.grace = now.since(dialing.began).min(MAX_GRACE);
+                (self.link, self.dialing) = (Some(*link), None);
+                self.transport.connected();
+                return Ok(Heard::Connected);
+            }
+            Ok(Answer::Refused(refusal)) => return Err(Ending::Refused(refusal)),
+            Err(_) => {}
+        }
+        Ok(Heard::Nothing)
+    }
+
+    fn receive_sealed<'a>(
+        &mut self,
+        now: Time,
+        datagram: &[u8],
+        plaintext: &'a mut [u8; MAX_DATAGRAM],
+    ) -> Result<Heard<'a>, Ending> {
+        let Some(link) = &mut self.link else { return Ok(Heard::Nothing) };
+        let heard = match link.open(now, datagram, plaintext) {
+            Ok(Packet::Live(bytes)) => Heard::Live(bytes),
+            Ok(Packet::Stream) => Heard::Nothing,
+            Ok(Packet::Probe(token)) => {
+                link.send_probe_reply(token, |sealed| self.transport.send(sealed));
+                Heard::Nothing
+            }
+            Ok(Packet::Close(reason)) => return self.closed(reason),
+            Ok(Packet::ProbeReply(_)) | Err(_) => return Ok(Heard::Nothing),
+        };
+        (self.dialing, self.trying_since, self.grace) = (None, None, Duration::ZERO);
+        Ok(heard)
+    }
+
+    fn closed(&mut self, reason: Close) -> Result<Heard<'static>, Ending> {
+        self.link = None;
+        match reason {
+            Close::TimedOut => {}
+            Close::Stalled => self.small_datagrams = true,
+            Close::Done => return Ok(Heard::Done),
+            Close::Replaced => return Err(Ending::Replaced),
+            Close::Refused(refusal) => return Err(Ending::Refused(refusal)),
+            Close::Violation(cause) => {
+                return Err(Ending::Protocol(cause.replace(char::is_control, " ")));
+            }
+        }
+        Ok(Heard::Nothing)
+    }
+
+    /// Dials if the link is gone or silent. Call it after receiving, so that a game that was
+    /// itself frozen does not blame the relay.
+    pub(crate) fn keep_connected(&mut self, now: Time) -> Result<(), Ending> {
+        if self.link.take_if(|link| link.is_stalled()).is_some() {
+            self.small_datagrams = true;
+        }
+        if self.link.as_ref().is_some_and(|link| link.silence(now) < WEAK_SIGNAL + self.grace) {
+            return Ok(());
+        }
+        if now.since(*self.trying_since.get_or_insert(now)) >= self.patience {
+            return Err(Ending::Unreachable(self.patience));
+        }
+        let dialing = self.dialing.get_or_insert_with(|| Dialing {
+            dial: Dial::new(self.route, self.small_datagrams, &mut self.entropy),
+            began: now,
+            next_at: now,
+            sent: 0,
+        });
+        if now >= dialing.next_at {
+            dialing.sent += 1;
+            let quick = dialing.sent < QUICK_DIALS;
+            dialing.next_at = now + if quick { QUICK_DIAL_INTERVAL } else { DIAL_INTERVAL };
+            self.transport.dial(dialing.dial.hello());
+        }
+        Ok(())
+    }
+
+    pub(crate) fn next_message(&mut self) -> Result<Option<ToClient>, Ending> {
+        Ok(self.link.as_mut().map(Link::next_message).transpose()?.flatten())
+    }
+
+    /// Queues a message on the present link. It is lost with that link, or if there is none.
+    pub(crate) fn send_message(&mut self, message: &ToRelay) {
+        if let Some(link) = &mut self.link {
+            link.send_message(message);
+        }
+    }
+
+    pub(crate) fn flush(&mut self, now: Time) {
+        if let Some(link) = &mut self.link {
+            link.flush(now, |sealed| self.transport.send(sealed));
+        }
+    }
+
+    pub(crate) fn send_live(&mut self, plaintext: &[u8]) {
+        if let Some(link) = &mut self.link {
+            link.send_live(plaintext, |sealed| self.transport.send(sealed));
+        }
+    }
+
+    /// Tells the relay that we are gone, without waiting to hear that it knows.
+    pub(crate) fn hang_up(&mut self) {
+        if let Some(mut link) = self.link.take() {
+            for _ in 0..link.copies_wanted() {
+                link.send_close(&Close::Done, |sealed| self.transport.send(sealed));
+            }
+        }
+    }
+}

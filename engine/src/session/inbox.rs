@@ -1,0 +1,96 @@
+//! Frames that have arrived and are not yet simulated.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use framelock_protocol::Malformed;
+use framelock_protocol::frame::{Entries, Entry};
+
+use crate::{FrameNumber, Seat};
+
+/// Bytes waiting to be simulated. At the limit the stream is not read, which holds the relay
+/// back, and frames in datagrams are dropped, to be asked for later.
+const MAX_WAITING: usize = 16 << 20;
+/// Frames kept from beyond a gap. Later ones are dropped, to be asked for later.
+const MAX_EARLY: usize = 512;
+
+pub(super) struct Inbox {
+    seat: Seat,
+    seats: u8,
+    /// The waiting frames end to end, from `consumed` on.
+    bytes: Vec<u8>,
+    consumed: usize,
+    sizes: VecDeque<u32>,
+    received: FrameNumber,
+    early: BTreeMap<FrameNumber, Vec<u8>>,
+    own_commands: u32,
+}
+
+impl Inbox {
+    pub(super) fn new(seat: Seat, seats: u8) -> Self {
+        Self {
+            seat,
+            seats,
+            bytes: Vec::new(),
+            consumed: 0,
+            sizes: VecDeque::new(),
+            received: FrameNumber(0),
+            early: BTreeMap::new(),
+            own_commands: 0,
+        }
+    }
+
+    /// Every frame before this one has arrived.
+    pub(super) fn received(&self) -> FrameNumber {
+        self.received
+    }
+
+    /// The length of the first gap, given that the relay has closed `closed` frames.
+    pub(super) fn missing(&self, closed: FrameNumber) -> u32 {
+        let next = self.early.first_key_value().map_or(closed, |(&frame, _)| frame);
+        if self.is_full() { 0 } else { next.since(self.received) }
+    }
+
+    /// How many of our seat's commands the received frames hold.
+    pub(super) fn own_commands(&self) -> u32 {
+        self.own_commands
+    }
+
+    pub(super) fn is_full(&self) -> bool {
+        self.bytes.len() - self.consumed + 4 * self.sizes.len() >= MAX_WAITING
+    }
+
+    /// Takes a frame, in any order and any number of times.
+    pub(super) fn insert(&mut self, number: FrameNumber, frame: &[u8]) -> Result<(), Malformed> {
+        if number == self.received {
+            self.append(frame)?;
+            while let Some(frame) = self.early.remove(&self.received) {
+                self.append(&frame)?;
+            }
+        } else if number > self.received && self.early.len() < MAX_EARLY {
+            self.early.entry(number).or_insert_with(|| frame.to_vec());
+        }
+        Ok(())
+    }
+
+    /// The oldest frame not yet simulated.
+    pub(super) fn pop(&mut self) -> Option<&[u8]> {
+        let size = self.sizes.pop_front()? as usize;
+        self.consumed += size;
+        Some(&self.bytes[self.consumed - size..self.consumed])
+    }
+
+    fn append(&mut self, frame: &[u8]) -> Result<(), Malformed> {
+        for entry in Entries::new(self.received, self.seats, frame) {
+            if matches!(entry?, (seat, Entry::Command(_)) if seat == self.seat) {
+                self.own_commands = self.own_commands.saturating_add(1);
+            }
+        }
+        if self.consumed > self.bytes.len() / 2 {
+            self.bytes.drain(..std::mem::take(&mut self.consumed));
+        }
+        self.bytes.extend_from_slice(frame);
+        self.sizes.push_back(frame.len() as u32);
+        self.received = self.received + 1;
+        Ok(())
+    }
+}

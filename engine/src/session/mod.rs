@@ -1,0 +1,194 @@
+//! A client's side of the protocol, on bytes: it knows seats and frames, and no game.
+
+mod clock;
+mod commands;
+mod connector;
+mod inbox;
+mod inputs;
+mod peaks;
+mod receive;
+mod send;
+mod timing;
+
+use std::time::Duration;
+
+use framelock_protocol::live::MAX_COPIES;
+use framelock_protocol::message::{JoinRequest, StateHash, ToRelay};
+use framelock_protocol::{InputBytes, Time};
+
+pub(crate) use commands::MAX_QUEUED;
+pub(crate) use connector::{Connector, Heard, MAX_DATAGRAMS};
+pub(crate) use timing::Targets;
+
+use crate::{CommandError, EndReason, FrameNumber, Header, Outcome, Seat, Sight, Stats};
+use commands::Commands;
+use inbox::Inbox;
+use inputs::InputLog;
+use send::Cadence;
+use timing::Timing;
+
+pub(crate) struct Session {
+    connector: Connector,
+    request: JoinRequest,
+    seat: Option<Seat>,
+    /// Whether the relay has answered the present link's join.
+    is_welcome: bool,
+    joined: Option<Joined>,
+    /// The most frames that the relay is known to have closed.
+    closed: FrameNumber,
+    end: Option<(FrameNumber, EndReason)>,
+    timing: Timing,
+    inputs: InputLog,
+    commands: Commands,
+    cadence: Cadence,
+    /// Whether the game is at the present, so that its inputs count.
+    is_caught_up: bool,
+    // What each new link must be told.
+    is_ready: bool,
+    leave_at: Option<FrameNumber>,
+    goodbye: Option<Goodbye>,
+    welcomes: u32,
+    /// When a frame last arrived, once the game has been live.
+    frame_at: Option<Time>,
+    longest_stall: Duration,
+}
+
+/// What exists once the header has come.
+struct Joined {
+    header: Header,
+    inbox: Inbox,
+}
+
+struct Goodbye {
+    message: ToRelay,
+    /// Until then it waits for our commands to land.
+    send_at: Time,
+    is_sent: bool,
+}
+
+impl Session {
+    pub(crate) fn new(mut connector: Connector, mut request: JoinRequest) -> Self {
+        request.instance = connector.entropy().bytes();
+        Self {
+            connector,
+            request,
+            seat: None,
+            is_welcome: false,
+            joined: None,
+            closed: FrameNumber(0),
+            end: None,
+            timing: Timing::new(),
+            inputs: InputLog::default(),
+            commands: Commands::new(),
+            cadence: Cadence::default(),
+            is_caught_up: false,
+            is_ready: false,
+            leave_at: None,
+            goodbye: None,
+            welcomes: 0,
+            frame_at: None,
+            longest_stall: Duration::ZERO,
+        }
+    }
+
+    pub(crate) fn now(&self) -> Time {
+        self.connector.now()
+    }
+
+    pub(crate) fn seat(&self) -> Option<Seat> {
+        self.seat
+    }
+
+    pub(crate) fn header(&self) -> Option<&Header> {
+        self.joined.as_ref().map(|joined| &joined.header)
+    }
+
+    /// How long the relay has been out of reach; `None` while it is heard.
+    pub(crate) fn outage(&self, now: Time) -> Option<Duration> {
+        self.connector.outage(now).or((!self.is_welcome).then_some(Duration::ZERO))
+    }
+
+    /// Every frame before this one has arrived.
+    pub(crate) fn received(&self) -> FrameNumber {
+        self.joined.as_ref().map_or(FrameNumber(0), |joined| joined.inbox.received())
+    }
+
+    /// The most frames that the relay is known to have closed.
+    pub(crate) fn closed(&self) -> FrameNumber {
+        self.closed
+    }
+
+    /// The match's length and why it ended, once the relay has said so.
+    pub(crate) fn end(&self) -> Option<(FrameNumber, EndReason)> {
+        self.end
+    }
+
+    /// The oldest frame that has not been taken yet. Its entries have been checked.
+    pub(crate) fn next_frame(&mut self) -> Option<&[u8]> {
+        self.joined.as_mut()?.inbox.pop()
+    }
+
+    /// `None` while the room does not tick, or its clock is not yet known.
+    pub(crate) fn targets(&self, now: Time) -> Option<Targets> {
+        self.timing.targets(now)
+    }
+
+    pub(crate) fn set_caught_up(&mut self, is_caught_up: bool) {
+        if is_caught_up != self.is_caught_up {
+            self.cadence.repeat(MAX_COPIES);
+        }
+        self.is_caught_up = is_caught_up;
+    }
+
+    /// Gives `input` to each frame before `end` that has none yet.
+    pub(crate) fn hold(&mut self, input: &InputBytes, end: FrameNumber) {
+        if self.inputs.hold(input, end) {
+            self.cadence.repeat(self.timing.copies);
+        }
+    }
+
+    /// Queues a command for the first frame that has no input yet.
+    pub(crate) fn command(&mut self, sight: Sight, payload: Vec<u8>) -> Result<(), CommandError> {
+        self.commands.push(self.inputs.next(), sight, payload)
+    }
+
+    /// Says that the game has loaded. The header must have come.
+    pub(crate) fn ready(&mut self) {
+        self.is_ready = true;
+        self.connector.send_message(&ToRelay::Ready);
+    }
+
+    pub(crate) fn leave_at(&mut self, frames: FrameNumber) {
+        self.leave_at = Some(frames);
+        self.connector.send_message(&ToRelay::LeaveAt(frames));
+    }
+
+    pub(crate) fn report(&mut self, state: StateHash) {
+        self.connector.send_message(&ToRelay::Hash(state));
+    }
+
+    /// Leaves, once our commands have landed or at `latest`.
+    pub(crate) fn say_goodbye(
+        &mut self,
+        state: Option<StateHash>,
+        outcome: Option<Outcome>,
+        latest: Time,
+    ) {
+        let message = ToRelay::Goodbye { state, outcome };
+        self.goodbye = Some(Goodbye { message, send_at: latest, is_sent: false });
+    }
+
+    pub(crate) fn hang_up(&mut self) {
+        self.connector.hang_up();
+    }
+
+    pub(crate) fn stats(&self) -> Stats {
+        Stats {
+            round_trip: self.timing.clock.round_trip().map(Duration::from_secs_f64),
+            reconnects: self.welcomes.saturating_sub(1),
+            longest_stall: self.longest_stall,
+            commands_sent: self.commands.issued,
+            commands_applied: self.commands.applied,
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! When a session speaks, and what it says.
+
+use std::time::Duration;
+
+use framelock_protocol::Time;
+use framelock_protocol::limits::SMALL_DATAGRAM;
+use framelock_protocol::link::SEAL_OVERHEAD;
+use framelock_protocol::live::{MIN_COPIES, Uplink};
+
+use super::{Session, commands, inputs};
+use crate::FrameNumber;
+
+/// The longest between two datagrams when there is no news. On a lossy link it is half this, so
+/// that a few losses in a row do not look like silence.
+const IDLE_INTERVAL: Duration = Duration::from_millis(100);
+/// The most that an uplink takes beside its input changes and commands.
+const UPLINK_OVERHEAD: usize = 26;
+
+const _: () = assert!(
+    SEAL_OVERHEAD + UPLINK_OVERHEAD + inputs::DATAGRAM_BUDGET + commands::DATAGRAM_BUDGET
+        <= SMALL_DATAGRAM
+);
+
+/// News goes out on each of the next few ticks. Without news, a client rarely speaks.
+#[derive(Default)]
+pub(super) struct Cadence {
+    repeats: u8,
+    sent_at: Time,
+    /// The first frame that had no input when the last datagram was sent.
+    sent_inputs: FrameNumber,
+    plaintext: Vec<u8>,
+}
+
+impl Cadence {
+    pub(super) fn repeat(&mut self, copies: u8) {
+        self.repeats = self.repeats.max(copies);
+    }
+}
+
+impl Session {
+    /// Sends whatever is due.
+    pub(crate) fn send(&mut self, now: Time) {
+        if let Some(joined) = self.joined.as_ref().filter(|_| self.is_welcome) {
+            if self.is_caught_up && self.commands.release(now, joined.inbox.own_commands()) {
+                self.cadence.repeat(self.timing.copies);
+            }
+            self.commands.spill(|message| self.connector.send_message(message));
+        }
+        if let Some(goodbye) = self.goodbye.as_mut().filter(|goodbye| !goodbye.is_sent)
+            && (self.commands.is_empty() || now >= goodbye.send_at)
+        {
+            goodbye.is_sent = true;
+            self.connector.send_message(&goodbye.message);
+        }
+        // The stream first: the relay ignores a ping that overtakes the join.
+        self.connector.flush(now);
+        let missing = self.joined.as_ref().map_or(0, |joined| joined.inbox.missing(self.closed));
+        if self.is_uplink_due(now, missing) {
+            self.send_uplink(now, missing);
+        }
+    }
+
+    fn is_uplink_due(&self, now: Time, missing: u32) -> bool {
+        let Cadence { repeats, sent_at, sent_inputs, .. } = self.cadence;
+        let quiet = now.since(sent_at);
+        // While inputs flow they set the beat, so that each leaves as soon as it is taken.
+        let is_tick = self.inputs.next() > sent_inputs || quiet >= self.timing.rate.duration_of(2);
+        let is_lossy = self.timing.copies > MIN_COPIES + 1;
+        quiet >= if is_lossy { IDLE_INTERVAL / 2 } else { IDLE_INTERVAL }
+            || (is_tick && (repeats > 0 || missing > 0 || self.timing.clock.is_ping_due(now)))
+    }
+
+    fn send_uplink(&mut self, now: Time, missing: u32) {
+        let Some(link) = self.connector.link() else { return };
+        let lead_ms = self.timing.lead_ms(now, self.inputs.next().back(1));
+        let mut uplink = Uplink {
+            received: self.received(),
+            missing,
+            copies: link.copies_wanted(),
+            ping: self.timing.clock.ping(now),
+            inputs: self.is_caught_up.then(|| self.inputs.to_send(lead_ms)),
+            ..Uplink::default()
+        };
+        if self.is_welcome {
+            self.commands.fill(&mut uplink);
+        }
+        let cadence = &mut self.cadence;
+        uplink.encode(&mut cadence.plaintext);
+        self.connector.send_live(&cadence.plaintext);
+        cadence.repeats = cadence.repeats.saturating_sub(1);
+        (cadence.sent_at, cadence.sent_inputs) = (now, self.inputs.next());
+    }
+}

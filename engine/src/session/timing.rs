@@ -1,0 +1,94 @@
+//! How far ahead of the relay inputs must be sent, and how far behind it frames can be drawn.
+//!
+//! Positions are frames as real numbers: frame N closes when the relay's position reaches N.
+
+use std::time::Duration;
+
+use framelock_protocol::Time;
+use framelock_protocol::live::{MIN_COPIES, Report};
+
+use super::clock::RelayClock;
+use super::peaks::Peaks;
+use crate::{FrameNumber, TickRate};
+
+/// Seconds of jitter that are assumed until some has been measured.
+const FIRST_MARGIN: f64 = 0.03;
+/// Frames kept in hand beyond the measured delays.
+const SPARE: f64 = 0.5;
+
+pub(super) struct Timing {
+    pub(super) clock: RelayClock,
+    pub(super) rate: TickRate,
+    /// Seconds from a frame's closing until it and all before it were here.
+    arrivals: Peaks,
+    /// Seconds that our inputs took to reach the relay.
+    transits: Peaks,
+    /// Seconds between the game's updates.
+    updates: Peaks,
+    /// In how many datagrams the relay wants each piece of news.
+    pub(super) copies: u8,
+}
+
+/// Where a client's two timelines should be.
+#[derive(Clone, Copy)]
+pub(crate) struct Targets {
+    /// The relay's position; negative during the countdown.
+    pub(crate) relay: f64,
+    /// Inputs for the frames before this should have been sent.
+    pub(crate) input: f64,
+    /// The frames before this should have arrived.
+    pub(crate) playout: f64,
+}
+
+impl Timing {
+    pub(super) fn new() -> Self {
+        Self {
+            clock: RelayClock::default(),
+            rate: TickRate::default(),
+            arrivals: Peaks::default(),
+            transits: Peaks::default(),
+            updates: Peaks::default(),
+            copies: MIN_COPIES,
+        }
+    }
+
+    pub(super) fn hear(&mut self, now: Time, report: &Report) {
+        self.clock.hear(now, report);
+        self.copies = report.copies.max(MIN_COPIES);
+        if let Some(ms) = report.transit_ms {
+            self.transits.add(now, f64::from(ms) / 1e3);
+        }
+    }
+
+    pub(super) fn frame_arrived(&mut self, now: Time, frame: FrameNumber) {
+        if let Some(time) = self.clock.match_time(now) {
+            self.arrivals.add(now, time - self.rate.duration_of(frame.0).as_secs_f64());
+        }
+    }
+
+    pub(super) fn updated(&mut self, now: Time, elapsed: Duration) {
+        self.updates.add(now, elapsed.as_secs_f64());
+    }
+
+    pub(super) fn targets(&self, now: Time) -> Option<Targets> {
+        let hz = f64::from(self.rate.hz());
+        let relay = self.clock.match_time(now)? * hz;
+        let guess = self.clock.round_trip()? / 2.0 + FIRST_MARGIN;
+        let frames = |peaks: &Peaks| peaks.typical().unwrap_or(guess).max(0.0) * hz;
+        // A frame's input is taken at the first update after its time, and a lost one is made
+        // good by the next datagram.
+        let update = self.updates.typical().unwrap_or(0.0) * hz;
+        let resends = f64::from(self.copies - MIN_COPIES).min(3.0) * update.max(1.0);
+        Some(Targets {
+            relay,
+            input: relay + frames(&self.transits) + update + resends + SPARE,
+            playout: relay - frames(&self.arrivals) - SPARE,
+        })
+    }
+
+    /// The milliseconds until `frame` closes; 0 if it has, or that is unknown.
+    pub(super) fn lead_ms(&self, now: Time, frame: FrameNumber) -> u16 {
+        let closing = self.rate.duration_of(frame.0).as_secs_f64();
+        self.clock.match_time(now).map_or(0, |time| ((closing - time) * 1e3) as u16)
+    }
+}

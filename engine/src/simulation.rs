@@ -1,0 +1,127 @@
+//! The one step function behind live play, catching up and replays.
+
+use std::sync::Arc;
+
+use framelock_protocol::{Malformed, codec};
+
+use crate::roster::{News, Roster, Seating};
+use crate::{
+    Events, Frame, FrameNumber, Game, Hash, Header, Player, Presence, Rng, Seat, Setup, TickRate,
+};
+
+/// The generator's stream. It is part of every replay, so it never changes.
+const RNG_STREAM: u64 = 0;
+
+/// A game's state, assets, input or command that the engine cannot encode or decode.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct EncodingError(pub(crate) String);
+
+impl EncodingError {
+    pub(crate) fn about(what: &str) -> impl FnOnce(codec::CodecError) -> Self {
+        move |error| Self(format!("{what}: {error}"))
+    }
+}
+
+/// The hash that a match's header holds for these assets.
+pub(crate) fn hash_assets<G: Game>(assets: &G::Assets) -> Result<Hash, EncodingError> {
+    Hash::of(assets).map_err(EncodingError::about("the assets do not encode"))
+}
+
+/// A match at one frame: the game's state, and the generator and seats that go with it.
+#[derive(Clone)]
+pub struct Simulation<G: Game> {
+    frames: FrameNumber,
+    rng: Rng,
+    roster: Roster<G>,
+    game: G,
+    tick_rate: TickRate,
+    assets: Arc<G::Assets>,
+    news: News<G>,
+}
+
+impl<G: Game> Simulation<G> {
+    pub(crate) fn new(header: &Header, assets: Arc<G::Assets>) -> Self {
+        let Header { settings, players, seed, .. } = header;
+        let tick_rate = settings.tick_rate;
+        let mut rng = Rng::new(*seed, RNG_STREAM);
+        let setup = Setup { assets: &*assets, tick_rate, options: &settings.options, players };
+        let game = G::new(&setup, &mut rng);
+        let roster = Roster::new(Seating::new(players));
+        Self { frames: FrameNumber(0), rng, roster, game, tick_rate, assets, news: News::new() }
+    }
+
+    /// Runs the next frame. After an error the simulation is of no more use.
+    pub(crate) fn step(&mut self, frame: &[u8], events: &mut Events<G>) -> Result<(), Malformed> {
+        let number = self.frames;
+        self.roster.apply(number, frame, &mut self.news)?;
+        let Self { tick_rate, assets, roster, news, .. } = self;
+        events.frame = number;
+        let frame = Frame { number, tick_rate: *tick_rate, assets: &**assets, roster, news };
+        self.game.step(&frame, &mut self.rng, events);
+        self.news.clear();
+        self.frames = number + 1;
+        Ok(())
+    }
+
+    /// How many steps have been taken.
+    pub fn frames(&self) -> FrameNumber {
+        self.frames
+    }
+
+    /// The game's state.
+    pub fn game(&self) -> &G {
+        &self.game
+    }
+
+    /// The game's assets.
+    pub fn assets(&self) -> &G::Assets {
+        &self.assets
+    }
+
+    /// Logic frames a second.
+    pub fn tick_rate(&self) -> TickRate {
+        self.tick_rate
+    }
+
+    /// Each seat's owner; `None` for an open seat.
+    pub fn players(&self) -> &[Option<Player>] {
+        self.roster.players()
+    }
+
+    /// Whether a person is driving the seat.
+    pub fn presence(&self, seat: Seat) -> Presence {
+        self.roster.presence(seat)
+    }
+
+    /// How many commands the seat has given so far.
+    pub fn commands(&self, seat: Seat) -> u32 {
+        self.roster.commands(seat)
+    }
+
+    /// The BLAKE3 hash of the bytes that [`save`](Self::save) gives.
+    pub fn hash(&self) -> Result<Hash, EncodingError> {
+        Hash::of(&self.state()).map_err(EncodingError::about("the state does not encode"))
+    }
+
+    /// The whole state, in bytes that are the same on every platform.
+    pub fn save(&self) -> Result<Vec<u8>, EncodingError> {
+        codec::encode(&self.state()).map_err(EncodingError::about("the state does not encode"))
+    }
+
+    fn state(&self) -> (FrameNumber, &Rng, &Seating, &G) {
+        (self.frames, &self.rng, &self.roster.seating, &self.game)
+    }
+
+    /// Replaces the state with one that was saved from the same match.
+    pub(crate) fn restore(&mut self, saved: &[u8]) -> Result<(), EncodingError> {
+        let ((frames, rng, seating, game), rest): ((_, _, Seating, _), _) =
+            codec::decode_state(saved)
+                .map_err(EncodingError::about("the state does not decode"))?;
+        if !rest.is_empty() || !seating.has_seats(self.roster.seats()) {
+            return Err(EncodingError("the state does not decode to one of this match".into()));
+        }
+        (self.frames, self.rng, self.roster, self.game) = (frames, rng, Roster::new(seating), game);
+        Ok(())
+    }
+}

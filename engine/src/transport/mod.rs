@@ -1,0 +1,31 @@
+//! The edge of a client: its socket, clock and entropy.
+
+mod udp;
+
+pub use framelock_protocol::Time;
+pub use udp::Udp;
+
+/// All that a client knows of the world. No method may block.
+///
+/// [`Udp`] is the real one. Write another to run in virtual time, or over a console's sockets.
+pub trait Transport: Send {
+    /// A monotonic clock.
+    fn now(&self) -> Time;
+
+    /// Secret random bytes, from which the client makes its keys.
+    fn seed(&mut self) -> [u8; 32];
+
+    /// Copies the next datagram into `buffer` and returns its size; `None` if none is waiting.
+    fn receive(&mut self, buffer: &mut [u8]) -> Option<usize>;
+
+    /// Sends a datagram to the relay. It may be lost.
+    fn send(&mut self, datagram: &[u8]);
+
+    /// Sends a handshake to wherever the relay may be by now.
+    fn dial(&mut self, datagram: &[u8]) {
+        self.send(datagram);
+    }
+
+    /// Says that the datagram last received completed a handshake: its sender is the relay.
+    fn connected(&mut self) {}
+}

@@ -167,7 +167,6 @@ impl Replay {
 }
 
 /// A recorded match being run. Each recorded hash is checked as its frame goes by.
-#[derive(Clone)]
 pub struct Playback<G: Game> {
     replay: Replay,
     assets: Arc<G::Assets>,
@@ -175,6 +174,19 @@ pub struct Playback<G: Game> {
     position: Position,
     hashes_checked: usize,
     events: Events<G>,
+}
+
+// Deriving it would ask the same of the assets.
+impl<G: Game> Clone for Playback<G> {
+    fn clone(&self) -> Self {
+        Self {
+            replay: self.replay.clone(),
+            assets: Arc::clone(&self.assets),
+            simulation: self.simulation.clone(),
+            events: self.events.clone(),
+            ..*self
+        }
+    }
 }
 
 impl<G: Game> Playback<G> {

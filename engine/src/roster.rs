@@ -35,7 +35,6 @@ pub(crate) struct Roster<G: Game> {
 }
 
 /// What happens once in a frame. It is kept between frames only to reuse its memory.
-#[derive(Clone)]
 pub(crate) struct News<G: Game> {
     pub(crate) commands: Vec<Issued<G::Command>>,
     pub(crate) presences: Vec<(Seat, Presence)>,

@@ -29,7 +29,6 @@ pub(crate) fn hash_assets<G: Game>(assets: &G::Assets) -> Result<Hash, EncodingE
 }
 
 /// A match at one frame: the game's state, and the generator and seats that go with it.
-#[derive(Clone)]
 pub struct Simulation<G: Game> {
     frames: FrameNumber,
     rng: Rng,
@@ -38,6 +37,20 @@ pub struct Simulation<G: Game> {
     tick_rate: TickRate,
     assets: Arc<G::Assets>,
     news: News<G>,
+}
+
+// Deriving it would ask the same of the assets.
+impl<G: Game> Clone for Simulation<G> {
+    fn clone(&self) -> Self {
+        Self {
+            rng: self.rng.clone(),
+            roster: self.roster.clone(),
+            game: self.game.clone(),
+            assets: Arc::clone(&self.assets),
+            news: News::new(),
+            ..*self
+        }
+    }
 }
 
 impl<G: Game> Simulation<G> {

@@ -1,0 +1,103 @@
+//! The command line: one module a command, and the flags that they share.
+
+mod bots;
+pub(crate) mod check;
+mod demo;
+mod reconnect;
+mod replay;
+pub(crate) mod soak;
+
+use std::net::ToSocketAddrs;
+
+use anyhow::{Context, Result};
+use clap::{Parser, Subcommand};
+use framelock::transport::Udp;
+use framelock::{Bot, Join};
+use framelock_protocol::limits::{MAX_SEATS, MAX_TICK_RATE};
+
+use crate::Assets;
+use crate::output::Output;
+
+/// Bots, replay tools and self-tests for a Framelock game.
+#[derive(Parser)]
+#[command(version, propagate_version = true, after_help = "Example:\n  framelock-sim demo")]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print results as one JSON object a line
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Demo(demo::Demo),
+    Bots(bots::Bots),
+    #[command(subcommand)]
+    Replay(replay::Command),
+    Reconnect(reconnect::Reconnect),
+    Soak(soak::Soak),
+    Check(check::Check),
+}
+
+impl Cli {
+    pub(crate) fn run<B: Bot>(self, assets: &Assets<B>) -> Result<()> {
+        let output = Output { json: self.json };
+        match self.command {
+            Command::Demo(demo) => demo.run::<B>(assets, output),
+            Command::Bots(bots) => bots.run::<B>(assets, output),
+            Command::Replay(replay) => replay.run::<B::Game>(assets, output),
+            Command::Reconnect(reconnect) => reconnect.run::<B>(assets, output),
+            Command::Soak(soak) => soak.run::<B>(assets, output),
+            Command::Check(check) => check.run::<B>(assets, output),
+        }
+    }
+}
+
+fn seats() -> clap::builder::RangedI64ValueParser<u8> {
+    clap::value_parser!(u8).range(1..=MAX_SEATS.into())
+}
+
+fn tick_rate() -> clap::builder::RangedI64ValueParser<u16> {
+    clap::value_parser!(u16).range(1..=MAX_TICK_RATE.into())
+}
+
+fn milliseconds() -> clap::builder::RangedU64ValueParser<u64> {
+    clap::value_parser!(u64).range(0..=10_000)
+}
+
+fn percent(text: &str) -> Result<f64, String> {
+    number(text, 0.0, 100.0)
+}
+
+fn number(text: &str, low: f64, high: f64) -> Result<f64, String> {
+    let number = text.parse().ok().filter(|number| (low..=high).contains(number));
+    number.ok_or_else(|| format!("expected a number from {low} to {high}"))
+}
+
+fn name(text: &str) -> Result<String, framelock::InvalidValue> {
+    framelock_protocol::check_name("the name", text).map(|()| text.to_owned())
+}
+
+/// Checks only the form. A name that does not resolve is a failed run, and not bad usage.
+fn address(text: &str) -> Result<String, &'static str> {
+    let (host, port) = text.rsplit_once(':').unwrap_or_default();
+    let is_bare_ipv6 = host.contains(':') && text.to_socket_addrs().is_err();
+    match port.parse::<u16>() {
+        Ok(1..) if !host.is_empty() && !is_bare_ipv6 => Ok(text.to_owned()),
+        _ => Err("expected HOST:PORT, such as localhost:7777 or [::1]:7777"),
+    }
+}
+
+fn udp(address: &str) -> Result<Udp> {
+    Udp::new(address).with_context(|| format!("cannot use the address {address}"))
+}
+
+fn random_seed() -> Result<u64> {
+    getrandom::u64().context("the system has no random numbers")
+}
+
+/// The join of player `index` in a match that a command plays by itself.
+fn join(room: &str, index: impl Into<u64>, players: u8, seed: u64) -> Join {
+    Join::new(room, format!("bot-{}", index.into())).seats(players).seed(seed)
+}

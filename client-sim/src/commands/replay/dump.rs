@@ -1,0 +1,104 @@
+//! `replay dump`: a match's records as text.
+
+use std::fmt::Debug;
+use std::ops::Range;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use framelock::{FrameNumber, Game, LogError, Replay, ReplayError, Seat, ViewTime};
+use framelock_protocol::frame::{Entries, Entry};
+use framelock_protocol::log::{self, LogReader, Record};
+use framelock_protocol::{InputBytes, codec};
+use serde::de::DeserializeOwned;
+use serde_json::json;
+
+use crate::output::Output;
+
+pub(super) fn print<G: Game>(
+    file: &Path,
+    frames: &Range<FrameNumber>,
+    output: Output,
+) -> Result<()> {
+    let bytes = match Replay::open(file) {
+        Ok(replay) => replay.bytes().to_vec(),
+        // What comes before the damage is worth seeing, and the error follows it.
+        Err(ReplayError::Log(LogError::Damaged { .. } | LogError::UnknownRecord { .. })) => {
+            std::fs::read(file)?
+        }
+        Err(error) => return Err(error.into()),
+    };
+    let (header, start) = log::read_header(&bytes)?;
+    let mut inputs = vec![InputBytes::default(); header.players.len()];
+    let mut reader = LogReader::new(start, &bytes[start.offset as usize..]);
+    while let (frame, Some(record)) = (reader.position().frames, reader.next()) {
+        let line = |seat: Option<Seat>, kind: &str, value: String| {
+            if !frames.contains(&frame) {
+                return Ok(());
+            }
+            let who = seat.map_or(String::new(), |seat| format!("seat {seat}"));
+            let json = json!({ "frame": frame, "seat": seat, "kind": kind, "value": value });
+            output.result(&json, format!("{frame:>7}  {who:<8}  {kind:<8}  {value}").trim_end())
+        };
+        match record? {
+            _ if frame >= frames.end => break,
+            Record::Frame([]) => line(None, "empty", String::new())?,
+            Record::Frame(entries) => {
+                for entry in Entries::new(frame, header.settings.seats, entries) {
+                    let (seat, entry) =
+                        entry.with_context(|| format!("frame {frame} is damaged"))?;
+                    let held = &mut inputs[seat.index()];
+                    let (kind, value) = describe::<G>(entry, held, header.game == G::ID);
+                    line(Some(seat), kind, value)?;
+                }
+            }
+            Record::Hash(state) => {
+                line(None, "hash", format!("{} at {}", state.hash, state.frames))?
+            }
+            Record::Dissent(seat, state) => {
+                line(Some(seat), "dissent", format!("{} at {}", state.hash, state.frames))?;
+            }
+            Record::Note(seat, text) => {
+                line(Some(seat), "note", text.replace(char::is_control, " "))?
+            }
+            Record::End(end) => line(None, "end", end.reason.to_string())?,
+            Record::Unknown(kind, bytes) => {
+                line(None, "unknown", format!("kind {kind}, {} bytes", bytes.len()))?
+            }
+        }
+    }
+    Ok(())
+}
+
+fn describe<G: Game>(
+    entry: Entry<'_>,
+    held: &mut InputBytes,
+    is_ours: bool,
+) -> (&'static str, String) {
+    match entry {
+        Entry::Join(player) => ("join", format!("{player:?}")),
+        Entry::Presence(presence) => {
+            *held = InputBytes::default();
+            ("presence", format!("{presence:?}"))
+        }
+        Entry::Input(change) => {
+            held.apply(change);
+            ("input", decoded::<G::Input>(held, is_ours))
+        }
+        Entry::Command(command) => {
+            let what = decoded::<G::Command>(command.payload, is_ours);
+            ("command", format!("{what}, seeing frame {:.2}", in_frames(command.sight.others)))
+        }
+    }
+}
+
+/// The value, or its bytes if they are another game's or do not decode.
+fn decoded<T: DeserializeOwned + Debug>(bytes: &[u8], is_ours: bool) -> String {
+    match codec::decode::<T>(bytes) {
+        Ok((value, _)) if is_ours => format!("{value:?}"),
+        _ => format!("{bytes:02x?}"),
+    }
+}
+
+fn in_frames(time: ViewTime) -> f64 {
+    f64::from(time.frame().0) + f64::from(time.fraction()) / 256.0
+}

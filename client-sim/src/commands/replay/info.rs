@@ -1,0 +1,98 @@
+//! `replay info`: a match's header and sizes.
+
+use std::fmt::Write;
+
+use anyhow::Result;
+use framelock::{Header, Replay};
+use framelock_protocol::frame::{Entries, Entry};
+use framelock_protocol::log::{self, LogReader, Record};
+use serde_json::json;
+
+use crate::output::Output;
+
+/// What a pass over the records finds.
+struct Census {
+    /// Each seat's owner, whether in the header or in a later frame.
+    names: Vec<Option<String>>,
+    header_bytes: u64,
+    frame_bytes: u64,
+    hashes: u64,
+    dissents: u64,
+}
+
+pub(super) fn print(replay: &Replay, output: Output) -> Result<()> {
+    let Header { match_id, room, game, assets, settings, seed, .. } = replay.header();
+    let Census { names, header_bytes, frame_bytes, hashes, dissents } = Census::take(replay)?;
+    let (frames, rate, bytes) = (replay.frames(), settings.tick_rate, replay.bytes().len() as u64);
+    let seconds = rate.duration_of(frames.0).as_secs_f64();
+    let unix_ms = i64::try_from(replay.header().started_unix_ms).unwrap_or(i64::MAX);
+    let started = jiff::Timestamp::from_millisecond(unix_ms).map(|time| format!("{time:.0}")).ok();
+    let other_bytes = bytes - header_bytes - frame_bytes;
+    let json = json!({
+        "match_id": match_id.to_string(),
+        "format": log::FORMAT_VERSION,
+        "room": room,
+        "game": game,
+        "assets": assets.to_string(),
+        "seed": seed,
+        "hz": rate,
+        "started": started,
+        "players": names,
+        "frames": frames,
+        "seconds": seconds,
+        "hashes": hashes,
+        "dissents": dissents,
+        "complete": replay.end_reason().is_some(),
+        "end": replay.end_reason(),
+        "outcome": replay.outcome(),
+        "bytes": bytes,
+        "header_bytes": header_bytes,
+        "frame_bytes": frame_bytes,
+        "other_bytes": other_bytes,
+    });
+    let mut text = format!(
+        "match    {match_id}, {}\nroom     {room:?}\ngame     {game:?}\nassets   {assets}\n\
+         seed     {seed}\nstarted  {}\nlength   {frames} frames at {rate}, {seconds:.1} s\n\
+         hashes   {hashes} agreed, {dissents} dissenting\n\
+         size     {bytes} bytes: {header_bytes} header, {frame_bytes} frames, {other_bytes} other",
+        super::ending(replay),
+        started.as_deref().unwrap_or("unknown"),
+    );
+    for (seat, name) in names.iter().enumerate() {
+        write!(
+            text,
+            "\nseat {seat:<3} {}",
+            name.as_ref().map_or("open".into(), |it| format!("{it:?}"))
+        )?;
+    }
+    if let Some(outcome) = replay.outcome() {
+        write!(text, "\noutcome  {outcome:?}")?;
+    }
+    output.result(&json, text)
+}
+
+impl Census {
+    fn take(replay: &Replay) -> Result<Self> {
+        let (header, start) = log::read_header(replay.bytes())?;
+        let names = header.players.into_iter().map(|player| Some(player?.name)).collect();
+        let mut census =
+            Self { names, header_bytes: start.offset, frame_bytes: 0, hashes: 0, dissents: 0 };
+        let mut reader = LogReader::new(start, &replay.bytes()[start.offset as usize..]);
+        while let (before, Some(record)) = (reader.position(), reader.next()) {
+            match record? {
+                Record::Frame(frame) => {
+                    census.frame_bytes += reader.position().offset - before.offset;
+                    for entry in Entries::new(before.frames, header.settings.seats, frame) {
+                        if let (seat, Entry::Join(player)) = entry? {
+                            census.names[seat.index()] = Some(player.name);
+                        }
+                    }
+                }
+                Record::Hash(_) => census.hashes += 1,
+                Record::Dissent(..) => census.dissents += 1,
+                _ => {}
+            }
+        }
+        Ok(census)
+    }
+}

@@ -1,0 +1,112 @@
+//! `replay`: the tools for a recorded match.
+
+mod dump;
+mod fetch;
+mod info;
+mod run;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use framelock::{FrameNumber, Game, MatchId, Replay};
+
+pub(super) use fetch::{download, save};
+pub(super) use run::verify;
+
+use crate::output::Output;
+
+/// Verify, inspect, play or download a recorded match
+#[derive(clap::Subcommand)]
+#[command(after_help = "Example:\n  framelock-sim replay verify match.flk")]
+pub(super) enum Command {
+    /// Run the match again and check every recorded hash
+    #[command(after_help = "Example:\n  framelock-sim replay verify match.flk --to 600")]
+    Verify {
+        /// A .flk file
+        file: PathBuf,
+        /// Stop at frame N
+        #[arg(long, value_name = "N")]
+        to: Option<u32>,
+    },
+    /// Show the header and the sizes; the match may be of any game
+    #[command(after_help = "Example:\n  framelock-sim replay info match.flk")]
+    Info {
+        /// A .flk file
+        file: PathBuf,
+    },
+    /// Print the records as text, up to the damage if there is any
+    #[command(after_help = "Example:\n  framelock-sim replay dump match.flk --from 60 --to 120")]
+    Dump {
+        /// A .flk file
+        file: PathBuf,
+        /// Begin at frame N
+        #[arg(long, value_name = "N", default_value_t = 0)]
+        from: u32,
+        /// Stop at frame N
+        #[arg(long, value_name = "N")]
+        to: Option<u32>,
+    },
+    /// Run the match at its own pace, and print the game's events
+    #[command(after_help = "Example:\n  framelock-sim replay play match.flk --speed 4")]
+    Play {
+        /// A .flk file
+        file: PathBuf,
+        /// How many times faster than it was played
+        #[arg(long, value_name = "X", default_value_t = 1.0, value_parser = |text: &str| super::number(text, 0.01, 1e6))]
+        speed: f64,
+    },
+    /// Download a match from a relay
+    #[command(after_help = "Example:\n  \
+        framelock-sim replay fetch --relay localhost:7777 --room lobby --out match.flk")]
+    Fetch {
+        /// The relay
+        #[arg(long, value_name = "HOST:PORT", value_parser = super::address)]
+        relay: String,
+        /// The room that it was played in
+        #[arg(long, value_parser = super::name)]
+        room: String,
+        /// The match's id [default: the room's latest]
+        #[arg(long = "match", value_name = "ID")]
+        match_id: Option<MatchId>,
+        /// Where to save it [default: ID.flk]
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+    },
+}
+
+impl Command {
+    pub(super) fn run<G: Game>(self, assets: &Arc<G::Assets>, output: Output) -> Result<()> {
+        match self {
+            Self::Verify { file, to } => with_replay(&file, |replay| {
+                verify::<G>(replay, assets, to.map(FrameNumber))?.print(replay, output)
+            }),
+            Self::Info { file } => with_replay(&file, |replay| info::print(replay, output)),
+            Self::Play { file, speed } => {
+                with_replay(&file, |replay| run::play::<G>(replay, assets, speed, output))
+            }
+            Self::Dump { file, from, to } => {
+                let frames = FrameNumber(from)..FrameNumber(to.unwrap_or(u32::MAX));
+                dump::print::<G>(&file, &frames, output).with_context(|| file.display().to_string())
+            }
+            Self::Fetch { relay, room, match_id, out } => {
+                fetch::fetch(&relay, &room, match_id, out, output)
+            }
+        }
+    }
+}
+
+/// Opens a file, and puts its name before any error.
+fn with_replay(file: &Path, work: impl FnOnce(&Replay) -> Result<()>) -> Result<()> {
+    let result = Replay::open(file).map_err(Into::into).and_then(|replay| work(&replay));
+    result.with_context(|| file.display().to_string())
+}
+
+/// Whether a match is complete, in words.
+fn ending(replay: &Replay) -> String {
+    match (replay.end_reason(), replay.torn_bytes()) {
+        (Some(reason), _) => format!("complete: {reason}"),
+        (None, 0) => "incomplete: the file has no end record".into(),
+        (None, torn) => format!("incomplete: the last {torn} bytes are not a whole record"),
+    }
+}

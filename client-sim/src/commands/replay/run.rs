@@ -1,0 +1,95 @@
+//! `replay verify` and `replay play`: running a match again.
+
+use std::sync::Arc;
+use std::thread;
+use std::time::Instant;
+
+use anyhow::{Result, bail};
+use framelock::{FrameNumber, Game, Hash, Playback, Replay, Seat};
+use serde_json::json;
+
+use crate::output::{Output, progress};
+
+/// Frames between two updates of the progress bar.
+const STRIDE: u32 = 10_000;
+
+pub(crate) struct Verified {
+    pub(crate) frames: FrameNumber,
+    pub(crate) hash: Hash,
+    /// For each seat.
+    pub(crate) commands: Vec<u32>,
+    hashes_checked: usize,
+}
+
+/// Runs a match to frame `to`, or to its end.
+pub(crate) fn verify<G: Game>(
+    replay: &Replay,
+    assets: &Arc<G::Assets>,
+    to: Option<FrameNumber>,
+) -> Result<Verified> {
+    let mut playback = replay.play::<G>(Arc::clone(assets))?;
+    let last = to.unwrap_or(FrameNumber(u32::MAX));
+    let bar = progress("frames", last.min(replay.frames()).0);
+    while playback.simulation().frames() < last && playback.step()? {
+        let frames = playback.simulation().frames().0;
+        if frames.is_multiple_of(STRIDE) {
+            bar.set_position(frames.into());
+        }
+    }
+    let verified = Verified::of(&playback)?;
+    if to.is_some_and(|to| verified.frames < to) {
+        bail!("cannot go to frame {last}: the match has {} frames", verified.frames);
+    }
+    Ok(verified)
+}
+
+pub(super) fn play<G: Game>(
+    replay: &Replay,
+    assets: &Arc<G::Assets>,
+    speed: f64,
+    output: Output,
+) -> Result<()> {
+    let mut playback = replay.play::<G>(Arc::clone(assets))?;
+    let (rate, began) = (replay.header().settings.tick_rate, Instant::now());
+    while playback.step()? {
+        let time = rate.duration_of(playback.simulation().frames().0);
+        thread::sleep(time.div_f64(speed).saturating_sub(began.elapsed()));
+        for event in playback.events() {
+            let (frame, what) = (event.frame, format!("{:.2?}", event.what));
+            let text = format!("{:8.2} s  frame {frame}: {what}", time.as_secs_f64());
+            output.result(&json!({ "frame": frame, "event": what }), text)?;
+        }
+    }
+    Verified::of(&playback)?.print(replay, output)
+}
+
+impl Verified {
+    fn of<G: Game>(playback: &Playback<G>) -> Result<Self> {
+        let simulation = playback.simulation();
+        let seats = (0..).map(Seat).take(simulation.players().len());
+        Ok(Self {
+            frames: simulation.frames(),
+            hash: simulation.hash()?,
+            commands: seats.map(|seat| simulation.commands(seat)).collect(),
+            hashes_checked: playback.hashes_checked(),
+        })
+    }
+
+    pub(super) fn print(&self, replay: &Replay, output: Output) -> Result<()> {
+        let Self { frames, hash, commands, hashes_checked } = self;
+        let json = json!({
+            "frames": frames,
+            "hash": hash.to_string(),
+            "commands": commands,
+            "complete": replay.end_reason().is_some(),
+            "hashes_checked": hashes_checked,
+            "torn_bytes": replay.torn_bytes(),
+        });
+        let text = format!(
+            "frames    {frames}\nhash      {hash}\ncommands  {commands:?}\n\
+             checked   {hashes_checked} recorded hashes\nmatch     {}",
+            super::ending(replay)
+        );
+        output.result(&json, text)
+    }
+}

@@ -1,0 +1,149 @@
+//! What must be true after a match, whatever went wrong in it.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+use framelock::{FrameNumber, Game, Replay};
+use framelock_protocol::codec;
+use framelock_protocol::frame::{Entries, Entry};
+use framelock_protocol::log::{self, LogReader, Record};
+
+use crate::commands::replay::verify;
+use crate::world::Actor;
+
+type Payloads = Vec<Vec<u8>>;
+
+/// The commands that one process gave.
+struct Life {
+    issued: Payloads,
+    /// How many of them it saw in frames.
+    seen: usize,
+    /// Whether it was cut short, so that its last commands may rightly be missing.
+    was_cut_short: bool,
+}
+
+/// Returns the match's frames and commands. `lives` lists each player's actors, oldest first.
+pub(super) fn judge<G: Game>(
+    actors: &[Actor<G>],
+    lives: &[Vec<usize>],
+    files: Vec<Vec<u8>>,
+    assets: &Arc<G::Assets>,
+) -> Result<(FrameNumber, u64)> {
+    let count = files.len();
+    let Ok([file]) = <[_; 1]>::try_from(files) else { bail!("the relay wrote {count} files") };
+    let replay = Replay::from_bytes(file)?;
+    let logged = commands_by_seat(&replay)?;
+    let mut expected = None;
+    for (player, lives) in lives.iter().enumerate() {
+        let actors: Vec<_> = lives.iter().map(|&index| &actors[index]).collect();
+        let about = || format!("player {player}");
+        if let Some(last) = actors.last().filter(|last| !last.is_killed()) {
+            let result = last.runner.result().with_context(about)?;
+            let verified = match expected {
+                Some(verified) => verified,
+                None => {
+                    verify::<G>(&replay, assets, Some(result.0)).map(|it| (it.frames, it.hash))?
+                }
+            };
+            ensure!(
+                result == verified,
+                "player {player} ended on {result:?}, the log on {verified:?}"
+            );
+            expected = Some(verified);
+        }
+        if let Some(seat) = actors.iter().rev().find_map(|actor| actor.runner.client.seat()) {
+            let lives = actors.into_iter().map(Life::of).collect::<Result<Vec<_>>>()?;
+            exactly_once(&lives, &logged[seat.index()]).with_context(about)?;
+        }
+    }
+    let has_outcome = verify::<G>(&replay, assets, None)?.frames < replay.frames();
+    ensure!(has_outcome || replay.end_reason().is_some(), "all left, but the log has no end");
+    Ok((replay.frames(), logged.iter().map(|commands| commands.len() as u64).sum()))
+}
+
+fn commands_by_seat(replay: &Replay) -> Result<Vec<Payloads>> {
+    let (header, start) = log::read_header(replay.bytes())?;
+    let mut commands = vec![Vec::new(); header.players.len()];
+    let mut reader = LogReader::new(start, &replay.bytes()[start.offset as usize..]);
+    while let (number, Some(record)) = (reader.position().frames, reader.next()) {
+        match record? {
+            Record::Frame(frame) => {
+                for entry in Entries::new(number, header.settings.seats, frame) {
+                    if let (seat, Entry::Command(command)) = entry? {
+                        commands[seat.index()].push(command.payload.to_vec());
+                    }
+                }
+            }
+            Record::Dissent(seat, state) => {
+                bail!("seat {seat} disagreed at frame {}", state.frames)
+            }
+            _ => {}
+        }
+    }
+    Ok(commands)
+}
+
+impl Life {
+    fn of<G: Game>(actor: &Actor<G>) -> Result<Self> {
+        let (client, diary) = (&actor.runner.client, &actor.runner.diary);
+        let issued = diary.iter().flat_map(|diary| &diary.commands).map(codec::encode);
+        let is_finished = client.view().is_some_and(|view| view.current.outcome().is_some());
+        Ok(Self {
+            issued: issued.collect::<Result<_, _>>()?,
+            seen: client.stats().commands_applied as usize,
+            was_cut_short: actor.is_killed() || is_finished,
+        })
+    }
+}
+
+/// The log must hold each life's commands once and in order, one life after another.
+fn exactly_once(lives: &[Life], logged: &[Vec<u8>]) -> Result<()> {
+    let Some((life, later)) = lives.split_first() else {
+        ensure!(logged.is_empty(), "the log has {} commands that nobody gave", logged.len());
+        return Ok(());
+    };
+    let matching =
+        life.issued.iter().zip(logged).take_while(|(given, logged)| given == logged).count();
+    let least = if life.was_cut_short { life.seen } else { life.issued.len() };
+    ensure!(life.seen >= least, "only {} of {least} commands came back", life.seen);
+    ensure!(
+        matching >= least,
+        "command {matching} of {least} is missing or out of place in the log"
+    );
+    // Equal commands make it unclear where one life's end, so any split that works will do.
+    let splits = (least..=matching).map(|landed| exactly_once(later, &logged[landed..]));
+    splits.reduce(Result::or).expect("the range is not empty")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn holds(lives: &[(&str, usize, bool)], logged: &str) -> bool {
+        let payloads = |text: &str| text.bytes().map(|byte| vec![byte]).collect::<Vec<_>>();
+        let life =
+            |&(issued, seen, was_cut_short)| Life { issued: payloads(issued), seen, was_cut_short };
+        exactly_once(&lives.iter().map(life).collect::<Vec<_>>(), &payloads(logged)).is_ok()
+    }
+
+    #[test]
+    fn a_lost_doubled_or_swapped_command_is_caught() {
+        let life = [("abc", 3, false)];
+        assert!(holds(&life, "abc"));
+        for logged in ["ab", "ac", "abbc", "abcc", "acb", ""] {
+            assert!(!holds(&life, logged), "{logged}");
+        }
+        assert!(!holds(&[("abc", 2, false)], "abc"));
+    }
+
+    #[test]
+    fn a_killed_process_may_lose_only_the_commands_that_it_never_saw_land() {
+        let lives = [("abc", 1, true), ("bx", 2, false)];
+        for logged in ["abx", "abbx", "abcbx"] {
+            assert!(holds(&lives, logged), "{logged}");
+        }
+        for logged in ["bx", "acbx", "abxc", "abcx"] {
+            assert!(!holds(&lives, logged), "{logged}");
+        }
+    }
+}

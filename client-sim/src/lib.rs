@@ -1,0 +1,51 @@
+//! The `framelock-sim` command line for any game: bots, replay tools, a determinism check, a
+//! reconnect drill and a soak test. A game that has a [`Bot`] gets it all from [`main`].
+
+mod commands;
+mod network;
+mod output;
+mod runner;
+#[cfg(test)]
+mod scenarios;
+mod world;
+
+use std::io::{self, IsTerminal};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::Parser;
+use framelock::{Bot, Game};
+use tracing_subscriber::EnvFilter;
+
+use commands::Cli;
+use output::Closed;
+
+/// The assets of the game that bot `B` plays.
+type Assets<B> = Arc<<<B as Bot>::Game as Game>::Assets>;
+
+/// Runs the command line for the game that `B` plays.
+///
+/// ```no_run
+/// # use framelock_arena::{ArenaBot, Map};
+/// fn main() -> std::process::ExitCode {
+///     framelock_sim::main::<ArenaBot>(Map::standard())
+/// }
+/// ```
+pub fn main<B: Bot>(assets: <B::Game as Game>::Assets) -> ExitCode {
+    let cli = Cli::parse();
+    tracing_subscriber::fmt()
+        .with_env_filter(EnvFilter::try_from_default_env().unwrap_or_else(|_| "warn".into()))
+        .with_writer(io::stderr)
+        .with_ansi(io::stderr().is_terminal())
+        .with_target(false)
+        .init();
+    let Err(error) = cli.run::<B>(&Arc::new(assets)) else { return ExitCode::SUCCESS };
+    if error.is::<Closed>() {
+        return ExitCode::SUCCESS;
+    }
+    eprintln!("error: {error:#}");
+    match error.downcast_ref() {
+        Some(framelock::ConnectError::Invalid(_)) => ExitCode::from(2),
+        _ => ExitCode::FAILURE,
+    }
+}

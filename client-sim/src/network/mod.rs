@@ -1,0 +1,9 @@
+//! A bad network, simulated: around a real socket, or wholly in virtual time.
+
+mod impaired;
+mod path;
+mod wire;
+
+pub(crate) use impaired::{Impaired, Switch};
+pub(crate) use path::Conditions;
+pub(crate) use wire::{Wire, WireState};

@@ -1,0 +1,115 @@
+//! A client and whatever plays it.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use framelock::{Bot, Client, Ending, Event, FrameNumber, Game, Hash, Rng, Status, View};
+
+/// A bot stops giving commands this long before its last frame, plus three round trips.
+const LANDING_TIME: Duration = Duration::from_millis(600);
+/// How long a loop over real sockets sleeps between two updates.
+pub(crate) const POLL_INTERVAL: Duration = Duration::from_millis(3);
+
+type Commands<G> = Vec<<G as Game>::Command>;
+pub(crate) type Brain<G> = Box<dyn FnMut(&View<'_, G>, &mut Commands<G>) -> <G as Game>::Input>;
+
+/// A brain that is bot `B`.
+pub(crate) fn bot<B: Bot>(seed: u64, stream: u64) -> Brain<B::Game> {
+    let mut bot = B::new(Rng::new(seed, stream));
+    Box::new(move |view, commands| bot.act(view, commands))
+}
+
+pub(crate) struct Runner<G: Game> {
+    pub(crate) client: Client<G>,
+    pub(crate) input: G::Input,
+    /// If set, it gets every command that the client takes and every event that it gives.
+    pub(crate) diary: Option<Diary<G>>,
+    brain: Option<Brain<G>>,
+    acted_at: Option<FrameNumber>,
+    last_frame: FrameNumber,
+}
+
+pub(crate) struct Diary<G: Game> {
+    pub(crate) commands: Commands<G>,
+    pub(crate) events: Vec<Event<G::Event>>,
+}
+
+impl<G: Game> Runner<G> {
+    pub(crate) fn new(client: Client<G>) -> Self {
+        let last_frame = FrameNumber(u32::MAX);
+        Self {
+            client,
+            input: Default::default(),
+            diary: None,
+            brain: None,
+            acted_at: None,
+            last_frame,
+        }
+    }
+
+    pub(crate) fn play(&mut self, brain: Brain<G>) -> &mut Self {
+        self.brain = Some(brain);
+        self
+    }
+
+    pub(crate) fn until(&mut self, frames: FrameNumber) -> &mut Self {
+        self.last_frame = frames;
+        self.client.leave_at(frames);
+        self
+    }
+
+    pub(crate) fn keep_diary(&mut self) -> &mut Self {
+        self.diary = Some(Diary { commands: Vec::new(), events: Vec::new() });
+        self
+    }
+
+    /// One drawn frame. The brain acts if it shows a new logic frame.
+    pub(crate) fn update(&mut self) -> Status {
+        let round_trip = self.client.stats().round_trip.unwrap_or(LANDING_TIME);
+        let update = self.client.update(&self.input);
+        if let Some(diary) = &mut self.diary {
+            diary.events.extend_from_slice(update.events);
+        }
+        let status = update.status;
+        let mut commands = Vec::new();
+        if let Some((view, brain)) = update.view.zip(self.brain.as_mut())
+            && let frames = view.simulation.frames()
+            && status == Status::Live
+            && self.acted_at.replace(frames) != Some(frames)
+        {
+            self.input = brain(&view, &mut commands);
+            let margin = view.simulation.tick_rate().frames_in(LANDING_TIME + 3 * round_trip) + 4;
+            if frames + margin >= self.last_frame {
+                commands.clear();
+            }
+        }
+        for command in commands {
+            match (self.client.command(&command), &mut self.diary) {
+                (Ok(()), Some(diary)) => diary.commands.push(command),
+                (Ok(()), None) => {}
+                (Err(error), _) => tracing::warn!(%error, "a bot's command was not taken"),
+            }
+        }
+        status
+    }
+
+    /// How many frames it has simulated.
+    pub(crate) fn frames(&self) -> FrameNumber {
+        self.client.view().map(|view| view.simulation.frames()).unwrap_or_default()
+    }
+
+    pub(crate) fn has_ended(&self) -> bool {
+        matches!(self.client.status(), Status::Ended(_))
+    }
+
+    /// The state in which it ended, if it played to its last frame or to the game's outcome.
+    pub(crate) fn result(&self) -> Result<(FrameNumber, Hash)> {
+        match (self.client.status(), self.client.view()) {
+            (Status::Ended(Ending::Left | Ending::Finished(_)), Some(view)) => {
+                Ok((view.simulation.frames(), view.simulation.hash()?))
+            }
+            (Status::Ended(ending), _) => Err(ending.into()),
+            (status, _) => bail!("it never ended: it is {status:?} at frame {}", self.frames()),
+        }
+    }
+}

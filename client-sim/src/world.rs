@@ -1,0 +1,169 @@
+//! The real relay and real clients, joined by simulated links in virtual time.
+//!
+//! Everything follows from one seed, so any run can be repeated.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::{Arc, MutexGuard};
+use std::time::Duration;
+
+use framelock::transport::Time;
+use framelock::{Client, ConnectError, Game, Join, Rng};
+use framelock_relay::{Config, Relay, Store};
+
+use crate::network::{Conditions, Wire, WireState};
+use crate::runner::Runner;
+
+/// The date of a virtual match: the first moment of 2026.
+const UNIX_TIME: Duration = Duration::from_secs(1_767_225_600);
+
+pub(crate) struct World<G: Game> {
+    pub(crate) relay: Relay,
+    pub(crate) now: Time,
+    /// The relay does nothing, and its datagrams wait, until then.
+    pub(crate) relay_frozen_until: Time,
+    pub(crate) actors: Vec<Actor<G>>,
+    pub(crate) rng: Rng,
+    /// Every link, with those of killed processes, whose last datagrams may be under way.
+    wires: Vec<Wire>,
+    assets: Arc<G::Assets>,
+    ports: u16,
+}
+
+/// One process.
+pub(crate) struct Actor<G: Game> {
+    pub(crate) runner: Runner<G>,
+    pub(crate) wire: Wire,
+    /// The time between its drawn frames.
+    pub(crate) interval: Duration,
+    /// Its next update. Setting it later freezes the process.
+    pub(crate) wake_at: Time,
+}
+
+impl<G: Game> Actor<G> {
+    pub(crate) fn link(&self) -> MutexGuard<'_, WireState> {
+        self.wire.state()
+    }
+
+    pub(crate) fn draw_at(&mut self, fps: u32) {
+        self.interval = Duration::from_secs(1) / fps;
+    }
+
+    /// As `kill -9`: no more updates, and no goodbye.
+    pub(crate) fn kill(&mut self) {
+        self.wake_at = Time::NEVER;
+        self.link().cut_until(Time::NEVER);
+    }
+
+    pub(crate) fn is_killed(&self) -> bool {
+        self.wake_at == Time::NEVER
+    }
+}
+
+impl<G: Game> World<G> {
+    pub(crate) fn new(seed: u64, assets: Arc<G::Assets>, store: impl Store + 'static) -> Self {
+        let mut rng = Rng::new(seed, 0);
+        Self {
+            relay: new_relay(&mut rng, store),
+            now: Time::ZERO,
+            relay_frozen_until: Time::ZERO,
+            actors: Vec::new(),
+            rng,
+            wires: Vec::new(),
+            assets,
+            ports: 0,
+        }
+    }
+
+    /// An address that nobody has had.
+    pub(crate) fn new_address(&mut self) -> SocketAddr {
+        self.ports += 1;
+        (Ipv4Addr::LOCALHOST, self.ports).into()
+    }
+
+    /// A link to the relay, for something other than an actor.
+    pub(crate) fn wire(&mut self, conditions: Conditions) -> Wire {
+        let seed = u64::from(self.rng.next_u32());
+        let wire = Wire::new(self.now, self.new_address(), conditions, seed);
+        self.wires.push(wire.clone());
+        wire
+    }
+
+    /// Starts a process that draws at 60 frames a second.
+    pub(crate) fn start(
+        &mut self,
+        join: Join,
+        link: Conditions,
+    ) -> Result<&mut Actor<G>, ConnectError> {
+        let wire = self.wire(link);
+        let client = Client::with_transport(wire.clone(), join, Arc::clone(&self.assets))?;
+        let interval = Duration::from_secs(1) / 60;
+        // No two screens refresh in step.
+        let wake_at =
+            self.now + Duration::from_micros(self.rng.below(interval.as_micros() as u32).into());
+        self.actors.push(Actor { runner: Runner::new(client), wire, interval, wake_at });
+        Ok(self.actors.last_mut().expect("it was just pushed"))
+    }
+
+    /// Whether every process has ended or was killed.
+    pub(crate) fn is_over(&self) -> bool {
+        self.actors.iter().all(|actor| actor.is_killed() || actor.runner.has_ended())
+    }
+
+    /// Runs until `done`, which is asked after everything that happens. False if `limit` passes.
+    pub(crate) fn run_until(
+        &mut self,
+        limit: Duration,
+        mut done: impl FnMut(&mut Self) -> bool,
+    ) -> bool {
+        let deadline = self.now + limit;
+        while !done(self) {
+            if self.now >= deadline {
+                return false;
+            }
+            self.step(deadline);
+        }
+        true
+    }
+
+    /// Moves to the next moment at which anything happens, `limit` at the latest, and does it.
+    fn step(&mut self, limit: Time) {
+        let arrivals = self.wires.iter().map(|wire| wire.state().up.next_arrival());
+        let relay_at = arrivals.fold(self.relay.deadline(), Time::min).max(self.relay_frozen_until);
+        let next = self.actors.iter().map(|actor| actor.wake_at).fold(relay_at, Time::min);
+        self.now = next.clamp(self.now, limit);
+        if relay_at <= self.now {
+            self.run_relay();
+        }
+        for actor in self.actors.iter_mut().filter(|actor| actor.wake_at <= self.now) {
+            actor.link().now = self.now;
+            actor.runner.update();
+            let busy_until = actor.link().now;
+            actor.wake_at = busy_until.max(self.now + actor.interval);
+        }
+    }
+
+    fn run_relay(&mut self) {
+        let Self { relay, wires, now, .. } = self;
+        let mut addresses = Vec::with_capacity(wires.len());
+        for wire in &*wires {
+            let mut link = wire.state();
+            while let Some(datagram) = link.up.receive(*now) {
+                relay.handle(*now, link.address, &datagram);
+            }
+            addresses.push(link.address);
+        }
+        relay.advance(*now);
+        relay.send(|datagrams| {
+            for (to, datagram) in datagrams {
+                if let Some(index) = addresses.iter().position(|&address| address == to) {
+                    let WireState { down, conditions, .. } = &mut *wires[index].state();
+                    down.send(*now, conditions, datagram);
+                }
+            }
+        });
+    }
+}
+
+pub(crate) fn new_relay(rng: &mut Rng, store: impl Store + 'static) -> Relay {
+    Relay::new(Config::default(), store, std::array::from_fn(|_| rng.next_u32() as u8), UNIX_TIME)
+}

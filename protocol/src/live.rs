@@ -41,8 +41,9 @@ pub struct Uplink<'a> {
     pub ping: Option<u8>,
     /// Present exactly when the client is caught up.
     pub inputs: Option<Inputs>,
-    /// The sequence number of `commands[0]`.
-    pub first_command: u32,
+    /// The sequence number of `commands[0]`. It is present, even with no `commands`, for as
+    /// long as the client has any that it has not seen in a frame.
+    pub first_command: Option<u32>,
     /// Consecutive commands, each with the frame that it is meant for.
     pub commands: ArrayVec<(FrameNumber, Command<'a>), MAX_COMMANDS>,
 }
@@ -76,9 +77,9 @@ impl<'a> Uplink<'a> {
             out[0] |= INPUTS;
             inputs.put(self.received, out);
         }
-        if !self.commands.is_empty() {
+        if let Some(first_command) = self.first_command {
             out[0] |= COMMANDS;
-            put_varint(out, self.first_command);
+            put_varint(out, first_command);
             for (frame, command) in &self.commands {
                 put_difference(out, self.received.0, frame.0);
                 command.put(*frame, out);
@@ -103,7 +104,7 @@ impl<'a> Uplink<'a> {
             uplink.inputs = Some(Inputs::read(received, &mut reader)?);
         }
         if flags & COMMANDS != 0 {
-            uplink.first_command = reader.varint()?;
+            uplink.first_command = Some(reader.varint()?);
             while !reader.is_empty() {
                 let frame = FrameNumber(reader.difference(received.0)?);
                 let command = (frame, Command::read(frame, &mut reader)?);

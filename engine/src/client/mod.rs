@@ -265,13 +265,16 @@ impl<G: Game> Client<G> {
             || EncodingError(format!("the input is {size} bytes long; the limit is {MAX_INPUT}"));
         let bytes = InputBytes::new(&self.input_bytes).ok_or_else(too_long)?;
 
-        // In an outage the relay may have stopped, and inputs for its future could not be undone.
-        let targets = self.session.targets(now).filter(|_| self.session.outage(now).is_none());
-        let Some((targets, playout)) = targets.zip(self.playout.as_ref()) else { return Ok(()) };
+        let Some((targets, playout)) = self.session.targets(now).zip(self.playout.as_ref()) else {
+            return Ok(());
+        };
         let elapsed = elapsed.as_secs_f64() * f64::from(playout.simulation.tick_rate().hz());
         let followed = follow(self.input_position.max(-1e9), elapsed, targets.input);
         let is_far = (followed - targets.input).abs() > playout.slack();
-        self.input_position = if is_far { targets.input } else { followed };
+        // A relay that sends no frames may have stopped, and inputs cannot be taken back.
+        let limit =
+            f64::from(self.session.closed().0) + targets.input - targets.playout + playout.slack();
+        self.input_position = if is_far { targets.input } else { followed }.min(limit);
         self.session.hold(&bytes, FrameNumber(self.input_position.ceil() as u32));
         Ok(())
     }

@@ -138,10 +138,13 @@ impl<G: Game> Playout<G> {
         Ok(self.simulation.frames() >= goal)
     }
 
+    /// `elapsed` is `None` after a pause or an outage, which starts the race afresh.
     fn race(&mut self, elapsed: Option<Duration>, frames: u32) -> Result<(), Ending> {
         let Some(race) = &mut self.catch_up else { return Ok(()) };
-        race.time += elapsed.unwrap_or_default();
-        race.frames += frames;
+        *race = match elapsed {
+            Some(elapsed) => Race { time: race.time + elapsed, frames: race.frames + frames },
+            None => Race::default(),
+        };
         if race.time >= TOO_SLOW_AFTER {
             let Race { time, frames } = std::mem::take(race);
             if frames <= self.simulation.tick_rate().frames_in(time) {

@@ -12,8 +12,8 @@ use crate::{CommandError, FrameNumber, Sight};
 
 /// Commands that may wait. One more is refused.
 pub(crate) const MAX_QUEUED: usize = 1024;
-/// Bytes of commands that a datagram may repeat. With more in flight, the stream takes them.
-pub(super) const DATAGRAM_BUDGET: usize = 200;
+/// Bytes of payloads that each datagram may repeat. With more in flight, the stream takes them.
+const MAX_REPEATED: usize = 256;
 /// The most that a command takes in a datagram beside its payload.
 const OVERHEAD: usize = 17;
 /// Bytes a second at which a backlog is let out: half of a player's upload limit.
@@ -114,11 +114,12 @@ impl Commands {
         self.in_flight > before
     }
 
-    /// If those in flight do not all fit a datagram, hands them all to the stream. The relay
-    /// then never sees a gap on the stream, and needs no buffer for reordering.
-    pub(super) fn spill(&mut self, mut send: impl FnMut(&ToRelay)) {
-        let size: usize = self.unstreamed().map(|(_, it)| it.payload.len() + OVERHEAD).sum();
-        if size > DATAGRAM_BUDGET {
+    /// If those in flight do not all fit in `room` bytes of a datagram, hands them all to the
+    /// stream. The relay then never sees a gap on the stream, and needs no buffer for reordering.
+    pub(super) fn spill(&mut self, room: usize, mut send: impl FnMut(&ToRelay)) {
+        let count = self.unstreamed().count();
+        let size: usize = self.unstreamed().map(|(_, it)| it.payload.len()).sum();
+        if count > MAX_COMMANDS || size > MAX_REPEATED || size + count * OVERHEAD > room {
             for (number, Pending { frame, sight, payload }) in self.unstreamed() {
                 send(&ToRelay::Command {
                     number,
@@ -131,10 +132,13 @@ impl Commands {
         }
     }
 
+    /// The number of the first that is not on the stream; `None` if all have landed.
+    pub(super) fn first_unstreamed(&self) -> Option<u32> {
+        (!self.is_empty()).then_some(self.first.max(self.streamed))
+    }
+
     /// Adds those that travel by datagram. [`spill`](Self::spill) has made them fit.
     pub(super) fn fill<'a>(&'a self, uplink: &mut Uplink<'a>) {
-        const { assert!(DATAGRAM_BUDGET / OVERHEAD <= MAX_COMMANDS) };
-        uplink.first_command = self.first.max(self.streamed);
         uplink.commands.extend(self.unstreamed().map(|(_, Pending { frame, sight, payload })| {
             (*frame, Command { sight: *sight, payload })
         }));

@@ -3,11 +3,9 @@
 use std::time::Duration;
 
 use framelock_protocol::Time;
-use framelock_protocol::limits::SMALL_DATAGRAM;
-use framelock_protocol::link::SEAL_OVERHEAD;
 use framelock_protocol::live::{MIN_COPIES, Uplink};
 
-use super::{Session, commands, inputs};
+use super::{Session, inputs};
 use crate::FrameNumber;
 
 /// The longest between two datagrams when there is no news. On a lossy link it is half this, so
@@ -15,11 +13,6 @@ use crate::FrameNumber;
 const IDLE_INTERVAL: Duration = Duration::from_millis(100);
 /// The most that an uplink takes beside its input changes and commands.
 const UPLINK_OVERHEAD: usize = 26;
-
-const _: () = assert!(
-    SEAL_OVERHEAD + UPLINK_OVERHEAD + inputs::DATAGRAM_BUDGET + commands::DATAGRAM_BUDGET
-        <= SMALL_DATAGRAM
-);
 
 /// News goes out on each of the next few ticks. Without news, a client rarely speaks.
 #[derive(Default)]
@@ -40,11 +33,14 @@ impl Cadence {
 impl Session {
     /// Sends whatever is due.
     pub(crate) fn send(&mut self, now: Time) {
-        if let Some(joined) = self.joined.as_ref().filter(|_| self.is_welcome) {
+        if let Some((joined, link)) = self.joined.as_ref().zip(self.connector.link())
+            && self.is_welcome
+        {
+            let room = link.capacity() - UPLINK_OVERHEAD - inputs::DATAGRAM_BUDGET;
             if self.is_caught_up && self.commands.release(now, joined.inbox.own_commands()) {
                 self.cadence.repeat(self.timing.copies);
             }
-            self.commands.spill(|message| self.connector.send_message(message));
+            self.commands.spill(room, |message| self.connector.send_message(message));
         }
         if let Some(goodbye) = self.goodbye.as_mut().filter(|goodbye| !goodbye.is_sent)
             && (self.commands.is_empty() || now >= goodbye.send_at)
@@ -79,6 +75,7 @@ impl Session {
             copies: link.copies_wanted(),
             ping: self.timing.clock.ping(now),
             inputs: self.is_caught_up.then(|| self.inputs.to_send(lead_ms)),
+            first_command: self.commands.first_unstreamed(),
             ..Uplink::default()
         };
         if self.is_welcome {

@@ -225,8 +225,8 @@ impl Link {
         self.stream.is_busy()
     }
 
-    /// Whether the stream has gone unacknowledged for seconds although the other end is heard.
-    /// That is the mark of a path that loses big datagrams.
+    /// Whether the stream has been stuck for seconds behind a big datagram although the other
+    /// end is heard. That is the mark of a path that loses big datagrams.
     pub fn is_stalled(&self) -> bool {
         self.stream.is_stalled()
     }

@@ -10,6 +10,9 @@ pub(super) const MAX_WINDOW: u32 = 128;
 /// A client acknowledges only when its game draws, so a shorter round would measure noise.
 const MIN_ROUND_MS: u32 = 50;
 
+/// Rounds that are remembered. While a segment is resent, several in a row deliver nothing.
+const ROUNDS: usize = 12;
+
 /// All times are milliseconds of the stream's clock.
 pub(super) struct Pacing {
     window: u32,
@@ -20,8 +23,8 @@ pub(super) struct Pacing {
     delivered: u32,
     /// Whether the window was full in this round. If not, the round says nothing of the path.
     was_full: bool,
-    /// Segments delivered in each of the last rounds. One alone may have waited on a resend.
-    recent: [u32; 4],
+    /// Segments delivered in each of the last rounds.
+    recent: [u32; ROUNDS],
 }
 
 impl Pacing {
@@ -33,7 +36,7 @@ impl Pacing {
             round_began: 0,
             delivered: 0,
             was_full: false,
-            recent: [FIRST_WINDOW / 2; 4],
+            recent: [FIRST_WINDOW / 2; ROUNDS],
         }
     }
 
@@ -66,7 +69,7 @@ impl Pacing {
         }
         if self.was_full {
             self.recent.rotate_left(1);
-            self.recent[3] =
+            self.recent[ROUNDS - 1] =
                 (u64::from(self.delivered) * u64::from(round) / u64::from(elapsed)) as u32;
             let best = self.recent.into_iter().fold(0, u32::max);
             self.window = (2 * best + 2).clamp(MIN_WINDOW, MAX_WINDOW);

@@ -8,9 +8,10 @@ use kcp::Kcp;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::SEAL_OVERHEAD;
 use super::pacing::{MAX_WINDOW, Pacing};
 use crate::bytes::Reader;
-use crate::limits::MAX_DATAGRAM;
+use crate::limits::{MAX_DATAGRAM, SMALL_DATAGRAM};
 use crate::{Malformed, Time, codec};
 
 /// Segments queued or in flight. Bulk data waits far below it; past it the stream fails.
@@ -36,8 +37,10 @@ pub(super) struct Stream {
     /// an outage does not back the resend timer off by seconds.
     clock: Duration,
     clock_read_at: Time,
-    /// On that clock, when the wait for an acknowledgement began.
-    waiting_since: Duration,
+    /// Every segment before this one is acknowledged.
+    acknowledged: u32,
+    /// On that clock, when a big packet was first sent since `acknowledged` last rose.
+    big_since: Option<Duration>,
     must_flush: bool,
     overflowed: bool,
     /// The start of a message: its length, then as much of it as has arrived.
@@ -57,7 +60,8 @@ impl Stream {
             pacing: Pacing::new(),
             clock: Duration::ZERO,
             clock_read_at: now,
-            waiting_since: Duration::ZERO,
+            acknowledged: 0,
+            big_since: None,
             must_flush: false,
             overflowed: false,
             partial: Vec::new(),
@@ -77,10 +81,7 @@ impl Stream {
 
     pub(super) fn send(&mut self, message: &impl Serialize) {
         match self.kcp.wait_snd() {
-            0 => {
-                self.waiting_since = self.clock;
-                self.pacing.left_idle(self.clock_ms());
-            }
+            0 => self.pacing.left_idle(self.clock_ms()),
             MAX_BACKLOG.. => return self.overflowed = true,
             _ => {}
         }
@@ -95,14 +96,16 @@ impl Stream {
 
     pub(super) fn input(&mut self, packet: &[u8]) -> Result<(), Malformed> {
         let now = self.clock_ms();
-        vet(packet, now)?;
+        let acknowledged = vet(packet, now)?;
+        if acknowledged > self.acknowledged {
+            (self.acknowledged, self.big_since) = (acknowledged, None);
+        }
         self.update(now);
         let backlog = self.kcp.wait_snd();
         let taken = self.kcp.input(packet);
         self.must_flush = true;
-        if let acknowledged @ 1.. = backlog - self.kcp.wait_snd() {
-            self.waiting_since = self.clock;
-            self.pacing.acknowledged(now, acknowledged as u32);
+        if let delivered @ 1.. = backlog - self.kcp.wait_snd() {
+            self.pacing.acknowledged(now, delivered as u32);
         }
         taken.map(drop).map_err(|_| Malformed("a stream segment is not KCP"))
     }
@@ -141,7 +144,13 @@ impl Stream {
         self.update(now);
         // `update` flushes only every 10 ms.
         self.kcp.flush().expect("the output never fails");
-        self.output.take().iter().for_each(|packet| send(packet));
+        for packet in self.output.take() {
+            if packet.len() + SEAL_OVERHEAD > SMALL_DATAGRAM {
+                self.big_since.get_or_insert(self.clock);
+            }
+            send(&packet);
+        }
+        self.big_since = self.big_since.filter(|_| self.is_busy());
     }
 
     fn update(&mut self, now: u32) {
@@ -159,12 +168,15 @@ impl Stream {
 
     pub(super) fn is_stalled(&self) -> bool {
         let round_trip = Duration::from_millis(self.pacing.round_trip().unwrap_or(100).into());
-        self.is_busy() && self.clock - self.waiting_since >= STALL + round_trip * STALL_ROUND_TRIPS
+        self.big_since
+            .is_some_and(|since| self.clock - since >= STALL + round_trip * STALL_ROUND_TRIPS)
     }
 }
 
-/// Refuses the values on which `kcp` 0.6 overflows, and so panics in a debug build.
-fn vet(packet: &[u8], now: u32) -> Result<(), Malformed> {
+/// Refuses the values on which `kcp` 0.6 overflows, and so panics in a debug build. Returns
+/// the first segment that the packet's sender lacks.
+fn vet(packet: &[u8], now: u32) -> Result<u32, Malformed> {
+    let mut lacking = 0;
     let mut reader = Reader::new(packet);
     while !reader.is_empty() {
         let [_, _, _, _, command, fragment, _, _] = reader.array()?;
@@ -177,8 +189,9 @@ fn vet(packet: &[u8], now: u32) -> Result<(), Malformed> {
         if !plausible {
             return Err(Malformed("a stream segment's numbers are out of range"));
         }
+        lacking = lacking.max(acknowledged);
     }
-    Ok(())
+    Ok(lacking)
 }
 
 /// Where KCP writes its packets. It is shared because KCP never gives its writer back.

@@ -26,6 +26,8 @@ pub(super) struct Connection {
     pub(super) feed: Feed,
     /// The frame from which the client has said that it will not play.
     pub(super) leave_at: Option<FrameNumber>,
+    /// Whether it says that it has commands which no frame has shown it yet.
+    has_commands: bool,
     uplink_at: Time,
     inputs_at: Option<Time>,
     ping: Option<(u8, Time)>,
@@ -43,6 +45,7 @@ impl Connection {
             peer,
             feed,
             leave_at: None,
+            has_commands: false,
             uplink_at: now,
             inputs_at: None,
             ping: None,
@@ -63,9 +66,18 @@ impl Connection {
         }
     }
 
+    /// Whether the leave that it announced takes effect in frame `number`. One who is not live
+    /// may be about to restart, and one with commands under way must not lose them.
+    pub(super) fn is_leaving(&self, cx: &Context, number: FrameNumber) -> bool {
+        self.leave_at.is_some_and(|at| at <= number)
+            && !self.has_commands
+            && self.presence(cx) == Presence::Live
+    }
+
     /// Takes what an uplink says about the link, and fills any gap that it reports.
     pub(super) fn hear(&mut self, cx: &mut Context, uplink: &Uplink<'_>, play: Option<&Play>) {
         self.uplink_at = cx.now;
+        self.has_commands = uplink.first_command.is_some();
         if uplink.inputs.is_some() {
             self.inputs_at = Some(cx.now);
         }

@@ -50,7 +50,8 @@ impl Room {
         {
             connection.time_inputs(inputs.lead_ms, schedule.time_left(cx.now, inputs.through));
         }
-        for (number, &(frame, command)) in (uplink.first_command..=u32::MAX).zip(&uplink.commands) {
+        let numbers = uplink.first_command.into_iter().flat_map(|first| first..=u32::MAX);
+        for (number, &(frame, command)) in numbers.zip(&uplink.commands) {
             if let Err(violation) = self.take_command(seat, number, frame, command) {
                 return self.expel(cx, seat, violation);
             }

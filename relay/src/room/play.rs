@@ -148,9 +148,7 @@ impl Play {
     fn close_frame(&mut self, cx: &mut Context, members: &mut Members) {
         let number = self.journal.frames();
         for (seat, member) in members.seated() {
-            // One who is not live may be about to restart, and would find the match gone.
-            let leave_at = member.connection.as_ref().and_then(|connection| connection.leave_at);
-            if leave_at.is_some_and(|at| at <= number) && member.presence(cx) == Presence::Live {
+            if member.connection.as_ref().is_some_and(|it| it.is_leaving(cx, number)) {
                 member.left = Some(LeaveReason::Quit);
             }
             // A leave follows the seat's last command.

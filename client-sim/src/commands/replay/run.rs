@@ -55,7 +55,7 @@ pub(super) fn play<G: Game>(
         let time = rate.duration_of(playback.simulation().frames().0);
         thread::sleep(time.div_f64(speed).saturating_sub(began.elapsed()));
         for event in playback.events() {
-            let (frame, what) = (event.frame, format!("{:.2?}", event.what));
+            let (frame, what) = (event.frame, format!("{:?}", event.what));
             let text = format!("{:8.2} s  frame {frame}: {what}", time.as_secs_f64());
             output.result(&json!({ "frame": frame, "event": what }), text)?;
         }

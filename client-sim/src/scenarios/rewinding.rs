@@ -1,0 +1,92 @@
+//! Shots over a real link, at a target that is narrower than its step.
+
+use framelock::math::{Fixed, Ray, Rotation, Vec3};
+use framelock::rewind::{History, Pose, Shot};
+use framelock::{Events, Frame, Rng, Setup, Sight, View, ViewTime};
+use serde::{Deserialize, Serialize};
+
+use super::story::*;
+
+/// A target 0.5 wide that moves 1 unit a frame along X. A shot is the X that it is fired along.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Gallery {
+    x: Fixed,
+    history: History<1>,
+}
+
+/// Whether a shot hits as stamped, a frame earlier, a frame later, and with no rewind.
+type Verdicts = [bool; 4];
+
+impl Game for Gallery {
+    const ID: &'static str = "gallery/1";
+    type Input = Option<Fixed>;
+    type Command = Fixed;
+    type Event = Verdicts;
+    type Assets = ();
+
+    fn new(_: &Setup<Self>, _: &mut Rng) -> Self {
+        Self { x: Fixed::ZERO, history: History::new([Vec3::from_ints(1, 1, 1) / 4]) }
+    }
+
+    fn step(&mut self, frame: &Frame<Self>, _: &mut Rng, events: &mut Events<Self>) {
+        let held = frame.input(Seat(0)).map(|x| (x, frame.sight(Seat(0))));
+        for (x, sight) in frame.commands().iter().map(|it| (it.command, it.sight)).chain(held) {
+            events.emit(self.judge(x, sight, frame.number()));
+        }
+        self.x += Fixed::ONE;
+        let pose = Pose::new(Vec3::X * self.x, Rotation::IDENTITY);
+        self.history.record(frame.number() + 1, [pose]);
+    }
+
+    fn is_firing(input: &Option<Fixed>) -> bool {
+        input.is_some()
+    }
+}
+
+impl Gallery {
+    fn judge(&self, x: Fixed, Sight { others, .. }: Sight, now: FrameNumber) -> Verdicts {
+        let ray = Ray::new(Vec3::X * x - Vec3::Y * 10, Vec3::Y);
+        let at = |frame| ViewTime::new(frame, others.fraction());
+        [others, at(others.frame().back(1)), at(others.frame() + 1), ViewTime::new(now, 0)]
+            .map(|time| Shot::new(ray, time, now).trace([((), &self.history)]).result.is_ok())
+    }
+}
+
+fn drawn(view: &View<Gallery>) -> Fixed {
+    view.previous.x.lerp(view.current.x, view.alpha)
+}
+
+fn gallery(round_trip: u64) -> Story<Gallery> {
+    let mut story = Story::of(()).filled(1, Conditions::new(round_trip, round_trip / 5, 5.0));
+    story.actors[0].draw_at(144);
+    story.wait(secs(2));
+    story
+}
+
+#[test]
+fn a_shot_at_what_is_drawn_hits_at_any_round_trip_and_only_by_exact_rewind() {
+    for round_trip in [0, 100, 200, 500] {
+        let mut story = gallery(round_trip);
+        for _ in 0..100 {
+            let aim = drawn(&story.client(0).view().unwrap());
+            story.client(0).command(&aim).unwrap();
+            story.wait(ms(53));
+        }
+        story.finish();
+        let verdicts: Vec<_> = story.events(0).iter().map(|event| event.what).collect();
+        assert_eq!(verdicts, [[true, false, false, false]; 100], "{round_trip} ms");
+    }
+}
+
+#[test]
+fn held_fire_is_stamped_too() {
+    let mut story = gallery(100);
+    story.actors[0].link().conditions = rtt(100);
+    story.run_until(secs(5), |world| {
+        let runner = &mut world.actors[0].runner;
+        runner.input = Some(drawn(&runner.client.view().unwrap()));
+        false
+    });
+    assert!(story.events(0).len() > 280);
+    assert!(story.events(0).iter().all(|event| event.what == [true, false, false, false]));
+}

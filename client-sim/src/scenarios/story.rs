@@ -1,0 +1,205 @@
+//! The words in which the scenarios are told.
+
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+pub(crate) use std::time::Duration;
+
+pub(crate) use framelock::{
+    Client, EndReason, Ending, FrameNumber, Game, Join, LeaveReason, Presence, Refusal, Replay,
+    Seat, Status,
+};
+use framelock::{Event, Hash};
+use framelock_relay::MemoryStore;
+
+pub(crate) use super::ledger::{Ledger, Line, WIN, note, padded};
+pub(crate) use crate::network::Conditions;
+use crate::world::World;
+
+pub(crate) fn ms(ms: u64) -> Duration {
+    Duration::from_millis(ms)
+}
+
+pub(crate) fn secs(seconds: u64) -> Duration {
+    Duration::from_secs(seconds)
+}
+
+pub(crate) fn rtt(ms: u64) -> Conditions {
+    Conditions::new(ms, 0, 0.0)
+}
+
+pub(crate) fn lossy() -> Conditions {
+    Conditions { duplication: 2.0, reordering: 2.0, ..Conditions::new(100, 20, 5.0) }
+}
+
+/// The join of player `index` of `seats`.
+pub(crate) fn player(index: usize, seats: usize) -> Join {
+    Join::new("room", format!("p{index}")).seats(seats as u8).seed(7)
+}
+
+/// A world whose clients are known by the order in which they started.
+pub(crate) struct Story<G: Game = Ledger> {
+    pub(crate) world: World<G>,
+    pub store: MemoryStore,
+    pub assets: Arc<G::Assets>,
+}
+
+impl<G: Game> Deref for Story<G> {
+    type Target = World<G>;
+
+    fn deref(&self) -> &World<G> {
+        &self.world
+    }
+}
+
+impl<G: Game> DerefMut for Story<G> {
+    fn deref_mut(&mut self) -> &mut World<G> {
+        &mut self.world
+    }
+}
+
+impl Story {
+    pub(crate) fn new() -> Self {
+        Self::of(0)
+    }
+
+    /// A match that is under way, in which client N has seat N.
+    pub(crate) fn live(seats: usize, link: Conditions) -> Self {
+        Self::new().filled(seats, link)
+    }
+
+    /// The ids of a seat's commands, as a client saw them.
+    pub(crate) fn commands(&self, client: usize, seat: u8) -> Vec<u32> {
+        let ids = self.events(client).iter().filter_map(|event| match event.what {
+            Line::Command(from, id, _) if from == Seat(seat) => Some(id),
+            _ => None,
+        });
+        ids.collect()
+    }
+
+    /// A seat's changes of presence with their frames, as a client saw them.
+    pub(crate) fn presences(&self, client: usize, seat: u8) -> Vec<(u32, Presence)> {
+        let changes = self.events(client).iter().filter_map(|event| match event.what {
+            Line::Presence(of, presence) if of == Seat(seat) => Some((event.frame.0, presence)),
+            _ => None,
+        });
+        changes.collect()
+    }
+
+    /// The first frame in which a client saw this.
+    pub(crate) fn frame_of(&self, client: usize, line: &Line) -> Option<u32> {
+        self.events(client).iter().find(|event| event.what == *line).map(|event| event.frame.0)
+    }
+}
+
+impl<G: Game> Story<G> {
+    pub(crate) fn of(assets: G::Assets) -> Self {
+        let (store, assets) = (MemoryStore::default(), Arc::new(assets));
+        Self { world: World::new(1, Arc::clone(&assets), store.clone()), store, assets }
+    }
+
+    pub(crate) fn filled(mut self, seats: usize, link: Conditions) -> Self {
+        for index in 0..seats {
+            self.seat(player(index, seats), link);
+        }
+        (0..seats).for_each(|client| _ = self.until_status(client, &Status::Live));
+        self
+    }
+
+    pub(crate) fn join(&mut self, join: Join, link: Conditions) -> usize {
+        self.start(join, link).unwrap().runner.keep_diary();
+        self.actors.len() - 1
+    }
+
+    /// Joins, and waits for the seat.
+    pub(crate) fn seat(&mut self, join: Join, link: Conditions) -> usize {
+        let client = self.join(join, link);
+        self.until(|story| story.actors[client].runner.client.seat().is_some());
+        client
+    }
+
+    pub(crate) fn client(&mut self, index: usize) -> &mut Client<G> {
+        &mut self.actors[index].runner.client
+    }
+
+    pub(crate) fn status(&self, client: usize) -> Status {
+        self.actors[client].runner.client.status()
+    }
+
+    pub(crate) fn frames(&self, client: usize) -> u32 {
+        self.actors[client].runner.frames().0
+    }
+
+    pub(crate) fn events(&self, client: usize) -> &[Event<G::Event>] {
+        &self.actors[client].runner.diary.as_ref().unwrap().events
+    }
+
+    /// How many frames the relay has closed.
+    pub(crate) fn closed(&self) -> u32 {
+        self.relay.counters().frames as u32
+    }
+
+    pub(crate) fn cut(&mut self, client: usize, length: Duration) {
+        self.actors[client].link().cut_until(self.now + length);
+    }
+
+    pub(crate) fn freeze(&mut self, client: usize, length: Duration) {
+        self.actors[client].wake_at = self.now + length;
+    }
+
+    pub(crate) fn wait(&mut self, length: Duration) {
+        self.run_until(length, |_| false);
+    }
+
+    /// Runs until `done`, which must happen within two minutes, and returns the time it took.
+    #[track_caller]
+    pub(crate) fn until(&mut self, done: impl FnMut(&mut World<G>) -> bool) -> Duration {
+        let began = self.now;
+        let happened = self.run_until(secs(120), done);
+        assert!(
+            happened,
+            "{:?}",
+            (0..self.actors.len()).map(|it| self.status(it)).collect::<Vec<_>>()
+        );
+        self.now.since(began)
+    }
+
+    #[track_caller]
+    pub(crate) fn until_status(&mut self, client: usize, status: &Status) -> Duration {
+        self.until(|world| world.actors[client].runner.client.status() == *status)
+    }
+
+    #[track_caller]
+    pub(crate) fn ending(&mut self, client: usize) -> Ending {
+        self.until(|world| world.actors[client].runner.has_ended());
+        let Status::Ended(ending) = self.status(client) else { unreachable!() };
+        ending
+    }
+
+    /// The file of the first match.
+    pub(crate) fn replay(&self) -> Replay {
+        Replay::from_bytes(self.store.files().remove(0)).unwrap()
+    }
+
+    /// Everyone who is still playing leaves at one frame. They and the log must agree there.
+    #[track_caller]
+    pub(crate) fn finish(&mut self) -> Hash {
+        let last = FrameNumber(self.closed() + 150);
+        let is_playing =
+            |&it: &usize| !self.actors[it].is_killed() && !self.actors[it].runner.has_ended();
+        let playing: Vec<usize> = (0..self.actors.len()).filter(is_playing).collect();
+        playing.iter().for_each(|&client| _ = self.actors[client].runner.until(last));
+        self.until(|world| world.is_over());
+        let mut playback = self.replay().play::<G>(Arc::clone(&self.assets)).unwrap();
+        playback.seek(last).unwrap();
+        let hash = playback.simulation().hash().unwrap();
+        assert!(!playing.is_empty());
+        for client in playing {
+            assert_eq!(
+                self.actors[client].runner.result().unwrap(),
+                (last, hash),
+                "client {client}"
+            );
+        }
+        hash
+    }
+}

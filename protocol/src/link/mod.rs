@@ -6,6 +6,7 @@ mod arrivals;
 mod handshake;
 mod noise;
 mod pacing;
+mod reminder;
 mod stream;
 
 use std::time::Duration;

@@ -8,10 +8,10 @@ use kcp::Kcp;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::SEAL_OVERHEAD;
 use super::pacing::{MAX_WINDOW, Pacing};
+use super::reminder::{KCP_ACK, Reminder};
 use crate::bytes::Reader;
-use crate::limits::{MAX_DATAGRAM, SMALL_DATAGRAM};
+use crate::limits::MAX_DATAGRAM;
 use crate::{Malformed, Time, codec};
 
 /// Segments queued or in flight. Bulk data waits far below it; past it the stream fails.
@@ -24,10 +24,6 @@ const SEND_CHUNK: usize = 16 * 1024;
 const NUMBER_LIMIT: u32 = 1 << 30;
 /// KCP's round-trip average overflows on an absurd sample.
 const MAX_ROUND_TRIP_MS: u32 = 60_000;
-/// Together, long enough for many resends to fail, so that plain loss is not taken for a stall.
-const STALL: Duration = Duration::from_secs(3);
-const STALL_ROUND_TRIPS: u32 = 10;
-const KCP_ACK: u8 = 82;
 
 pub(super) struct Stream {
     kcp: Kcp<Output>,
@@ -37,10 +33,7 @@ pub(super) struct Stream {
     /// an outage does not back the resend timer off by seconds.
     clock: Duration,
     clock_read_at: Time,
-    /// Every segment before this one is acknowledged.
-    acknowledged: u32,
-    /// On that clock, when a big packet was first sent since `acknowledged` last rose.
-    big_since: Option<Duration>,
+    reminder: Reminder,
     must_flush: bool,
     overflowed: bool,
     /// The start of a message: its length, then as much of it as has arrived.
@@ -60,8 +53,7 @@ impl Stream {
             pacing: Pacing::new(),
             clock: Duration::ZERO,
             clock_read_at: now,
-            acknowledged: 0,
-            big_since: None,
+            reminder: Reminder::default(),
             must_flush: false,
             overflowed: false,
             partial: Vec::new(),
@@ -96,10 +88,7 @@ impl Stream {
 
     pub(super) fn input(&mut self, packet: &[u8]) -> Result<(), Malformed> {
         let now = self.clock_ms();
-        let acknowledged = vet(packet, now)?;
-        if acknowledged > self.acknowledged {
-            (self.acknowledged, self.big_since) = (acknowledged, None);
-        }
+        vet(packet, now)?;
         self.update(now);
         let backlog = self.kcp.wait_snd();
         let taken = self.kcp.input(packet);
@@ -107,6 +96,8 @@ impl Stream {
         if let delivered @ 1.. = backlog - self.kcp.wait_snd() {
             self.pacing.acknowledged(now, delivered as u32);
         }
+        // Even a packet that KCP refuses halfway may have acknowledged something.
+        self.reminder.heard(packet);
         taken.map(drop).map_err(|_| Malformed("a stream segment is not KCP"))
     }
 
@@ -144,13 +135,13 @@ impl Stream {
         self.update(now);
         // `update` flushes only every 10 ms.
         self.kcp.flush().expect("the output never fails");
-        for packet in self.output.take() {
-            if packet.len() + SEAL_OVERHEAD > SMALL_DATAGRAM {
-                self.big_since.get_or_insert(self.clock);
-            }
-            send(&packet);
+        for plaintext in self.output.take() {
+            self.reminder.sent(now, &plaintext[1..]);
+            send(&plaintext);
         }
-        self.big_since = self.big_since.filter(|_| self.is_busy());
+        if let Some(plaintext) = self.reminder.poll(now, self.pacing.round_trip()) {
+            send(&plaintext);
+        }
     }
 
     fn update(&mut self, now: u32) {
@@ -167,16 +158,12 @@ impl Stream {
     }
 
     pub(super) fn is_stalled(&self) -> bool {
-        let round_trip = Duration::from_millis(self.pacing.round_trip().unwrap_or(100).into());
-        self.big_since
-            .is_some_and(|since| self.clock - since >= STALL + round_trip * STALL_ROUND_TRIPS)
+        self.is_busy() && self.reminder.is_stalled()
     }
 }
 
-/// Refuses the values on which `kcp` 0.6 overflows, and so panics in a debug build. Returns
-/// the first segment that the packet's sender lacks.
-fn vet(packet: &[u8], now: u32) -> Result<u32, Malformed> {
-    let mut lacking = 0;
+/// Refuses the values on which `kcp` 0.6 overflows, and so panics in a debug build.
+fn vet(packet: &[u8], now: u32) -> Result<(), Malformed> {
     let mut reader = Reader::new(packet);
     while !reader.is_empty() {
         let [_, _, _, _, command, fragment, _, _] = reader.array()?;
@@ -189,9 +176,8 @@ fn vet(packet: &[u8], now: u32) -> Result<u32, Malformed> {
         if !plausible {
             return Err(Malformed("a stream segment's numbers are out of range"));
         }
-        lacking = lacking.max(acknowledged);
     }
-    Ok(lacking)
+    Ok(())
 }
 
 /// Where KCP writes its packets. It is shared because KCP never gives its writer back.

@@ -1,0 +1,17 @@
+//! The protocol through its public interface: the codecs, the log, and links in virtual time.
+
+mod frames;
+mod handshake;
+mod hostile;
+mod limits;
+mod live;
+mod log;
+mod manual;
+mod messages;
+mod network;
+mod samples;
+mod sealing;
+mod strategies;
+mod stream;
+mod time;
+mod vectors;

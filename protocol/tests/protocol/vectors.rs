@@ -1,0 +1,106 @@
+//! Golden bytes. The handshake's are in the crate's own tests, which can choose the cipher.
+
+use std::fmt::Debug;
+use std::time::Duration;
+
+use framelock_protocol::frame::{Command, FrameRun, FrameWriter, Presence};
+use framelock_protocol::live::{Downlink, Inputs, Report, Uplink};
+use framelock_protocol::{FrameNumber, Seat, Time, codec};
+use serde::Serialize;
+
+use crate::log::File;
+use crate::manual::assert_shows;
+use crate::samples::{self, input};
+
+const PROTOCOL: &str = include_str!("../../../docs/protocol.md");
+const LOG_FORMAT: &str = include_str!("../../../docs/log-format.md");
+
+#[test]
+fn frames_datagrams_and_messages_have_the_bytes_that_the_manual_shows() {
+    let produced = [
+        vec![("frame".into(), frame()), ("uplink".into(), uplink())],
+        vec![("downlink".into(), downlink()), ("stamp".into(), samples::sight().to_stamp().into())],
+        variants("ToRelay", samples::to_relay()),
+        variants("ToClient", samples::to_client()),
+        variants("Close", samples::closes()),
+        variants("Refusal", samples::refusals()),
+        variants("EndReason", samples::end_reasons()),
+        values(),
+    ];
+    assert_shows(PROTOCOL, |name| !name.starts_with("link."), produced.concat());
+}
+
+#[test]
+fn a_log_has_the_bytes_that_the_manual_shows() {
+    let file = File::of(&samples::records());
+    assert_shows(LOG_FORMAT, |_| true, vec![("file".into(), file.bytes)]);
+}
+
+/// Each value's bytes, named as in `ToRelay.Ready`.
+fn variants(of: &str, values: Vec<impl Serialize + Debug>) -> Vec<(String, Vec<u8>)> {
+    let example = |value| {
+        let name: String = format!("{value:?}").chars().take_while(|c| c.is_alphabetic()).collect();
+        (format!("{of}.{name}"), codec::encode(&value).unwrap())
+    };
+    values.into_iter().map(example).collect()
+}
+
+fn values() -> Vec<(String, Vec<u8>)> {
+    let examples = [
+        ("unsigned", codec::encode(&(250_u64, 251_u64, 65_536_u64, 1_u64 << 32))),
+        ("signed", codec::encode(&(0_i64, -1_i64, 1_i64, -126_i64))),
+        ("one-byte", codec::encode(&(255_u8, -1_i8, true))),
+        ("options", codec::encode(&(None::<u8>, Some(7_u8)))),
+        ("sequences", codec::encode(&("é", vec![1_u16, 300], [1_u8, 2]))),
+    ];
+    examples.map(|(name, bytes)| (name.into(), bytes.unwrap())).into()
+}
+
+fn command() -> Command<'static> {
+    Command { sight: samples::sight(), payload: &[42] }
+}
+
+fn frame() -> Vec<u8> {
+    let mut bytes = Vec::new();
+    let mut frame = FrameWriter::new(FrameNumber(300), &mut bytes);
+    frame.input(Seat(0), &input(&[10, 20, 30]), &input(&[10, 21, 30]));
+    frame.command(Seat(0), command());
+    frame.join(Seat(1), &samples::player("bo"));
+    frame.presence(Seat(1), Presence::Live);
+    frame.input(Seat(1), &input(&[]), &input(&[1, 2, 3]));
+    bytes
+}
+
+fn uplink() -> Vec<u8> {
+    let changes = [(295, [10, 20, 30]), (300, [10, 21, 30])];
+    let changes = changes.iter().map(|(frame, held)| (FrameNumber(*frame), input(held))).collect();
+    let mut bytes = Vec::new();
+    Uplink {
+        received: FrameNumber(296),
+        missing: 1,
+        copies: 4,
+        ping: Some(9),
+        inputs: Some(Inputs { through: FrameNumber(301), lead_ms: 40, changes }),
+        first_command: Some(5),
+        commands: [(FrameNumber(300), command())].into_iter().collect(),
+    }
+    .encode(&mut bytes);
+    bytes
+}
+
+fn downlink() -> Vec<u8> {
+    let report = Report {
+        clock: Time::ZERO + Duration::from_secs(9),
+        match_time: Some(4_990_000),
+        echo: Some((9, 1500)),
+        transit_ms: Some(25),
+        copies: 3,
+        closed: FrameNumber(300),
+    };
+    let (mut run, mut bytes) = (Vec::new(), Vec::new());
+    FrameRun::push(&mut run, &[]);
+    FrameRun::push(&mut run, &[3, 2]);
+    let frames = FrameRun { first: FrameNumber(298), bytes: &run };
+    Downlink { report: Some(report), frames }.encode(&mut bytes);
+    bytes
+}

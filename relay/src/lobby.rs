@@ -244,6 +244,10 @@ impl Guest {
                 Err(TryRecvError::Empty) => return Ok(()),
                 Err(TryRecvError::Disconnected) => return Err(Refusal::RelayFull),
             };
+            if *from >= file.size() {
+                let size = file.size();
+                self.peer.link.send_message(&ToClient::File { size, bytes: Vec::new() });
+            }
             self.errand = Errand::Downloading { file, sent: *from };
         }
         let Errand::Downloading { file, sent } = &mut self.errand else { return Ok(()) };

@@ -149,6 +149,7 @@ impl<G: Game> Named<G> {
             "commands_applied": stats.commands_applied,
             "longest_stall_ms": stall,
             "reconnects": stats.reconnects,
+            "simulated_from": 0,
         });
         let text = format!(
             "{name}: seat {seat}, frame {frames}, hash {hash}, {} of {} commands applied, \

@@ -16,6 +16,7 @@ struct Rogue {
     wire: Wire,
     link: Link,
     closed: Option<Close>,
+    heard: Vec<ToClient>,
 }
 
 fn request(seats: u8) -> JoinRequest {
@@ -45,7 +46,7 @@ impl Rogue {
             story.wait(ms(1));
             let answer = wire.state().down.receive(story.now).unwrap();
             if let Answer::Accepted(link) = dial.handle(story.now, &answer).unwrap() {
-                return Self { wire, link: *link, closed: None };
+                return Self { wire, link: *link, closed: None, heard: Vec::new() };
             }
         }
     }
@@ -90,7 +91,7 @@ impl Rogue {
                 self.closed = Some(reason);
             }
         }
-        while let Ok(Some(_)) = self.link.next_message::<ToClient>() {}
+        self.heard.extend(std::iter::from_fn(|| self.link.next_message::<ToClient>().ok()?));
     }
 }
 
@@ -127,6 +128,7 @@ fn breaking_a_limit_closes_only_that_connection_and_says_why() {
     let flood = (0..257).map(|number| command(number, u32::MAX, vec![1, 0])).collect();
     let cases = [
         (vec![command(0, 0, vec![0; 8193])], "a command is over the size limit"),
+        (vec![command(1, 0, vec![1, 0])], "a command's number leaves a gap"),
         (vec![command(0, 0, vec![0; 17_000])], "a message is over the size limit"),
         (flood, "more commands were sent than the window allows"),
         (vec![ToRelay::Join(request(2).into())], "a seated client sent a second request"),
@@ -201,4 +203,14 @@ fn one_players_false_outcome_neither_ends_the_match_nor_stands() {
     story.finish();
     let replay = story.replay();
     assert_eq!((replay.end_reason(), replay.outcome()), (Some(EndReason::Disputed), None));
+}
+
+#[test]
+fn a_fetch_from_past_the_end_gets_the_size_and_no_bytes() {
+    let mut story = Story::live(1, rtt(0));
+    story.finish();
+    let mut rogue = Rogue::connect(&mut story, "room");
+    rogue.say(&mut story, &ToRelay::Fetch { room: "room".into(), match_id: None, from: u64::MAX });
+    let size = story.replay().bytes().len() as u64;
+    assert_eq!(rogue.heard, [ToClient::File { size, bytes: Vec::new() }]);
 }

@@ -80,7 +80,12 @@ impl Room {
             }
             ToRelay::Ready => member.has_loaded = self.play.is_some(),
             ToRelay::Command { number, frame, sight, payload } => {
-                self.take_command(seat, number, frame, Command { sight, payload: &payload })?;
+                // Nothing on the stream is sent twice, so to ignore this one would be to lose it.
+                if self.take_command(seat, number, frame, Command { sight, payload: &payload })?
+                    < number
+                {
+                    return Err(Malformed("a command's number leaves a gap"));
+                }
             }
             ToRelay::Hash(state) => self.vote(seat, state),
             ToRelay::LeaveAt(frame) => {
@@ -96,19 +101,21 @@ impl Room {
         Ok(())
     }
 
+    /// Returns the number of the command that the seat should send next.
     fn take_command(
         &mut self,
         seat: Seat,
         number: u32,
         frame: FrameNumber,
         command: Command<'_>,
-    ) -> Result<(), Malformed> {
+    ) -> Result<u32, Malformed> {
         match self.play.as_mut().zip(self.members.get(seat)) {
-            Some((play, member)) if member.is_playing() && play.end_reason().is_none() => play
-                .sequencer
-                .lane(seat)
-                .take_command(play.journal.frames(), number, frame, command),
-            _ => Ok(()),
+            Some((play, member)) if member.is_playing() && play.end_reason().is_none() => {
+                let lane = play.sequencer.lane(seat);
+                lane.take_command(play.journal.frames(), number, frame, command)?;
+                Ok(lane.next_command())
+            }
+            _ => Ok(number),
         }
     }
 

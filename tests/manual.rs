@@ -1,0 +1,13 @@
+//! Makes the Rust examples of the README and `docs/` into doctests.
+#![cfg(doctest)]
+
+#[doc = include_str!("../README.md")]
+mod readme {}
+#[doc = include_str!("../docs/writing-a-game.md")]
+mod writing_a_game {}
+#[doc = include_str!("../docs/client.md")]
+mod client {}
+#[doc = include_str!("../docs/math.md")]
+mod math {}
+#[doc = include_str!("../docs/hit-rewind.md")]
+mod hit_rewind {}

@@ -27,15 +27,16 @@ impl Bot for ArenaBot {
     }
 
     fn act(&mut self, view: &View<'_, Arena>, commands: &mut Vec<Order>) -> Controls {
+        let (seen, seat) = (view.own(), view.seat.index());
         let reacts = self.rng.chance(1, REACTION_ODDS);
-        let fires = self.rng.chance(1, view.simulation.tick_rate().hz());
-        let own = &view.current.tanks[view.seat.index()];
-        let Some(muzzle) = own.muzzle_at(view.time).filter(|_| reacts || fires) else {
+        let fires = self.rng.chance(1, seen.simulation.tick_rate().hz());
+        let own = &seen.current.tanks[seat];
+        let Some(muzzle) = own.muzzle_at(seen.time).filter(|_| reacts || fires) else {
             return self.controls;
         };
         let target = self.choose_target(view, muzzle);
         if reacts {
-            let is_stuck = view.previous.tanks[view.seat.index()].position == own.position;
+            let is_stuck = seen.previous.tanks[seat].position == own.position;
             self.controls = self.drive(own, target, is_stuck);
         }
         if fires {
@@ -50,11 +51,12 @@ impl ArenaBot {
     /// A hull or turret of the nearest tank as it is drawn, best of all one in plain sight.
     /// With nobody about, any place.
     fn choose_target(&mut self, view: &View<'_, Arena>, muzzle: Vec3) -> Vec3 {
-        let (map, part) = (view.simulation.assets(), usize::from(self.rng.chance(1, 3)));
+        let seen = view.others();
+        let (map, part) = (seen.simulation.assets(), usize::from(self.rng.chance(1, 3)));
         let others =
-            view.current.tanks.iter().enumerate().filter(|&(at, _)| at != view.seat.index());
+            seen.current.tanks.iter().enumerate().filter(|&(at, _)| at != view.seat.index());
         let drawn =
-            others.filter_map(|(_, tank)| Some(tank.history.poses_at(view.time)?[part].center));
+            others.filter_map(|(_, tank)| Some(tank.history.poses_at(seen.time)?[part].center));
         let nearest = drawn.min_by_key(|&place| {
             let distance = muzzle.distance(place);
             let is_hidden = map.reach(Ray::new(muzzle, place - muzzle), RANGE) < distance;

@@ -126,6 +126,18 @@ impl Game for Arena {
             ..Outcome::default()
         })
     }
+
+    // A rollback may move where a shot ends, or reroll its damage. It is still one flash.
+    fn is_same_cue(a: &Happening, b: &Happening) -> bool {
+        use Happening::{Fired, Hit};
+        match (a, b) {
+            (Fired { shooter: a, .. }, Fired { shooter: b, .. }) => a == b,
+            (Hit { shooter: a, target: x, .. }, Hit { shooter: b, target: y, .. }) => {
+                (a, x) == (b, y)
+            }
+            _ => a == b,
+        }
+    }
 }
 
 impl Arena {
@@ -168,8 +180,13 @@ impl Arena {
     }
 
     fn has_room(&self, seat: Seat, place: Vec2, map: &Map) -> bool {
+        let near = place.x - SPACING..=place.x + SPACING;
         let is_in_the_way = |(index, other): (usize, &Tank)| {
-            (other.position - place).is_within(SPACING) && other.is_alive() && index != seat.index()
+            // In a crowd, most are ruled out by the first test, which is the cheapest.
+            near.contains(&other.position.x)
+                && (other.position - place).is_within(SPACING)
+                && other.is_alive()
+                && index != seat.index()
         };
         map.has_room(place, RADIUS) && !self.tanks.iter().enumerate().any(is_in_the_way)
     }

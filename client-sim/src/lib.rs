@@ -13,7 +13,6 @@ use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use clap::Parser;
 use framelock::{Bot, Game};
 use tracing_subscriber::EnvFilter;
 
@@ -32,10 +31,11 @@ type Assets<B> = Arc<<<B as Bot>::Game as Game>::Assets>;
 /// }
 /// ```
 pub fn main<B: Bot>(assets: <B::Game as Game>::Assets) -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::from_arguments();
     tracing_subscriber::fmt()
         .with_env_filter(EnvFilter::try_from_default_env().unwrap_or_else(|_| "warn".into()))
         .with_writer(io::stderr)
+        .log_internal_errors(false)
         .with_ansi(io::stderr().is_terminal())
         .with_target(false)
         .init();
@@ -43,7 +43,7 @@ pub fn main<B: Bot>(assets: <B::Game as Game>::Assets) -> ExitCode {
     if error.is::<Closed>() {
         return ExitCode::SUCCESS;
     }
-    eprintln!("error: {error:#}");
+    output::aside(format_args!("error: {error:#}"));
     match error.downcast_ref() {
         Some(framelock::ConnectError::Invalid(_)) => ExitCode::from(2),
         _ => ExitCode::FAILURE,

@@ -49,3 +49,8 @@ pub(crate) fn progress(unit: &str, total: impl Into<u64>) -> ProgressBar {
     let style = ProgressStyle::with_template(&template).expect("the template is valid");
     ProgressBar::new(total.into()).with_style(style)
 }
+
+/// Prints a line on standard error. If that fails there is nobody left to tell.
+pub(crate) fn aside(line: impl Display) {
+    let _ = writeln!(io::stderr(), "{line}");
+}

@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use framelock::{Bot, Client, Ending, Event, FrameNumber, Game, Hash, Rng, Status, View};
+use framelock::{
+    Bot, Client, EndReason, Ending, Event, FrameNumber, Game, Hash, Rng, SideMessage, Status, View,
+};
 
 /// A bot stops giving commands this long before its last frame, plus three round trips.
 const LANDING_TIME: Duration = Duration::from_millis(600);
@@ -22,7 +24,7 @@ pub(crate) fn bot<B: Bot>(seed: u64, stream: u64) -> Brain<B::Game> {
 pub(crate) struct Runner<G: Game> {
     pub(crate) client: Client<G>,
     pub(crate) input: G::Input,
-    /// If set, it gets every command that the client takes and every event that it gives.
+    /// If set, it gets every command that the client takes and all that it gives.
     pub(crate) diary: Option<Diary<G>>,
     brain: Option<Brain<G>>,
     acted_at: Option<FrameNumber>,
@@ -32,6 +34,8 @@ pub(crate) struct Runner<G: Game> {
 pub(crate) struct Diary<G: Game> {
     pub(crate) commands: Commands<G>,
     pub(crate) events: Vec<Event<G::Event>>,
+    pub(crate) cues: Vec<Event<G::Event>>,
+    pub(crate) messages: Vec<SideMessage>,
 }
 
 impl<G: Game> Runner<G> {
@@ -59,27 +63,36 @@ impl<G: Game> Runner<G> {
     }
 
     pub(crate) fn keep_diary(&mut self) -> &mut Self {
-        self.diary = Some(Diary { commands: Vec::new(), events: Vec::new() });
+        self.diary = Some(Diary {
+            commands: Vec::new(),
+            events: Vec::new(),
+            cues: Vec::new(),
+            messages: Vec::new(),
+        });
         self
     }
 
     /// One drawn frame. The brain acts if it shows a new logic frame.
     pub(crate) fn update(&mut self) -> Status {
-        let round_trip = self.client.stats().round_trip.unwrap_or(LANDING_TIME);
         let update = self.client.update(&self.input);
+        let round_trip = update.stats.round_trip.unwrap_or(LANDING_TIME);
         if let Some(diary) = &mut self.diary {
             diary.events.extend_from_slice(update.events);
+            diary.cues.extend_from_slice(update.cues);
+            diary.messages.extend_from_slice(update.messages);
         }
         let status = update.status;
         let mut commands = Vec::new();
         if let Some((view, brain)) = update.view.zip(self.brain.as_mut())
-            && let frames = view.simulation.frames()
+            && let frames = view.confirmed.simulation.frames()
             && status == Status::Live
             && self.acted_at.replace(frames) != Some(frames)
         {
             self.input = brain(&view, &mut commands);
-            let margin = view.simulation.tick_rate().frames_in(LANDING_TIME + 3 * round_trip) + 4;
-            if frames + margin >= self.last_frame {
+            let margin =
+                view.confirmed.simulation.tick_rate().frames_in(LANDING_TIME + 3 * round_trip) + 4;
+            let lead = view.confirmed.simulation.tick_rate().frames_in(update.stats.confirm_delay);
+            if frames + margin.max(lead + 4) >= self.last_frame {
                 commands.clear();
             }
         }
@@ -95,19 +108,22 @@ impl<G: Game> Runner<G> {
 
     /// How many frames it has simulated.
     pub(crate) fn frames(&self) -> FrameNumber {
-        self.client.view().map(|view| view.simulation.frames()).unwrap_or_default()
+        self.client.view().map(|view| view.confirmed.simulation.frames()).unwrap_or_default()
     }
 
     pub(crate) fn has_ended(&self) -> bool {
         matches!(self.client.status(), Status::Ended(_))
     }
 
-    /// The state in which it ended, if it played to its last frame or to the game's outcome.
+    /// The state in which it ended, if it played for as long as there was a match to play.
     pub(crate) fn result(&self) -> Result<(FrameNumber, Hash)> {
         match (self.client.status(), self.client.view()) {
-            (Status::Ended(Ending::Left | Ending::Finished(_)), Some(view)) => {
-                Ok((view.simulation.frames(), view.simulation.hash()?))
-            }
+            (
+                Status::Ended(
+                    Ending::Left | Ending::Finished(_) | Ending::MatchOver(EndReason::HostLeft),
+                ),
+                Some(view),
+            ) => Ok((view.confirmed.simulation.frames(), view.confirmed.simulation.hash()?)),
             (Status::Ended(ending), _) => Err(ending.into()),
             (status, _) => bail!("it never ended: it is {status:?} at frame {}", self.frames()),
         }

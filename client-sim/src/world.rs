@@ -37,6 +37,8 @@ pub(crate) struct Actor<G: Game> {
     pub(crate) interval: Duration,
     /// Its next update. Setting it later freezes the process.
     pub(crate) wake_at: Time,
+    /// How many it has had.
+    pub(crate) updates: u64,
 }
 
 impl<G: Game> Actor<G> {
@@ -100,7 +102,13 @@ impl<G: Game> World<G> {
         // No two screens refresh in step.
         let wake_at =
             self.now + Duration::from_micros(self.rng.below(interval.as_micros() as u32).into());
-        self.actors.push(Actor { runner: Runner::new(client), wire, interval, wake_at });
+        self.actors.push(Actor {
+            runner: Runner::new(client),
+            wire,
+            interval,
+            wake_at,
+            updates: 0,
+        });
         Ok(self.actors.last_mut().expect("it was just pushed"))
     }
 
@@ -137,6 +145,7 @@ impl<G: Game> World<G> {
         for actor in self.actors.iter_mut().filter(|actor| actor.wake_at <= self.now) {
             actor.link().now = self.now;
             actor.runner.update();
+            actor.updates += 1;
             let busy_until = actor.link().now;
             actor.wake_at = busy_until.max(self.now + actor.interval);
         }

@@ -9,12 +9,15 @@ pub trait Bot: 'static {
     /// The game that it plays.
     type Game: Game;
 
+    /// How many teams the game has. The tools deal their bots out to them in turn.
+    const TEAMS: u8 = 1;
+
     /// A bot with a generator of its own. The match's generator is out of its reach, because a
     /// view holds none:
     ///
     /// ```compile_fail,E0616
     /// fn cheat<G: framelock::Game>(view: &framelock::View<'_, G>) {
-    ///     view.simulation.rng.clone().next_u32();
+    ///     view.confirmed.simulation.rng.clone().next_u32();
     /// }
     /// ```
     fn new(rng: Rng) -> Self;

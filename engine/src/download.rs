@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use framelock_protocol::limits::MAX_DATAGRAM;
-use framelock_protocol::message::{ToClient, ToRelay};
+use framelock_protocol::message::{Close, ToClient, ToRelay};
 use framelock_protocol::{Malformed, Time, check_name, log};
 
 use crate::session::{Connector, Heard, MAX_DATAGRAMS};
@@ -73,7 +73,7 @@ impl Download {
             self.file.extend(bytes);
             self.size = Some(size);
             if self.file.len() as u64 >= size {
-                self.connector.hang_up();
+                self.connector.hang_up(&Close::Done);
                 return Ok(Some(std::mem::take(&mut self.file)));
             }
         }

@@ -43,7 +43,7 @@ impl<'a, G: Game> Frame<'a, G> {
     }
 
     /// Every seat, taken or open.
-    pub fn seats(&self) -> impl Iterator<Item = Seat> + use<G> {
+    pub fn seats(&self) -> impl Iterator<Item = Seat> + Clone + use<G> {
         (0..self.roster.seats()).map(Seat)
     }
 

@@ -17,6 +17,9 @@ pub trait Game: Clone + Serialize + DeserializeOwned + 'static {
     /// frames would give another state: clients and replays with another id are refused.
     const ID: &'static str;
 
+    /// Logic frames a second in a new room, unless its creator asks for another rate.
+    const TICK_RATE: u16 = 60;
+
     /// What a player holds: sticks, aim. When it is late, the last one is repeated, and the
     /// default stands in for a player who is not live. At most 64 bytes when encoded.
     type Input: Clone + Debug + Default + Serialize + DeserializeOwned;
@@ -50,6 +53,12 @@ pub trait Game: Clone + Serialize + DeserializeOwned + 'static {
     fn is_firing(_input: &Self::Input) -> bool {
         false
     }
+
+    /// Whether two events are one [cue](crate::Update::cues). A rollback emits a frame's events
+    /// again, maybe with details corrected; compare only what says who did what.
+    fn is_same_cue(a: &Self::Event, b: &Self::Event) -> bool {
+        a == b
+    }
 }
 
 /// What a match begins with.
@@ -67,7 +76,7 @@ pub struct Setup<'a, G: Game> {
 
 impl<G: Game> Setup<'_, G> {
     /// Every seat, taken or open.
-    pub fn seats(&self) -> impl Iterator<Item = Seat> + use<G> {
+    pub fn seats(&self) -> impl Iterator<Item = Seat> + Clone + use<G> {
         (0..self.players.len() as u8).map(Seat)
     }
 }

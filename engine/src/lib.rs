@@ -4,8 +4,9 @@
 //! simulation on those frames.
 //!
 //! - Implement [`Game`] for your state, with the numbers in [`math`], and [`rewind`] for shots.
-//! - Make a [`Client`], and call [`Client::update`] on every drawn frame.
-//! - Run a recorded match again with [`Replay`].
+//! - Make a [`Client`], and call [`Client::update`] on every drawn frame. It plays online,
+//!   as the host, alone, or from a recording.
+//! - Step through a recorded match with [`Replay`].
 //! - Write a [`Bot`] to get the `framelock-sim` tools for your game.
 
 mod bot;
@@ -24,16 +25,19 @@ mod simulation;
 pub mod transport;
 
 pub use bot::Bot;
-pub use client::{Client, CommandError, ConnectError, Ending, Join, Stats, Status, Update, View};
+pub use client::{
+    Client, CommandError, ConnectError, Correction, Drawing, Ending, Join, MessageError,
+    PauseError, Smoother, Stats, Status, Timeline, Update, View,
+};
 pub use download::Download;
 pub use entities::{Entities, EntityId};
 pub use frame::{Frame, Issued};
 pub use framelock_protocol::frame::{LeaveReason, Presence};
 pub use framelock_protocol::log::{EndReason, LogError};
-pub use framelock_protocol::message::Refusal;
+pub use framelock_protocol::message::{Audience, Refusal, SideMessage};
 pub use framelock_protocol::{
-    FrameNumber, Hash, Header, InvalidValue, MatchId, Outcome, Player, RoomSettings, Seat, Sight,
-    TickRate, ViewTime,
+    FrameNumber, Hash, Header, InvalidValue, MatchId, Outcome, Pausers, Player, RoomSettings, Seat,
+    Sight, TickRate, ViewTime,
 };
 pub use game::{Event, Events, Game, Setup};
 pub use replay::{Playback, Replay, ReplayError};

@@ -124,6 +124,11 @@ impl<G: Game> Roster<G> {
         self.seating.seats.get(seat.index()).map_or(0, |state| state.commands)
     }
 
+    /// The bytes that the seat's next input entry is a change to.
+    pub(crate) fn input_bytes(&self, seat: Seat) -> &InputBytes {
+        &self.seating.seats[seat.index()].input
+    }
+
     pub(crate) fn input(&self, seat: Seat) -> &G::Input {
         self.inputs.get(seat.index()).map_or(&self.neutral, |(input, _)| input)
     }

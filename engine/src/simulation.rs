@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use framelock_protocol::{Malformed, codec};
+use framelock_protocol::frame::{Command, FrameWriter};
+use framelock_protocol::limits::{COMMAND_OVERHEAD, FRAME_COMMAND_BUDGET};
+use framelock_protocol::{InputBytes, Malformed, codec};
 
 use crate::roster::{News, Roster, Seating};
 use crate::{
@@ -51,6 +53,15 @@ impl<G: Game> Clone for Simulation<G> {
             ..*self
         }
     }
+
+    // A rollback begins with this, so it lets the game reuse its memory.
+    fn clone_from(&mut self, source: &Self) {
+        (self.frames, self.tick_rate) = (source.frames, source.tick_rate);
+        self.rng.clone_from(&source.rng);
+        self.roster.clone_from(&source.roster);
+        self.game.clone_from(&source.game);
+        self.assets.clone_from(&source.assets);
+    }
 }
 
 impl<G: Game> Simulation<G> {
@@ -75,6 +86,34 @@ impl<G: Game> Simulation<G> {
         self.news.clear();
         self.frames = number + 1;
         Ok(())
+    }
+
+    /// Writes the next frame as the relay would if `seat` were the only one to do anything.
+    /// Returns how many of `commands` fit in it.
+    pub(crate) fn write_frame<'a>(
+        &self,
+        seat: Seat,
+        presence: Presence,
+        input: Option<&InputBytes>,
+        commands: impl Iterator<Item = Command<'a>>,
+        out: &mut Vec<u8>,
+    ) -> usize {
+        let mut frame = FrameWriter::new(self.frames, out);
+        let mut held = self.roster.input_bytes(seat).clone();
+        if presence != self.presence(seat) {
+            frame.presence(seat, presence);
+            held = InputBytes::default();
+        }
+        if let Some(input) = input.filter(|&input| presence == Presence::Live && *input != held) {
+            frame.input(seat, &held, input);
+        }
+        let mut spent = 0;
+        let fitting = commands.take_while(|command| {
+            let has_room = spent < FRAME_COMMAND_BUDGET;
+            spent += command.payload.len() + COMMAND_OVERHEAD;
+            has_room
+        });
+        fitting.map(|command| frame.command(seat, command)).count()
     }
 
     /// How many steps have been taken.

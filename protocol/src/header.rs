@@ -1,13 +1,9 @@
 //! What is fixed before a match's first frame, and what is said after its last.
 
-use std::time::Duration;
-
 use serde::{Deserialize, Serialize};
 
-use crate::limits::{
-    MAX_COUNTDOWN, MAX_LOADOUT, MAX_NAME, MAX_OPTIONS, MAX_OUTCOME_DETAILS, MAX_SEATS,
-};
-use crate::{Hash, MatchId, Seat, TickRate};
+use crate::limits::{MAX_LOADOUT, MAX_NAME, MAX_OUTCOME_DETAILS, MAX_SEATS};
+use crate::{Hash, MatchId, RoomSettings, Seat};
 
 /// A name or setting outside its limits. The text says which, and what the limit is.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -28,7 +24,7 @@ pub fn check_name(what: &str, name: &str) -> Result<(), InvalidValue> {
     }
 }
 
-fn check_size(what: &str, size: usize, limit: usize) -> Result<(), InvalidValue> {
+pub(crate) fn check_size(what: &str, size: usize, limit: usize) -> Result<(), InvalidValue> {
     match size <= limit {
         true => Ok(()),
         false => Err(InvalidValue(format!("{what} is {size} bytes long; the limit is {limit}"))),
@@ -51,38 +47,6 @@ impl Player {
     pub fn check(&self) -> Result<(), InvalidValue> {
         check_name("the player's name", &self.name)?;
         check_size("the loadout", self.loadout.len(), MAX_LOADOUT)
-    }
-}
-
-/// What the creator of a room chooses.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct RoomSettings {
-    /// How many players the match is for.
-    pub seats: u8,
-    /// Logic frames a second.
-    pub tick_rate: TickRate,
-    /// Milliseconds between everyone being ready and frame 0.
-    pub countdown_ms: u32,
-    /// Bytes for the game: a mode, a score limit.
-    pub options: Vec<u8>,
-}
-
-impl RoomSettings {
-    /// Checks each field against its limit.
-    pub fn check(&self) -> Result<(), InvalidValue> {
-        let seats = self.seats;
-        if !(1..=MAX_SEATS).contains(&seats) {
-            return Err(InvalidValue(format!("a room has 1 to {MAX_SEATS} seats, not {seats}")));
-        }
-        if self.countdown() > MAX_COUNTDOWN {
-            return Err(InvalidValue(format!("the countdown is over {MAX_COUNTDOWN:?}")));
-        }
-        check_size("the options field", self.options.len(), MAX_OPTIONS)
-    }
-
-    /// The countdown as a duration.
-    pub fn countdown(&self) -> Duration {
-        Duration::from_millis(self.countdown_ms.into())
     }
 }
 

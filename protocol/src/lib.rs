@@ -16,13 +16,15 @@ pub mod link;
 pub mod live;
 pub mod log;
 pub mod message;
+mod settings;
 mod time;
 mod timeline;
 
 pub use bytes::Malformed;
 pub use entropy::Entropy;
-pub use header::{Header, InvalidValue, Outcome, Player, RoomSettings, check_name};
+pub use header::{Header, InvalidValue, Outcome, Player, check_name};
 pub use ids::{Hash, MatchId, Seat};
 pub use input::{InputBytes, InputChange};
+pub use settings::{Pausers, RoomSettings};
 pub use time::{Allowance, TickRate, Time};
 pub use timeline::{FrameNumber, Sight, ViewTime};

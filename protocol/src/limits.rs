@@ -10,6 +10,12 @@ pub const MAX_TICK_RATE: u16 = 144;
 pub const MAX_MATCH_LENGTH: Duration = Duration::from_secs(24 * 60 * 60);
 /// The wait between everyone being ready and frame 0.
 pub const MAX_COUNTDOWN: Duration = Duration::from_secs(60);
+/// The time between two datagrams of frames, unless one frame is longer.
+pub const MAX_SEND_INTERVAL: Duration = Duration::from_millis(200);
+/// How long a strict room's frame may wait for an input.
+pub const MAX_STRICT_TIMEOUT: Duration = Duration::from_secs(60);
+/// The least that a pause is charged, so that a player's time allows only so many.
+pub const MIN_PAUSE: Duration = Duration::from_secs(1);
 
 /// Bytes of UTF-8 in the name of a player, a room or a game.
 pub const MAX_NAME: usize = 64;
@@ -28,8 +34,21 @@ pub const MAX_COMMAND: usize = 8 * 1024;
 pub const COMMAND_WINDOW: usize = 256;
 /// Bytes in those commands.
 pub const COMMAND_WINDOW_BYTES: usize = 32 * 1024;
+/// Bytes of commands in a frame. The command that crosses it is the last; the rest wait.
+pub const FRAME_COMMAND_BUDGET: usize = 768;
+/// What a command is charged beside its payload.
+pub const COMMAND_OVERHEAD: usize = 8;
 /// Bytes in a frame. The relay's budgets keep every frame below it.
 pub const MAX_FRAME: usize = 64 * 1024;
+
+/// Bytes in a side message.
+pub const MAX_SIDE_MESSAGE: usize = 1024;
+/// What a side message is charged beside its bytes.
+pub const SIDE_MESSAGE_OVERHEAD: usize = 128;
+/// The charges that a player may run up in a second.
+pub const SIDE_MESSAGE_RATE: u32 = 2048;
+/// The charges that a player may save up.
+pub const SIDE_MESSAGE_BURST: u32 = 4096;
 
 /// Bytes of UDP payload in a datagram.
 pub const MAX_DATAGRAM: usize = 1200;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::bytes::{Reader, put_difference, put_varint};
 use crate::frame::{Command, FrameRun};
-use crate::{FrameNumber, InputBytes, InputChange, Malformed, Time, codec};
+use crate::{FrameNumber, InputBytes, InputChange, Malformed, Seat, Time, codec};
 
 /// Input changes in one datagram.
 pub const MAX_CHANGES: usize = 32;
@@ -18,7 +18,7 @@ pub const MIN_COPIES: u8 = 3;
 /// The most.
 pub const MAX_COPIES: u8 = 10;
 /// The most bytes that a [`Downlink`] needs beside its frames.
-pub const DOWNLINK_OVERHEAD: usize = 48;
+pub const DOWNLINK_OVERHEAD: usize = 56;
 
 // An uplink's flags. Bits 4 to 6 hold the copies; bit 7 belongs to the link.
 const GAP: u8 = 1;
@@ -175,6 +175,19 @@ pub struct Report {
     pub copies: u8,
     /// How many frames the relay has closed.
     pub closed: FrameNumber,
+    /// The share of the client's recent datagrams that were lost, in 256ths.
+    pub loss: u8,
+    /// Who keeps the frames from closing, if anyone does.
+    pub halt: Option<Halt>,
+}
+
+/// Why a match stands still.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Halt {
+    /// This seat paused it, for this many more milliseconds at most.
+    Paused(Seat, u32),
+    /// A strict room lacks this seat's input.
+    Awaiting(Seat),
 }
 
 impl<'a> Downlink<'a> {

@@ -48,6 +48,46 @@ pub enum ToRelay {
         /// The result, if the game finished at that state.
         outcome: Option<Outcome>,
     },
+    /// Pauses the match, or ends the sender's own pause.
+    SetPaused(bool),
+    /// A side message.
+    Say(Audience, Vec<u8>),
+}
+
+/// Who gets a side message. The sender gets it too, if they are among them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Audience {
+    /// Every player.
+    All,
+    /// The players on the sender's team.
+    Team,
+    /// The player in this seat.
+    Seat(Seat),
+}
+
+impl Audience {
+    /// Whether it includes the player in `seat`.
+    pub fn includes(self, seat: Seat, is_on_senders_team: bool) -> bool {
+        match self {
+            Self::All => true,
+            Self::Team => is_on_senders_team,
+            Self::Seat(only) => only == seat,
+        }
+    }
+}
+
+/// Bytes from one player to others, outside the frames and the log: chat, loading progress.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SideMessage {
+    /// The sender's seat.
+    pub seat: Seat,
+    /// The sender's name, which a client may not know before the match begins.
+    pub name: String,
+    /// Who it was sent to.
+    pub audience: Audience,
+    /// The bytes, which may be anything.
+    pub bytes: Vec<u8>,
 }
 
 /// The hash of the state at a frame.
@@ -126,6 +166,10 @@ pub enum ToClient {
         /// The piece.
         bytes: Vec<u8>,
     },
+    /// The milliseconds for which this client may still pause, once it has used some.
+    PauseLeft(u32),
+    /// A side message.
+    Said(SideMessage),
 }
 
 /// Why a link was closed.
@@ -143,6 +187,8 @@ pub enum Close {
     Violation(String),
     /// Small datagrams get through and the stream does not. Connect again, with smaller ones.
     Stalled,
+    /// The client is going to sleep, and will come back on a new link.
+    Suspended,
 }
 
 /// Why the relay would not let a client in.

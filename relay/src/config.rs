@@ -17,6 +17,9 @@ pub struct Config {
     pub abandon_timeout: Duration,
     /// Rooms on one worker. One more is refused.
     pub max_rooms: usize,
+    /// For a relay inside a player's process: the room and that player's name. Nobody else can
+    /// then create a room.
+    pub host: Option<(String, String)>,
 }
 
 impl Default for Config {
@@ -27,6 +30,7 @@ impl Default for Config {
             heartbeat_timeout: Duration::from_secs(10),
             abandon_timeout: Duration::from_secs(600),
             max_rooms: 4096,
+            host: None,
         }
     }
 }

@@ -26,6 +26,8 @@ pub(crate) struct Context {
     pub(crate) scratch: Vec<u8>,
     /// Connections that a room is done with. The lobby takes them before the call returns.
     pub(crate) dismissed: Vec<(Peer, Close)>,
+    /// Once set, every match ends and no other begins.
+    pub(crate) has_host_left: bool,
     unix_time_at_zero: Duration,
 }
 
@@ -46,6 +48,7 @@ impl Context {
             bulk: Allowance::new(BULK_RATE, BULK_BURST),
             scratch: Vec::new(),
             dismissed: Vec::new(),
+            has_host_left: false,
             unix_time_at_zero,
         }
     }

@@ -18,7 +18,7 @@ pub struct Counters {
     pub unauthenticated: u64,
     /// Datagrams dropped because they had arrived before.
     pub duplicate: u64,
-    /// Datagrams, in or out, dropped because a queue was full or the socket refused them.
+    /// Datagrams and side messages dropped at a limit, or because the socket refused them.
     pub overflow: u64,
 }
 

@@ -9,8 +9,11 @@ use std::time::Duration;
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use framelock_relay::{Config, Counters, DiskStore, Server};
+use tracing_appender::non_blocking::NonBlockingBuilder;
 use tracing_subscriber::EnvFilter;
 
+/// Log lines waiting to be written. More are dropped.
+const MAX_LOG_LINES: usize = 8192;
 const EXAMPLE: &str = "Example:\n  framelock-relay serve --listen 127.0.0.1:7777 --data matches";
 
 /// The Framelock relay: it closes frames on a timer and logs them, for any game.
@@ -149,9 +152,13 @@ async fn main() -> ExitCode {
         );
         Cli::command().error(clap::error::ErrorKind::ArgumentConflict, message).exit();
     }
+    // A standard error that is closed, full or unread must not stop the frames.
+    let (log, flushes_on_drop) =
+        NonBlockingBuilder::default().buffered_lines_limit(MAX_LOG_LINES).finish(io::stderr());
     tracing_subscriber::fmt()
         .with_env_filter(EnvFilter::try_from_default_env().unwrap_or_else(|_| "info".into()))
-        .with_writer(io::stderr)
+        .with_writer(log)
+        .log_internal_errors(false)
         .with_ansi(io::stderr().is_terminal())
         .with_target(false)
         .init();
@@ -169,7 +176,8 @@ async fn main() -> ExitCode {
             ExitCode::SUCCESS
         }
         Err(error) => {
-            eprintln!("error: {error}");
+            drop(flushes_on_drop);
+            let _ = writeln!(io::stderr(), "error: {error}");
             ExitCode::FAILURE
         }
     }

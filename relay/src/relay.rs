@@ -31,6 +31,7 @@ pub struct Relay {
     by_match: HashMap<MatchId, RoomKey>,
     /// An entry counts only while it equals its room's `wake_at`.
     timers: BinaryHeap<Reverse<(Time, RoomKey)>>,
+    has_had_a_room: bool,
 }
 
 struct Timed {
@@ -58,6 +59,7 @@ impl Relay {
             by_name: HashMap::new(),
             by_match: HashMap::new(),
             timers: BinaryHeap::new(),
+            has_had_a_room: false,
         }
     }
 
@@ -121,11 +123,30 @@ impl Relay {
         self.rooms.len()
     }
 
+    #[cfg(feature = "server")]
+    pub(crate) fn has_host(&self) -> bool {
+        self.cx.config.host.is_some()
+    }
+
+    /// Ends every match because its host has left. It is done once every log is complete,
+    /// which takes 2 s at most.
+    #[cfg(feature = "server")]
+    pub(crate) fn wind_up(&mut self, now: Time) -> bool {
+        if !std::mem::replace(&mut self.cx.has_host_left, true) {
+            self.cx.now = now;
+            for key in self.rooms.keys().collect::<Vec<_>>() {
+                self.rooms[key].room.advance(&mut self.cx);
+                self.tidy(key);
+            }
+        }
+        self.rooms.values().all(|timed| timed.room.is_sealed())
+    }
+
     fn join(&mut self, peer: Peer, request: JoinRequest) {
         let id = peer.link.id();
         let key = match self.find_room(id, &request) {
             Ok(key) => key,
-            Err(refusal) => return self.refuse(peer, Close::Refused(refusal)),
+            Err(reason) => return self.refuse(peer, reason),
         };
         let room = &mut self.rooms[key].room;
         match room.choose_seat(&request, peer.serial) {
@@ -143,21 +164,33 @@ impl Relay {
         self.lobby.dismiss(&mut self.cx, peer, reason);
     }
 
-    fn find_room(&mut self, id: ConnectionId, request: &JoinRequest) -> Result<RoomKey, Refusal> {
-        request.check().map_err(|invalid| Refusal::Invalid(invalid.to_string()))?;
+    fn find_room(&mut self, id: ConnectionId, request: &JoinRequest) -> Result<RoomKey, Close> {
+        let invalid = |cause: String| Close::Refused(Refusal::Invalid(cause));
+        let no_match = Close::Refused(Refusal::NoSuchMatch);
+        request.check().map_err(|cause| invalid(cause.to_string()))?;
         // Otherwise two workers could each hold a room of this name.
         if id.route() != link::route(&request.room) {
-            return Err(Refusal::Invalid("the handshake's route is not the room's".into()));
+            return Err(invalid("the handshake's route is not the room's".into()));
         }
         if let Some((match_id, _)) = request.resume {
-            return self.by_match.get(&match_id).copied().ok_or(Refusal::NoSuchMatch);
+            return self.by_match.get(&match_id).copied().ok_or(no_match);
         }
         if let Some(&key) = self.by_name.get(&request.room) {
             return Ok(key);
         }
-        if self.rooms.len() >= self.cx.config.max_rooms {
-            return Err(Refusal::RelayFull);
+        if let Some((room, host)) = &self.cx.config.host {
+            if *room != request.room || self.has_had_a_room || self.cx.has_host_left {
+                return Err(no_match);
+            }
+            // A guest who is quicker than the host tries again.
+            if *host != request.player.name {
+                return Err(Close::TimedOut);
+            }
         }
+        if self.rooms.len() >= self.cx.config.max_rooms {
+            return Err(Close::Refused(Refusal::RelayFull));
+        }
+        self.has_had_a_room = true;
         let room = Room::new(&mut self.cx, request);
         let match_id = room.match_id();
         let key = self.rooms.insert(Timed { room, wake_at: Time::NEVER });

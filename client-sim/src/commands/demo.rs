@@ -8,7 +8,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use framelock::{Bot, Client, FrameNumber, Replay, Status};
+use framelock::{Bot, Client, FrameNumber, Replay, Status, TickRate};
 use framelock_relay::{Config, DiskStore, Server};
 use serde_json::json;
 
@@ -20,10 +20,11 @@ use crate::runner::{POLL_INTERVAL, Runner, bot};
 
 const ROOM: &str = "demo";
 const PLAYERS: u8 = 4;
-const FRAMES: FrameNumber = FrameNumber(540);
-const CUT_AT: FrameNumber = FrameNumber(90);
+const PREDICTION: Duration = Duration::from_millis(300);
+const LENGTH: Duration = Duration::from_secs(9);
+const CUT_AT: Duration = Duration::from_millis(1500);
 const OUTAGE: Duration = Duration::from_millis(1500);
-const KILL_AT: FrameNumber = FrameNumber(300);
+const KILL_AT: Duration = Duration::from_secs(5);
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 
 /// Play a short match on a bad network, drop two players, and verify the replay
@@ -38,6 +39,7 @@ pub(super) struct Demo {
 struct Show<'a, B: Bot> {
     relay: String,
     seed: u64,
+    rate: TickRate,
     assets: &'a Assets<B>,
     output: Output,
     bots: Vec<(Runner<B::Game>, Switch)>,
@@ -52,7 +54,8 @@ impl Demo {
         let relay = server.address().to_string();
         output.say(format!("A relay is listening on {relay}."))?;
         let (seed, deadline) = (super::random_seed()?, Instant::now() + TIME_LIMIT);
-        let mut show = Show::<B> { relay, seed, assets, output, bots: Vec::new(), deadline };
+        let rate = super::usual_rate::<B::Game>()?;
+        let mut show = Show::<B> { relay, seed, rate, assets, output, bots: Vec::new(), deadline };
         show.play()?;
 
         let replay = Replay::from_bytes(download(&show.relay, ROOM, None)?)?;
@@ -64,8 +67,8 @@ impl Demo {
             let (result, stats) = (runner.result()?, runner.client.stats());
             let (applied, sent) = (stats.commands_applied, stats.commands_sent);
             output.say(format!(
-                "  bot-{index}   {}  {applied} of {sent} commands applied",
-                result.1
+                "  bot-{index}   {}  {applied} of {sent} commands applied, {} rollbacks",
+                result.1, stats.rollbacks
             ))?;
             ensure!(result == (frames, hash), "bot-{index} ended on another state than the replay");
             reconnects += stats.reconnects;
@@ -91,12 +94,13 @@ impl<B: Bot> Show<'_, B> {
     fn play(&mut self) -> Result<()> {
         self.bots = (0..PLAYERS).map(|index| self.start(index)).collect::<Result<_>>()?;
         self.output.say(format!(
-            "{PLAYERS} bots join to play {}, each with a 100 ms round trip and 5 % loss.",
+            "{PLAYERS} bots join to play {}, each with a 100 ms round trip and 5 % loss; two predict.",
             <B::Game as framelock::Game>::ID
         ))?;
         let is_live =
             |index: usize| move |show: &Self| show.bots[index].0.client.status() == Status::Live;
-        let is_past = |frame| move |show: &Self| show.bots[0].0.frames() >= frame;
+        let is_past =
+            |time| move |show: &Self| show.bots[0].0.frames().0 >= show.rate.frames_in(time);
         self.wait(is_live(0), "the match begins")?;
 
         self.wait(is_past(CUT_AT), "bot-1 loses its link for 1.5 s; the others play on")?;
@@ -113,9 +117,13 @@ impl<B: Bot> Show<'_, B> {
 
     fn start(&self, index: u8) -> Result<(Runner<B::Game>, Switch)> {
         let link = Impaired::new(super::udp(&self.relay)?, Conditions::new(100, 10, 5.0));
-        let (switch, join) = (link.switch(), super::join(ROOM, index, PLAYERS, self.seed));
+        let (switch, join) = (link.switch(), super::join::<B>(ROOM, index, PLAYERS, self.seed));
+        // Some predict and some do not, which changes nothing for the others.
+        let join = join.predict(self.rate.frames_in(PREDICTION) as u8 * (index % 2));
         let mut runner = Runner::new(Client::with_transport(link, join, Arc::clone(self.assets))?);
-        runner.play(bot::<B>(self.seed, index.into())).until(FRAMES);
+        runner
+            .play(bot::<B>(self.seed, index.into()))
+            .until(FrameNumber(self.rate.frames_in(LENGTH)));
         Ok((runner, switch))
     }
 

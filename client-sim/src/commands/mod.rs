@@ -1,5 +1,6 @@
 //! The command line: one module a command, and the flags that they share.
 
+pub(crate) mod bench;
 mod bots;
 pub(crate) mod check;
 mod demo;
@@ -8,15 +9,18 @@ mod replay;
 pub(crate) mod soak;
 
 use std::net::ToSocketAddrs;
+use std::path::Path;
 
 use anyhow::{Context, Result};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use framelock::transport::Udp;
-use framelock::{Bot, Join};
+use framelock::{Bot, Game, Join, TickRate};
 use framelock_protocol::limits::{MAX_SEATS, MAX_TICK_RATE};
 
 use crate::Assets;
 use crate::output::Output;
+
+const NAME: &str = "framelock-sim";
 
 /// Bots, replay tools and self-tests for a Framelock game.
 #[derive(Parser)]
@@ -38,9 +42,18 @@ enum Command {
     Reconnect(reconnect::Reconnect),
     Soak(soak::Soak),
     Check(check::Check),
+    Bench(bench::Bench),
 }
 
 impl Cli {
+    /// Parses the process's arguments, or exits with help or an error.
+    pub(crate) fn from_arguments() -> Self {
+        let program = std::env::args_os().next().unwrap_or_default();
+        let name = Path::new(&program).file_stem().and_then(|it| it.to_str()).unwrap_or(NAME);
+        let matches = renamed(Self::command(), name).display_name(name).get_matches();
+        Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+    }
+
     pub(crate) fn run<B: Bot>(self, assets: &Assets<B>) -> Result<()> {
         let output = Output { json: self.json };
         match self.command {
@@ -50,8 +63,15 @@ impl Cli {
             Command::Reconnect(reconnect) => reconnect.run::<B>(assets, output),
             Command::Soak(soak) => soak.run::<B>(assets, output),
             Command::Check(check) => check.run::<B>(assets, output),
+            Command::Bench(bench) => bench.run(output),
         }
     }
+}
+
+/// The examples in the help, with the name of whichever game's binary this is.
+fn renamed(command: clap::Command, name: &str) -> clap::Command {
+    let examples = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+    command.after_help(examples.replace(NAME, name)).mut_subcommands(|sub| renamed(sub, name))
 }
 
 fn seats() -> clap::builder::RangedI64ValueParser<u8> {
@@ -98,6 +118,11 @@ fn random_seed() -> Result<u64> {
 }
 
 /// The join of player `index` in a match that a command plays by itself.
-fn join(room: &str, index: impl Into<u64>, players: u8, seed: u64) -> Join {
-    Join::new(room, format!("bot-{}", index.into())).seats(players).seed(seed)
+fn join<B: Bot>(room: &str, index: u8, players: u8, seed: u64) -> Join {
+    Join::new(room, format!("bot-{index}")).team(index % B::TEAMS.max(1)).seats(players).seed(seed)
+}
+
+/// The rate at which the game plays unless it is told otherwise.
+fn usual_rate<G: Game>() -> Result<TickRate> {
+    TickRate::try_from(G::TICK_RATE).context("the game's TICK_RATE")
 }

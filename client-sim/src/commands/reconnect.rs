@@ -6,7 +6,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use framelock::{Bot, Client, FrameNumber, Game, Status, TickRate};
+use framelock::{Bot, Client, FrameNumber, Game, Status};
 use framelock_relay::{DiskStore, Server};
 use serde_json::json;
 
@@ -24,7 +24,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(120);
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  framelock-sim reconnect --minutes 20 --no-snapshot")]
 pub(super) struct Reconnect {
-    /// The length of the match before the rejoin, at 60 Hz
+    /// The length of the match before the rejoin
     #[arg(long, value_name = "M", default_value_t = 20.0, value_parser = |text: &str| super::number(text, 0.01, 1400.0))]
     minutes: f64,
     /// Fast-forward from frame 0
@@ -48,7 +48,7 @@ impl Reconnect {
     pub(super) fn run<B: Bot>(self, assets: &Assets<B>, output: Output) -> Result<()> {
         let data = tempfile::tempdir().context("cannot make a folder for the relay")?;
         let length = Duration::from_secs_f64(self.minutes * 60.0);
-        let frames = FrameNumber(TickRate::default().frames_in(length));
+        let frames = FrameNumber(super::usual_rate::<B::Game>()?.frames_in(length));
         let mut world = World::new(self.seed, Arc::clone(assets), DiskStore::open(data.path())?);
         self.play::<B>(&mut world, frames, length)?;
         let links = world.actors.iter().map(|actor| actor.link());
@@ -86,7 +86,7 @@ impl Reconnect {
         length: Duration,
     ) -> Result<()> {
         for index in 0..self.players {
-            let join = super::join(ROOM, index, self.players, self.seed);
+            let join = super::join::<B>(ROOM, index, self.players, self.seed);
             let actor = world.start(join, Conditions::new(self.rtt, 0, self.loss))?;
             actor.runner.play(bot::<B>(self.seed, index.into()));
         }
@@ -123,7 +123,7 @@ impl Reconnect {
         }
 
         let began = Instant::now();
-        let join = super::join(ROOM, 0_u8, self.players, self.seed);
+        let join = super::join::<B>(ROOM, 0, self.players, self.seed);
         runners.insert(0, Runner::new(Client::connect(&address, join, Arc::clone(assets))?));
         runners[0].play(bot::<B>(self.seed, 0));
         poll(&mut runners, began, |runners| {
@@ -131,8 +131,8 @@ impl Reconnect {
         })?;
         let rejoin = began.elapsed();
 
-        let last =
-            runners.iter().map(Runner::frames).max().unwrap_or_default() + TickRate::default().hz();
+        let last = runners.iter().map(Runner::frames).max().unwrap_or_default()
+            + super::usual_rate::<B::Game>()?.hz();
         for runner in &mut runners {
             runner.until(last);
         }

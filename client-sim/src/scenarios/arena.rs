@@ -21,7 +21,7 @@ fn count(story: &Story<Arena>, is_it: impl Fn(&Happening) -> bool) -> u32 {
 }
 
 fn state(story: &mut Story<Arena>) -> Arena {
-    story.client(0).view().unwrap().simulation.game().clone()
+    story.client(0).view().unwrap().confirmed.simulation.game().clone()
 }
 
 #[test]
@@ -98,8 +98,8 @@ fn a_wall_stops_a_shot_and_a_gun_must_reload() {
         let mut story = Story::<Arena>::of(map).filled(2, rtt(50));
         story.wait(secs(2));
         let view = story.client(0).view().unwrap();
-        let [own, other] =
-            [0, 1].map(|seat| view.current.tanks[seat].muzzle_at(view.time).unwrap());
+        let [own, other] = [0, 1]
+            .map(|seat| view.confirmed.current.tanks[seat].muzzle_at(view.confirmed.time).unwrap());
         (0..2).for_each(|_| story.client(0).command(&Order::fire(own, other)).unwrap());
         story.wait(secs(1));
         assert_eq!(count(&story, |it| matches!(it, Happening::Fired { .. })), 1);

@@ -61,7 +61,7 @@ fn nothing_happens_when_frame_and_packet_numbers_pass_65536() {
     let mut story = Story::live(1, lossy());
     // An input that changes in every frame keeps the uplink's numbers rising too.
     story.actors[0].runner.play(Box::new(|view, commands| {
-        let steps = view.simulation.game().steps;
+        let steps = view.confirmed.simulation.game().steps;
         if steps % 7 == 0 {
             commands.push(note(steps));
         }

@@ -98,7 +98,7 @@ impl Bot for Scribbler {
     }
 
     fn act(&mut self, view: &View<Ledger>, commands: &mut Vec<Note>) -> Note {
-        let hz = view.simulation.tick_rate().hz();
+        let hz = view.confirmed.simulation.tick_rate().hz();
         if self.rng.chance(1, 3) {
             self.input = padded(self.rng.below(200), self.rng.below(63) as usize);
         }

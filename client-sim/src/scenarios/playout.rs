@@ -11,12 +11,13 @@ fn drawn_times(story: &mut Story, client: usize, length: Duration) -> Vec<f64> {
         let actor = &world.actors[client];
         if std::mem::replace(&mut wake_at, actor.wake_at) != actor.wake_at {
             let view = actor.runner.client.view().unwrap();
-            assert_eq!(view.previous.steps + 1, view.current.steps);
-            assert!(view.alpha > Fixed::ZERO && view.alpha <= Fixed::ONE);
-            let time = f64::from(view.previous.steps) + view.alpha.to_f64();
+            assert_eq!(view.confirmed.previous.steps + 1, view.confirmed.current.steps);
+            assert!(view.confirmed.alpha > Fixed::ZERO && view.confirmed.alpha <= Fixed::ONE);
+            let time = f64::from(view.confirmed.previous.steps) + view.confirmed.alpha.to_f64();
             assert_eq!(
                 time,
-                f64::from(view.time.frame().0) + f64::from(view.time.fraction()) / 256.0
+                f64::from(view.confirmed.time.frame().0)
+                    + f64::from(view.confirmed.time.fraction()) / 256.0
             );
             times.push(time);
         }
@@ -56,7 +57,7 @@ fn the_buffer_grows_with_the_jitter_and_shrinks_again() {
 fn a_command_is_stamped_with_the_time_that_was_drawn() {
     let mut story = Story::live(1, lossy());
     story.wait(secs(2));
-    let drawn = story.client(0).view().unwrap().time;
+    let drawn = story.client(0).view().unwrap().confirmed.time;
     story.client(0).command(&note(1)).unwrap();
     story.finish();
     let stamped = Line::Command(Seat(0), 1, framelock::Sight::at(drawn));

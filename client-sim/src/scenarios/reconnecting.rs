@@ -57,7 +57,9 @@ fn a_restarted_process_numbers_its_commands_after_those_still_queued_at_the_rela
 #[test]
 fn a_client_that_lost_its_link_rejoins_and_gets_only_the_frames_it_lacks() {
     let mut story = Story::live(2, rtt(100));
-    story.actors[1].runner.play(Box::new(|view, _| padded(view.simulation.game().steps % 200, 20)));
+    story.actors[1]
+        .runner
+        .play(Box::new(|view, _| padded(view.confirmed.simulation.game().steps % 200, 20)));
     story.wait(secs(600));
     story.cut(0, secs(12));
     story.until_status(0, &Status::WeakSignal);
@@ -168,7 +170,9 @@ fn a_client_too_slow_ever_to_catch_up_is_told_so() {
 #[test]
 fn a_long_catch_up_over_a_slow_link_arrives_because_progress_counts_as_life() {
     let mut story = Story::live(2, rtt(20));
-    story.actors[1].runner.play(Box::new(|view, _| padded(view.simulation.game().steps % 200, 50)));
+    story.actors[1]
+        .runner
+        .play(Box::new(|view, _| padded(view.confirmed.simulation.game().steps % 200, 50)));
     story.wait(secs(320));
     story.actors[1].runner.play(Box::new(|_, _| note(0)));
     assert!(story.replay().bytes().len() > 1_000_000);

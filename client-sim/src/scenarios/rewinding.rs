@@ -53,7 +53,7 @@ impl Gallery {
 }
 
 fn drawn(view: &View<Gallery>) -> Fixed {
-    view.previous.x.lerp(view.current.x, view.alpha)
+    view.confirmed.previous.x.lerp(view.confirmed.current.x, view.confirmed.alpha)
 }
 
 fn gallery(round_trip: u64) -> Story<Gallery> {

@@ -20,17 +20,14 @@ struct Rogue {
 }
 
 fn request(seats: u8) -> JoinRequest {
+    let mut settings = RoomSettings::default();
+    settings.seats = seats;
     JoinRequest {
         room: "room".into(),
         player: Player { name: "rogue".into(), ..Player::default() },
         game: Ledger::ID.into(),
         assets: Hash::of(&0_u8).unwrap(),
-        settings: RoomSettings {
-            seats,
-            tick_rate: Default::default(),
-            countdown_ms: 0,
-            options: Vec::new(),
-        },
+        settings,
         seed: None,
         instance: [1; 8],
         resume: None,

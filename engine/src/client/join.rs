@@ -1,60 +1,49 @@
 //! What a client asks for when it connects.
 
 use std::io;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use framelock_protocol::message::JoinRequest;
+use framelock_relay::DiskStore;
 
-use crate::{EncodingError, Hash, InvalidValue, Player, RoomSettings, TickRate};
+use crate::{ConnectError, Drawing, Game, Hash, InvalidValue, Pausers, Player, RoomSettings};
 
 /// Which room to join and as whom, with the room to create if there is none.
 ///
 /// ```
-/// let join = framelock::Join::new("lobby", "ada").seats(4).tick_rate(30);
+/// let join = framelock::Join::new("lobby", "ada").seats(4).predict(24);
 /// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Join {
     pub(super) room: String,
-    player: Player,
+    pub(super) player: Player,
     settings: RoomSettings,
-    hz: u16,
+    hz: Option<u16>,
     seed: Option<u64>,
+    folder: Option<PathBuf>,
+    #[cfg(feature = "host")]
+    pub(super) ready_timeout: Option<Duration>,
+    pub(super) drawing: Drawing,
     pub(super) loads_itself: bool,
     pub(super) patience: Duration,
     pub(super) catch_up_budget: Duration,
 }
 
-/// Why a client could not be made.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum ConnectError {
-    /// The address does not resolve, or no socket could be opened.
-    #[error("cannot use the address {address:?}: {cause}")]
-    Address {
-        /// The address as it was given.
-        address: String,
-        /// What the system said.
-        cause: io::Error,
-    },
-    /// A name or setting is outside its limits.
-    #[error(transparent)]
-    Invalid(#[from] InvalidValue),
-    /// The assets cannot be hashed.
-    #[error(transparent)]
-    Encoding(#[from] EncodingError),
-}
-
 impl Join {
     /// Joins `room` as `name`. The same name takes its seat back, even from a new process.
     pub fn new(room: impl Into<String>, name: impl Into<String>) -> Self {
-        let tick_rate = TickRate::default();
         Self {
             room: room.into(),
             player: Player { name: name.into(), ..Player::default() },
-            settings: RoomSettings { seats: 2, tick_rate, countdown_ms: 0, options: Vec::new() },
-            hz: tick_rate.into(),
+            settings: RoomSettings::default(),
+            hz: None,
             seed: None,
+            folder: None,
+            #[cfg(feature = "host")]
+            ready_timeout: None,
+            drawing: Drawing::default(),
             loads_itself: false,
             patience: Duration::from_secs(30),
             catch_up_budget: Duration::from_millis(8),
@@ -79,15 +68,15 @@ impl Join {
         self
     }
 
-    /// For a new room: logic frames a second, from 1 to 144. Default 60.
+    /// For a new room: logic frames a second, from 1 to 144. Default [`Game::TICK_RATE`].
     pub fn tick_rate(mut self, hz: u16) -> Self {
-        self.hz = hz;
+        self.hz = Some(hz);
         self
     }
 
-    /// For a new room: the wait between everyone being ready and frame 0, up to a minute.
+    /// For a new room: the wait before frame 0, and again after a pause, up to a minute.
     pub fn countdown(mut self, countdown: Duration) -> Self {
-        self.settings.countdown_ms = countdown.as_millis().try_into().unwrap_or(u32::MAX);
+        self.settings.countdown_ms = milliseconds(countdown);
         self
     }
 
@@ -100,6 +89,59 @@ impl Join {
     /// For a new room: the seed of its generator. By default the relay draws one.
     pub fn seed(mut self, seed: u64) -> Self {
         self.seed = Some(seed);
+        self
+    }
+
+    /// For a new room: frames to a datagram, in both directions, up to 200 ms' worth. More save
+    /// traffic and add delay. Default 1.
+    pub fn send_interval(mut self, frames: u8) -> Self {
+        self.settings.send_interval = frames;
+        self
+    }
+
+    /// For a new room: each frame waits for every live player's input, for 5 s at most. Nobody's
+    /// input is then ever late, and anybody's lag stops everyone.
+    pub fn strict(self) -> Self {
+        self.strict_timeout(Duration::from_secs(5))
+    }
+
+    /// As [`strict`](Self::strict), with another timeout of up to a minute.
+    pub fn strict_timeout(mut self, timeout: Duration) -> Self {
+        self.settings.strict_ms = Some(milliseconds(timeout));
+        self
+    }
+
+    /// For a new room: who may [pause](crate::Client::pause), and for how long each of them may
+    /// in all. A pause counts as at least a second. By default nobody may.
+    pub fn pausing(mut self, who: Pausers, each: Duration) -> Self {
+        (self.settings.pausers, self.settings.pause_ms) = (who, milliseconds(each));
+        self
+    }
+
+    /// Runs up to this many frames ahead of the confirmed ones: see [`Drawing::predict`].
+    pub fn predict(mut self, frames: u8) -> Self {
+        self.drawing.predict = frames;
+        self
+    }
+
+    /// Draws the other players from the predicted timeline: see [`Drawing::dead_reckon`].
+    pub fn dead_reckon(mut self) -> Self {
+        self.drawing.dead_reckon = true;
+        self
+    }
+
+    /// For a local client or a host: writes the match to `ROOM-MATCHID.flk` in this folder as it
+    /// is played. Without it, the [recording](crate::Client::recording) is only in memory.
+    pub fn record_in(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.folder = Some(folder.into());
+        self
+    }
+
+    /// For a host: how long to wait for the seats to fill, and again for the players to load,
+    /// before starting without the rest. Default 30 s.
+    #[cfg(feature = "host")]
+    pub fn ready_timeout(mut self, timeout: Duration) -> Self {
+        self.ready_timeout = Some(timeout);
         self
     }
 
@@ -122,17 +164,33 @@ impl Join {
         self
     }
 
-    pub(super) fn request(&self, game: &str, assets: Hash) -> Result<JoinRequest, InvalidValue> {
+    pub(super) fn request<G: Game>(&self, assets: Hash) -> Result<JoinRequest, InvalidValue> {
+        let mut settings = self.settings.clone();
+        settings.tick_rate = self.hz.unwrap_or(G::TICK_RATE).try_into()?;
         let request = JoinRequest {
             room: self.room.clone(),
             player: self.player.clone(),
-            game: game.to_owned(),
+            game: G::ID.to_owned(),
             assets,
-            settings: RoomSettings { tick_rate: self.hz.try_into()?, ..self.settings.clone() },
+            settings,
             seed: self.seed,
             instance: [0; 8],
             resume: None,
         };
         request.check().map(|()| request)
     }
+
+    /// Hands `then` the folder to record in, if there is one.
+    pub(super) fn open_store<T>(
+        &self,
+        then: impl FnOnce(DiskStore) -> io::Result<T>,
+    ) -> Result<Option<T>, ConnectError> {
+        let Some(folder) = self.folder.clone() else { return Ok(None) };
+        let opened = DiskStore::open(&folder).and_then(then);
+        opened.map(Some).map_err(|cause| ConnectError::Folder { folder, cause })
+    }
+}
+
+fn milliseconds(duration: Duration) -> u32 {
+    duration.as_millis().try_into().unwrap_or(u32::MAX)
 }

@@ -3,10 +3,8 @@
 use std::time::Duration;
 
 use framelock_protocol::Malformed;
-use framelock_protocol::limits::MAX_COMMAND;
 
-use crate::session::MAX_QUEUED;
-use crate::{EncodingError, EndReason, FrameNumber, Outcome, Refusal};
+use crate::{EncodingError, EndReason, FrameNumber, Outcome, Refusal, Seat};
 
 /// Where a client stands, in terms that a game can show.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,10 +16,21 @@ pub enum Status {
     WaitingForPlayers,
     /// The setup has come, and the game has yet to call [`ready`](crate::Client::ready).
     Loading,
-    /// Frame 0 closes in this long.
+    /// The match starts, or goes on after a pause, in this long.
     Starting(Duration),
     /// Playing.
     Live,
+    /// A player has stopped the match.
+    Paused {
+        /// Who.
+        by: Seat,
+        /// How much longer they may; `None` alone and in a replay.
+        at_most: Option<Duration>,
+    },
+    /// A strict room is waiting for this seat's input.
+    WaitingFor(Seat),
+    /// The game has called [`suspend`](crate::Client::suspend).
+    Suspended,
     /// The relay has been silent for 400 ms. The client is already trying a new connection.
     WeakSignal,
     /// The relay has been silent for over 2 s.
@@ -64,6 +73,12 @@ pub enum Ending {
     /// The match runs faster than this machine or its link can follow.
     #[error("too slow to catch up: the match runs faster than this machine or its link")]
     TooSlow,
+    /// The recording stops before the match's end.
+    #[error("the recording stops before the match's end")]
+    CutShort,
+    /// The recording gave another state, at this frame, than its players had.
+    #[error("the replay differs from what its players had at frame {0}")]
+    Diverged(FrameNumber),
     /// One end broke the protocol, in the way that the text says.
     #[error("protocol error: {0}")]
     Protocol(String),
@@ -78,30 +93,24 @@ impl From<Malformed> for Ending {
     }
 }
 
-/// Why a command was not queued.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum CommandError {
-    /// It encodes to this many bytes, which is too many.
-    #[error("the command is {0} bytes long; the limit is {MAX_COMMAND}")]
-    TooLarge(usize),
-    /// Too many earlier ones have yet to land. Try again later.
-    #[error("{MAX_QUEUED} commands are already waiting to land")]
-    QueueFull,
-    /// The client is leaving, or has ended.
-    #[error("the client is no longer in the match")]
-    NotPlaying,
-    /// It cannot be encoded.
-    #[error(transparent)]
-    Encoding(#[from] EncodingError),
-}
-
-/// Figures about a client's connection.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// Figures about a client's connection and prediction.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Stats {
     /// The best recent round trip to the relay.
     pub round_trip: Option<Duration>,
+    /// The share of recent datagrams that were lost, in the worse direction, from 0 to 1.
+    pub loss: f32,
+    /// From an input being taken until the predicted timeline shows it: the delay that is felt.
+    pub input_delay: Duration,
+    /// The same for the confirmed timeline. Prediction hides all of it if it may run this far.
+    pub confirm_delay: Duration,
+    /// How many frames the last update ran again because a guess was wrong.
+    pub rollback_depth: u32,
+    /// How many updates did so.
+    pub rollbacks: u64,
+    /// How many frames have arrived, with those that are not yet drawn.
+    pub frames_received: FrameNumber,
     /// How many times it got its seat back on a new connection.
     pub reconnects: u32,
     /// The longest wait between the arrivals of two frames, since it was first live.

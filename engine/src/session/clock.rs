@@ -4,14 +4,18 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use framelock_protocol::Time;
-use framelock_protocol::live::Report;
+use framelock_protocol::live::{Halt, Report};
 
 const PING_INTERVAL: Duration = Duration::from_millis(500);
 /// Until there are this many samples, pings go faster.
 const FIRST_SAMPLES: usize = 5;
 const FIRST_PING_INTERVAL: Duration = Duration::from_millis(100);
-/// Samples that are kept, and pings that may be unanswered. At the limit the oldest goes.
+/// Samples that are kept. At the limit the oldest goes.
 const MAX_SAMPLES: usize = 16;
+/// Pings that are remembered: enough for any round trip, and fewer than there are numbers.
+const MAX_PINGS: usize = 200;
+/// A schedule that differs by less than this is the same one, rounded another way.
+const SAME_SCHEDULE: f64 = 0.001;
 /// How fast two clocks may drift apart. It makes an old sample worth less than a new one.
 const MAX_DRIFT: f64 = 0.01;
 
@@ -27,6 +31,9 @@ pub(super) struct RelayClock {
     /// On the relay's clock: the newest report, and when frame 0 was due to close.
     reported_at: Time,
     origin: Option<f64>,
+    /// Rises whenever the relay moves its schedule: after a pause, a wait or a stall.
+    pub(super) schedule: u32,
+    pub(super) halt: Option<Halt>,
 }
 
 struct Sample {
@@ -40,6 +47,11 @@ fn seconds(time: Time) -> f64 {
 }
 
 impl RelayClock {
+    /// Forgets all that it knew: a new link may lead to another process, with another clock.
+    pub(super) fn reset(&mut self) {
+        *self = Self { schedule: self.schedule, ..Self::default() };
+    }
+
     /// A ping to send, if one is due.
     pub(super) fn ping(&mut self, now: Time) -> Option<u8> {
         if now < self.ping_at {
@@ -48,7 +60,7 @@ impl RelayClock {
         let is_new = self.samples.len() < FIRST_SAMPLES;
         self.ping_at = now + if is_new { FIRST_PING_INTERVAL } else { PING_INTERVAL };
         self.next_ping = self.next_ping.wrapping_add(1);
-        push_bounded(&mut self.pings, (self.next_ping, now));
+        push_bounded(&mut self.pings, MAX_PINGS, (self.next_ping, now));
         Some(self.next_ping)
     }
 
@@ -58,14 +70,17 @@ impl RelayClock {
 
     pub(super) fn hear(&mut self, now: Time, report: &Report) {
         if report.clock >= self.reported_at {
-            self.reported_at = report.clock;
-            self.origin = report.match_time.map(|time| seconds(report.clock) - time as f64 / 1e6);
+            let origin = report.match_time.map(|time| seconds(report.clock) - time as f64 / 1e6);
+            if origin.zip(self.origin).is_none_or(|(new, old)| (new - old).abs() > SAME_SCHEDULE) {
+                self.schedule = self.schedule.wrapping_add(1);
+            }
+            (self.reported_at, self.origin, self.halt) = (report.clock, origin, report.halt);
         }
         let Some((ping, held)) = report.echo else { return };
         let Some(&(_, sent)) = self.pings.iter().find(|(id, _)| *id == ping) else { return };
         let round_trip = now.since(sent + Duration::from_micros(held.into())).as_secs_f64();
         let offset = seconds(report.clock) + round_trip / 2.0 - seconds(now);
-        push_bounded(&mut self.samples, Sample { at: now, round_trip, offset });
+        push_bounded(&mut self.samples, MAX_SAMPLES, Sample { at: now, round_trip, offset });
 
         // A sample can be wrong by half its round trip, plus the drift since it was taken.
         let doubt = |it: &Sample| it.round_trip / 2.0 + now.since(it.at).as_secs_f64() * MAX_DRIFT;
@@ -83,8 +98,8 @@ impl RelayClock {
     }
 }
 
-fn push_bounded<T>(queue: &mut VecDeque<T>, item: T) {
-    if queue.len() == MAX_SAMPLES {
+fn push_bounded<T>(queue: &mut VecDeque<T>, limit: usize, item: T) {
+    if queue.len() == limit {
         queue.pop_front();
     }
     queue.push_back(item);

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use framelock_protocol::frame::Command;
-use framelock_protocol::limits::{COMMAND_WINDOW, COMMAND_WINDOW_BYTES, MAX_COMMAND};
+use framelock_protocol::limits::{COMMAND_WINDOW, COMMAND_WINDOW_BYTES};
 use framelock_protocol::live::{MAX_COMMANDS, Uplink};
 use framelock_protocol::message::ToRelay;
 use framelock_protocol::{Allowance, Time};
@@ -64,15 +64,20 @@ impl Commands {
         sight: Sight,
         payload: Vec<u8>,
     ) -> Result<(), CommandError> {
-        if payload.len() > MAX_COMMAND {
-            return Err(CommandError::TooLarge(payload.len()));
-        }
         if self.queue.len() >= MAX_QUEUED {
             return Err(CommandError::QueueFull);
         }
         self.queue.push_back(Pending { frame, sight, payload });
         self.issued += 1;
         Ok(())
+    }
+
+    /// Those from number `first` on that are meant for `frame` or an earlier one.
+    pub(super) fn due(&self, first: u32, frame: FrameNumber) -> impl Iterator<Item = Command<'_>> {
+        // While an earlier holder's commands have yet to land, ours wait.
+        let skipped = first.checked_sub(self.first).map_or(usize::MAX, |count| count as usize);
+        let due = self.queue.iter().skip(skipped).take_while(move |it| it.frame <= frame);
+        due.map(|Pending { sight, payload, .. }| Command { sight: *sight, payload })
     }
 
     /// Takes the number that a new link's relay expects next.

@@ -138,7 +138,7 @@ impl Connector {
     fn closed(&mut self, reason: Close) -> Result<Heard<'static>, Ending> {
         self.link = None;
         match reason {
-            Close::TimedOut => {}
+            Close::TimedOut | Close::Suspended => {}
             Close::Stalled => self.small_datagrams = true,
             Close::Done => return Ok(Heard::Done),
             Close::Replaced => return Err(Ending::Replaced),
@@ -200,12 +200,19 @@ impl Connector {
         }
     }
 
-    /// Tells the relay that we are gone, without waiting to hear that it knows.
-    pub(crate) fn hang_up(&mut self) {
+    /// Tells the relay why we are gone, without waiting to hear that it knows.
+    pub(crate) fn hang_up(&mut self, reason: &Close) {
         if let Some(mut link) = self.link.take() {
             for _ in 0..link.copies_wanted() {
-                link.send_close(&Close::Done, |sealed| self.transport.send(sealed));
+                link.send_close(reason, |sealed| self.transport.send(sealed));
             }
         }
+        (self.dialing, self.trying_since) = (None, None);
+    }
+
+    /// Lets go of the link and the socket. The next call to `keep_connected` dials afresh.
+    pub(crate) fn suspend(&mut self) {
+        self.hang_up(&Close::Suspended);
+        self.transport.suspend();
     }
 }

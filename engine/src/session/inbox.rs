@@ -79,6 +79,12 @@ impl Inbox {
         Some(&self.bytes[self.consumed - size..self.consumed])
     }
 
+    /// The frames not yet simulated, oldest first.
+    pub(super) fn waiting(&self) -> impl Iterator<Item = &[u8]> {
+        let mut rest = &self.bytes[self.consumed..];
+        self.sizes.iter().filter_map(move |&size| rest.split_off(..size as usize))
+    }
+
     fn append(&mut self, frame: &[u8]) -> Result<(), Malformed> {
         for entry in Entries::new(self.received, self.seats, frame) {
             if matches!(entry?, (seat, Entry::Command(_)) if seat == self.seat) {

@@ -43,6 +43,11 @@ impl InputLog {
         true
     }
 
+    /// The input that `frame`, which is still open, was given.
+    pub(super) fn at(&self, frame: FrameNumber) -> Option<&InputBytes> {
+        self.changes.iter().rev().find(|&&(from, _)| from <= frame).map(|(_, input)| input)
+    }
+
     /// Forgets the inputs that were replaced by frame `open`, the first that may be open.
     pub(super) fn forget_before(&mut self, open: FrameNumber) {
         while self.changes.get(1).is_some_and(|&(from, _)| from <= open) {

@@ -7,14 +7,17 @@ mod inbox;
 mod inputs;
 mod peaks;
 mod receive;
+mod requests;
 mod send;
 mod timing;
 
 use std::time::Duration;
 
-use framelock_protocol::live::MAX_COPIES;
-use framelock_protocol::message::{JoinRequest, StateHash, ToRelay};
-use framelock_protocol::{InputBytes, Time};
+use framelock_protocol::frame::Command;
+use framelock_protocol::limits::{SIDE_MESSAGE_BURST, SIDE_MESSAGE_RATE};
+use framelock_protocol::live::{Halt, MAX_COPIES};
+use framelock_protocol::message::{Close, JoinRequest, SideMessage, StateHash, ToRelay};
+use framelock_protocol::{Allowance, InputBytes, Time};
 
 pub(crate) use commands::MAX_QUEUED;
 pub(crate) use connector::{Connector, Heard, MAX_DATAGRAMS};
@@ -48,6 +51,10 @@ pub(crate) struct Session {
     leave_at: Option<FrameNumber>,
     goodbye: Option<Goodbye>,
     welcomes: u32,
+    has_pause_time: bool,
+    side_allowance: Allowance,
+    /// The side messages that have come. Whoever calls `receive` takes them.
+    pub(crate) messages: Vec<SideMessage>,
     /// When a frame last arrived, once the game has been live.
     frame_at: Option<Time>,
     longest_stall: Duration,
@@ -86,6 +93,9 @@ impl Session {
             leave_at: None,
             goodbye: None,
             welcomes: 0,
+            has_pause_time: true,
+            side_allowance: Allowance::new(SIDE_MESSAGE_RATE, SIDE_MESSAGE_BURST),
+            messages: Vec::new(),
             frame_at: None,
             longest_stall: Duration::ZERO,
         }
@@ -126,6 +136,30 @@ impl Session {
     /// The oldest frame that has not been taken yet. Its entries have been checked.
     pub(crate) fn next_frame(&mut self) -> Option<&[u8]> {
         self.joined.as_mut()?.inbox.pop()
+    }
+
+    /// The frames that have arrived and have not been taken, oldest first.
+    pub(crate) fn waiting_frames(&self) -> impl Iterator<Item = &[u8]> {
+        self.joined.iter().flat_map(|joined| joined.inbox.waiting())
+    }
+
+    /// What we gave to a frame that has not arrived: its input, and the commands from number
+    /// `next_command` on that should have landed by then.
+    pub(crate) fn given(
+        &self,
+        frame: FrameNumber,
+        next_command: u32,
+    ) -> (Option<&InputBytes>, impl Iterator<Item = Command<'_>>) {
+        (self.inputs.at(frame), self.commands.due(next_command, frame))
+    }
+
+    /// The first frame that has no input yet.
+    pub(crate) fn next_input(&self) -> FrameNumber {
+        self.inputs.next()
+    }
+
+    pub(crate) fn halt(&self) -> Option<Halt> {
+        self.timing.clock.halt
     }
 
     /// `None` while the room does not tick, or its clock is not yet known.
@@ -179,16 +213,26 @@ impl Session {
     }
 
     pub(crate) fn hang_up(&mut self) {
-        self.connector.hang_up();
+        self.connector.hang_up(&Close::Done);
+    }
+
+    pub(crate) fn suspend(&mut self) {
+        self.connector.suspend();
+        (self.is_welcome, self.frame_at) = (false, None);
+        self.timing.clock.reset();
     }
 
     pub(crate) fn stats(&self) -> Stats {
+        let downlink_loss = self.connector.link().map_or(0.0, |it| f64::from(it.loss()) / 256.0);
         Stats {
+            loss: downlink_loss.max(self.timing.uplink_loss) as f32,
+            frames_received: self.received(),
             round_trip: self.timing.clock.round_trip().map(Duration::from_secs_f64),
             reconnects: self.welcomes.saturating_sub(1),
             longest_stall: self.longest_stall,
             commands_sent: self.commands.issued,
             commands_applied: self.commands.applied,
+            ..Stats::default()
         }
     }
 }

@@ -4,11 +4,10 @@ use std::time::Duration;
 
 use framelock_protocol::frame::FrameRun;
 use framelock_protocol::limits::MAX_DATAGRAM;
-use framelock_protocol::live::Downlink;
+use framelock_protocol::live::{Downlink, Halt};
 use framelock_protocol::message::{JoinRequest, ToClient, ToRelay};
 use framelock_protocol::{Malformed, Time};
 
-use super::clock::RelayClock;
 use super::inbox::Inbox;
 use super::{Heard, Joined, MAX_DATAGRAMS, Session};
 use crate::{Ending, Header};
@@ -37,6 +36,10 @@ impl Session {
             self.commands.confirm(inbox.own_commands());
             self.inputs.forget_before(inbox.received());
         }
+        // A pause is no stall.
+        if let Some((at, Halt::Paused(..))) = self.frame_at.as_mut().zip(self.timing.clock.halt) {
+            *at = now;
+        }
         if self.received() > before {
             if self.is_caught_up {
                 self.timing.frame_arrived(now, before);
@@ -52,8 +55,7 @@ impl Session {
     /// Tells a new link all that the relay needs to know of us.
     fn introduce(&mut self) {
         self.is_welcome = false;
-        // It may be another relay process, with another clock.
-        self.timing.clock = RelayClock::default();
+        self.timing.clock.reset();
         let resume = self.header().map(|header| (header.match_id, self.received()));
         let request = JoinRequest { resume, ..self.request.clone() };
         self.connector.send_message(&ToRelay::Join(request.into()));
@@ -94,6 +96,8 @@ impl Session {
             ToClient::Ended { frames, reason } => {
                 (self.end, self.closed) = (Some((frames, reason)), frames);
             }
+            ToClient::PauseLeft(ms) => self.has_pause_time = ms > 0,
+            ToClient::Said(message) => self.messages.push(message),
             ToClient::File { .. } => return Err(Malformed("the relay sent a file to a player")),
         }
         Ok(())
@@ -107,6 +111,7 @@ impl Session {
                 if seat.0 < seats && is_ours && self.joined.is_none() && header.check().is_ok() =>
             {
                 self.timing.rate = header.settings.tick_rate;
+                self.timing.send_interval = header.settings.send_interval.into();
                 self.joined = Some(Joined { header, inbox: Inbox::new(seat, seats) });
                 Ok(())
             }

@@ -60,10 +60,16 @@ impl Session {
         let Cadence { repeats, sent_at, sent_inputs, .. } = self.cadence;
         let quiet = now.since(sent_at);
         // While inputs flow they set the beat, so that each leaves as soon as it is taken.
-        let is_tick = self.inputs.next() > sent_inputs || quiet >= self.timing.rate.duration_of(2);
+        let interval = self.timing.send_interval;
+        let is_tick = self.inputs.next().since(sent_inputs) >= interval
+            || quiet >= self.timing.rate.duration_of(interval + 1);
+        // A strict room must be told of every frame, even that nothing changed in it.
+        let is_awaited = self.header().is_some_and(|header| header.settings.strict_ms.is_some())
+            && self.timing.clock.match_time(now).is_some();
+        let has_news = repeats > 0 || missing > 0 || is_awaited;
         let is_lossy = self.timing.copies > MIN_COPIES + 1;
         quiet >= if is_lossy { IDLE_INTERVAL / 2 } else { IDLE_INTERVAL }
-            || (is_tick && (repeats > 0 || missing > 0 || self.timing.clock.is_ping_due(now)))
+            || (is_tick && (has_news || self.timing.clock.is_ping_due(now)))
     }
 
     fn send_uplink(&mut self, now: Time, missing: u32) {

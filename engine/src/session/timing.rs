@@ -15,10 +15,18 @@ use crate::{FrameNumber, TickRate};
 const FIRST_MARGIN: f64 = 0.03;
 /// Frames kept in hand beyond the measured delays.
 const SPARE: f64 = 0.5;
+/// Inputs go early enough that loss makes at most this share of them late.
+const LATE_INPUTS: f64 = 0.005;
+/// But not earlier than by this many datagrams.
+const MAX_RESENDS: i32 = 4;
 
 pub(super) struct Timing {
     pub(super) clock: RelayClock,
     pub(super) rate: TickRate,
+    /// Frames to a datagram.
+    pub(super) send_interval: u32,
+    /// The share of our datagrams that the relay does not get.
+    pub(super) uplink_loss: f64,
     /// Seconds from a frame's closing until it and all before it were here.
     arrivals: Peaks,
     /// Seconds that our inputs took to reach the relay.
@@ -38,6 +46,8 @@ pub(crate) struct Targets {
     pub(crate) input: f64,
     /// The frames before this should have arrived.
     pub(crate) playout: f64,
+    /// It changes when the relay's schedule does, and the targets then step back.
+    pub(crate) schedule: u32,
 }
 
 impl Timing {
@@ -45,6 +55,8 @@ impl Timing {
         Self {
             clock: RelayClock::default(),
             rate: TickRate::default(),
+            send_interval: 1,
+            uplink_loss: 0.0,
             arrivals: Peaks::default(),
             transits: Peaks::default(),
             updates: Peaks::default(),
@@ -55,8 +67,9 @@ impl Timing {
     pub(super) fn hear(&mut self, now: Time, report: &Report) {
         self.clock.hear(now, report);
         self.copies = report.copies.max(MIN_COPIES);
+        self.uplink_loss = f64::from(report.loss) / 256.0;
         if let Some(ms) = report.transit_ms {
-            self.transits.add(now, f64::from(ms) / 1e3);
+            self.transits.add(now, f64::from(ms.max(0)) / 1e3);
         }
     }
 
@@ -78,11 +91,14 @@ impl Timing {
         // A frame's input is taken at the first update after its time, and a lost one is made
         // good by the next datagram.
         let update = self.updates.typical().unwrap_or(0.0) * hz;
-        let resends = f64::from(self.copies - MIN_COPIES).min(3.0) * update.max(1.0);
+        let interval = f64::from(self.send_interval);
+        let resends = (1..=MAX_RESENDS).filter(|&lost| self.uplink_loss.powi(lost) > LATE_INPUTS);
+        let waits = interval - 1.0 + resends.count() as f64 * update.max(interval);
         Some(Targets {
             relay,
-            input: relay + frames(&self.transits) + update + resends + SPARE,
+            input: relay + frames(&self.transits) + update + waits + SPARE,
             playout: relay - frames(&self.arrivals) - SPARE,
+            schedule: self.clock.schedule,
         })
     }
 

@@ -4,6 +4,7 @@ mod udp;
 
 pub use framelock_protocol::Time;
 pub use udp::Udp;
+pub(crate) use udp::system_seed;
 
 /// All that a client knows of the world. No method may block.
 ///
@@ -28,4 +29,7 @@ pub trait Transport: Send {
 
     /// Says that the datagram last received completed a handshake: its sender is the relay.
     fn connected(&mut self) {}
+
+    /// Says that the process may be put to sleep, which a phone's sockets do not survive.
+    fn suspend(&mut self) {}
 }

@@ -36,8 +36,6 @@ impl Udp {
     /// Resolves `address`, which may block, and opens a socket. Later lookups do not block.
     pub fn new(address: &str) -> io::Result<Self> {
         let addresses = resolve(address)?;
-        let mut seed = [0; 32];
-        getrandom::fill(&mut seed).map_err(io::Error::other)?;
         let mut udp = Self {
             name: address.to_owned(),
             resolving: None,
@@ -46,7 +44,7 @@ impl Udp {
             relay: addresses[0],
             last_sender: addresses[0],
             addresses: addresses.clone(),
-            entropy: Entropy::new(seed),
+            entropy: Entropy::new(system_seed()?),
             zero: Instant::now(),
         };
         let opened = addresses.into_iter().map(|to| udp.socket(to).map(drop));
@@ -118,6 +116,16 @@ impl Transport for Udp {
     fn connected(&mut self) {
         self.relay = self.last_sender;
     }
+
+    fn suspend(&mut self) {
+        self.sockets = [None, None];
+    }
+}
+
+pub(crate) fn system_seed() -> io::Result<[u8; 32]> {
+    let mut seed = [0; 32];
+    getrandom::fill(&mut seed).map_err(io::Error::other)?;
+    Ok(seed)
 }
 
 /// At least one address.

@@ -15,14 +15,21 @@ pub(super) struct Arrivals {
     next: u64,
     /// Bit N is set if `next - 1 - N` was seen.
     seen: u128,
-    /// The longest run of losses in this period and in the one before.
-    longest_run: [u8; 2],
+    /// This period and the one before.
+    periods: [Period; 2],
     period_ends: Time,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Period {
+    longest_run: u8,
+    sent: u32,
+    lost: u32,
 }
 
 impl Arrivals {
     pub(super) fn new(now: Time) -> Self {
-        Self { next: 0, seen: 0, longest_run: [0; 2], period_ends: now + MEMORY }
+        Self { next: 0, seen: 0, periods: Default::default(), period_ends: now + MEMORY }
     }
 
     /// The full number nearest to the expected one that ends in these 16 bits.
@@ -37,16 +44,20 @@ impl Arrivals {
             let bit = 1_u128.unbounded_shl((self.next - 1 - number) as u32);
             let fresh = bit != 0 && self.seen & bit == 0;
             self.seen |= bit;
+            self.periods[0].lost = self.periods[0].lost.saturating_sub(fresh.into());
             return fresh;
         };
         self.seen = self.seen.unbounded_shl(skipped as u32 + 1) | 1;
         self.next = number + 1;
         if now >= self.period_ends {
-            self.longest_run = [0, self.longest_run[0]];
+            self.periods = [Period::default(), self.periods[0]];
             self.period_ends = now + MEMORY;
         }
         if skipped < OUTAGE {
-            self.longest_run[0] = self.longest_run[0].max(skipped as u8);
+            let period = &mut self.periods[0];
+            period.longest_run = period.longest_run.max(skipped as u8);
+            period.sent = period.sent.saturating_add(skipped as u32 + 1);
+            period.lost = period.lost.saturating_add(skipped as u32);
         }
         true
     }
@@ -54,6 +65,14 @@ impl Arrivals {
     /// Enough copies to outlast the longest recent run of losses, and one to spare. Counting
     /// runs serves both scattered loss and the bursts of a radio link.
     pub(super) fn copies_wanted(&self) -> u8 {
-        (self.longest_run[0].max(self.longest_run[1]) + 2).clamp(MIN_COPIES, MAX_COPIES)
+        let [this, last] = self.periods;
+        (this.longest_run.max(last.longest_run) + 2).clamp(MIN_COPIES, MAX_COPIES)
+    }
+
+    /// In 256ths, rounded up so that any loss shows.
+    pub(super) fn loss(&self) -> u8 {
+        let sum = |count: fn(Period) -> u32| self.periods.map(count).map(u64::from).iter().sum();
+        let (lost, sent): (u64, u64) = (sum(|it| it.lost), sum(|it| it.sent));
+        (256 * lost).div_ceil(sent.max(1)).min(255) as u8
     }
 }

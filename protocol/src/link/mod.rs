@@ -139,6 +139,12 @@ impl Link {
         self.arrivals.copies_wanted()
     }
 
+    /// The share of the other end's recent datagrams that were lost, in 256ths. Outages are
+    /// left out.
+    pub fn loss(&self) -> u8 {
+        self.arrivals.loss()
+    }
+
     /// Authenticates a datagram and decrypts it into `plaintext`.
     pub fn open<'a>(
         &mut self,
@@ -219,6 +225,11 @@ impl Link {
     /// Whether the stream has room for more bulk data. Bulk senders wait for it.
     pub fn wants_bulk(&self) -> bool {
         self.stream.wants_bulk()
+    }
+
+    /// Whether the stream is so far behind that a message which can be left out should be.
+    pub fn is_congested(&self) -> bool {
+        self.stream.is_congested()
     }
 
     /// Whether the stream has data that is not yet acknowledged.

@@ -153,6 +153,10 @@ impl Stream {
         self.kcp.wait_snd() <= self.pacing.window() as usize
     }
 
+    pub(super) fn is_congested(&self) -> bool {
+        self.kcp.wait_snd() >= MAX_BACKLOG / 2
+    }
+
     pub(super) fn is_busy(&self) -> bool {
         self.kcp.wait_snd() > 0
     }

@@ -89,6 +89,8 @@ pub enum EndReason {
     TimeLimit,
     /// The relay could not write the log for so long that its buffer filled.
     StorageFailed,
+    /// The player whose process ran the relay left.
+    HostLeft,
 }
 
 impl fmt::Display for EndReason {
@@ -100,6 +102,7 @@ impl fmt::Display for EndReason {
             Self::Abandoned => "it was abandoned",
             Self::TimeLimit => "it reached the time limit",
             Self::StorageFailed => "the relay could not write its log",
+            Self::HostLeft => "the host left",
         })
     }
 }

@@ -6,7 +6,7 @@ use framelock_protocol::limits::{
 };
 use framelock_protocol::message::{JoinRequest, ToClient, ToRelay};
 use framelock_protocol::{
-    Header, InvalidValue, Outcome, Player, RoomSettings, Seat, check_name, codec,
+    Header, InvalidValue, Outcome, Pausers, Player, RoomSettings, Seat, check_name, codec,
 };
 
 use crate::samples;
@@ -53,7 +53,17 @@ fn each_field_of_a_join_is_held_to_its_limit() {
     assert_limit(join, MAX_SEATS.into(), "seats", |it, n| it.settings.seats = n as u8);
     let countdown = MAX_COUNTDOWN.as_millis() as usize;
     assert_limit(join, countdown, "countdown", |it, n| it.settings.countdown_ms = n as u32);
-    assert!(RoomSettings { seats: 0, ..samples::settings() }.check().is_err());
+    assert_limit(join, 12, "send interval", |it, n| it.settings.send_interval = n as u8);
+    assert_limit(join, 60_000, "strict", |it, n| it.settings.strict_ms = Some(n as u32));
+    assert_limit(join, 86_400_000, "pauses", |it, n| it.settings.pause_ms = n as u32);
+    assert_limit(join, 1, "may pause", |it, n| it.settings.pausers = Pausers::Only(Seat(n as u8)));
+    for clear in
+        [|it: &mut RoomSettings| it.seats = 0, |it: &mut RoomSettings| it.send_interval = 0]
+    {
+        let mut settings = samples::settings();
+        clear(&mut settings);
+        assert!(settings.check().is_err());
+    }
 }
 
 #[test]
@@ -81,8 +91,8 @@ fn each_field_of_an_outcome_is_held_to_its_limit() {
 fn the_largest_join_goodbye_and_header_fit_a_message() {
     let name = "x".repeat(MAX_NAME);
     let player = Player { name: name.clone(), team: 0, loadout: vec![0; MAX_LOADOUT] };
-    let settings =
-        RoomSettings { seats: MAX_SEATS, options: vec![0; MAX_OPTIONS], ..samples::settings() };
+    let mut settings = samples::settings();
+    (settings.seats, settings.options) = (MAX_SEATS, vec![0; MAX_OPTIONS]);
     let (room, game, seats) = (name.clone(), name, MAX_SEATS.into());
     let join = JoinRequest { room, game, player, settings, ..samples::join() };
     let JoinRequest { room, game, player, settings, .. } = join.clone();

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use framelock_protocol::frame::{Command, FrameRun};
 use framelock_protocol::live::{
-    DOWNLINK_OVERHEAD, Downlink, Inputs, MAX_CHANGES, MAX_COMMANDS, MAX_COPIES, MIN_COPIES, Report,
-    Uplink,
+    DOWNLINK_OVERHEAD, Downlink, Halt, Inputs, MAX_CHANGES, MAX_COMMANDS, MAX_COPIES, MIN_COPIES,
+    Report, Uplink,
 };
-use framelock_protocol::{FrameNumber, Time};
+use framelock_protocol::{FrameNumber, Seat, Time};
 use proptest::collection::{btree_map, vec};
 use proptest::option;
 use proptest::prelude::*;
@@ -61,9 +61,11 @@ prop_compose! {
         (micros, match_time) in any::<(u64, Option<i64>)>(),
         (echo, transit_ms, copies) in any::<(Option<(u8, u32)>, Option<i16>, u8)>(),
         closed in frame_number(),
+        (loss, pause) in any::<(u8, Option<(u8, u32)>)>(),
     ) -> Report {
+        let halt = pause.map(|(seat, ms)| Halt::Paused(Seat(seat), ms));
         let clock = Time::ZERO + Duration::from_micros(micros);
-        Report { clock, match_time, echo, transit_ms, copies, closed }
+        Report { clock, match_time, echo, transit_ms, copies, closed, loss, halt }
     }
 }
 
@@ -147,6 +149,8 @@ fn the_longest_report_fits_the_overhead() {
         transit_ms: Some(i16::MIN),
         copies: u8::MAX,
         closed: FrameNumber(u32::MAX),
+        loss: u8::MAX,
+        halt: Some(Halt::Paused(Seat(u8::MAX), u32::MAX)),
     };
     let frames = FrameRun { first: FrameNumber(u32::MAX), bytes: &[0] };
     assert!(down(&Downlink { report: Some(report), frames }).len() <= DOWNLINK_OVERHEAD + 1);

@@ -1,10 +1,12 @@
 //! One value of each message and record. A new variant gets a line here and one in the manual.
 
 use framelock_protocol::log::{End, EndReason, Record};
-use framelock_protocol::message::{Close, JoinRequest, Refusal, StateHash, ToClient, ToRelay};
+use framelock_protocol::message::{
+    Audience, Close, JoinRequest, Refusal, SideMessage, StateHash, ToClient, ToRelay,
+};
 use framelock_protocol::{
-    FrameNumber, Hash, Header, InputBytes, MatchId, Outcome, Player, RoomSettings, Seat, Sight,
-    TickRate, ViewTime,
+    FrameNumber, Hash, Header, InputBytes, MatchId, Outcome, Pausers, Player, RoomSettings, Seat,
+    Sight, ViewTime,
 };
 
 pub(crate) fn input(bytes: &[u8]) -> InputBytes {
@@ -20,7 +22,10 @@ pub(crate) fn player(name: &str) -> Player {
 }
 
 pub(crate) fn settings() -> RoomSettings {
-    RoomSettings { seats: 2, tick_rate: TickRate::default(), countdown_ms: 3000, options: vec![9] }
+    let mut settings = RoomSettings::default();
+    (settings.countdown_ms, settings.options) = (3000, vec![9]);
+    (settings.strict_ms, settings.pausers, settings.pause_ms) = (Some(200), Pausers::Anyone, 100);
+    settings
 }
 
 fn match_id() -> MatchId {
@@ -75,6 +80,8 @@ pub(crate) fn to_relay() -> Vec<ToRelay> {
         ToRelay::Hash(state(60)),
         ToRelay::LeaveAt(FrameNumber(300)),
         ToRelay::Goodbye { state: Some(state(300)), outcome: Some(outcome()) },
+        ToRelay::SetPaused(true),
+        ToRelay::Say(Audience::Team, b"hi".into()),
     ]
 }
 
@@ -85,6 +92,13 @@ pub(crate) fn to_client() -> Vec<ToClient> {
         ToClient::Frames { first: FrameNumber(298), bytes: vec![0, 2, 3, 2] },
         ToClient::Ended { frames: FrameNumber(300), reason: EndReason::EveryoneLeft },
         ToClient::File { size: 70_002, bytes: vec![0xab, 0xcd] },
+        ToClient::PauseLeft(30_000),
+        ToClient::Said(SideMessage {
+            seat: Seat(1),
+            name: "bo".into(),
+            audience: Audience::Team,
+            bytes: b"hi".into(),
+        }),
     ]
 }
 
@@ -96,6 +110,7 @@ pub(crate) fn closes() -> Vec<Close> {
         Close::Refused(Refusal::RoomFull { seats: 2 }),
         Close::Violation("no".into()),
         Close::Stalled,
+        Close::Suspended,
     ]
 }
 
@@ -114,7 +129,7 @@ pub(crate) fn refusals() -> Vec<Refusal> {
 
 pub(crate) fn end_reasons() -> Vec<EndReason> {
     use EndReason::*;
-    vec![Agreed, Disputed, EveryoneLeft, Abandoned, TimeLimit, StorageFailed]
+    vec![Agreed, Disputed, EveryoneLeft, Abandoned, TimeLimit, StorageFailed, HostLeft]
 }
 
 /// A whole match of three frames.

@@ -129,3 +129,17 @@ fn the_copies_wanted_follow_the_longest_recent_run_of_losses() {
     assert_eq!(lose(0, 5_000), MAX_COPIES);
     assert_eq!(lose(0, 10_000), MIN_COPIES);
 }
+
+#[test]
+fn the_loss_counts_what_never_came_and_leaves_out_outages_and_latecomers() {
+    let (mut client, mut relay) = connect(1, false);
+    let sealed: Vec<_> = (0..200).map(|_| seal(&mut client, &[1])).collect();
+    for index in (0..64).filter(|index| index % 4 != 0) {
+        open(&mut relay, 0, &sealed[index]).unwrap();
+    }
+    assert_eq!(relay.loss(), 64);
+    (0..32).step_by(4).for_each(|index| drop(open(&mut relay, 0, &sealed[index]).unwrap()));
+    assert_eq!(relay.loss(), 32);
+    open(&mut relay, 0, &sealed[199]).unwrap();
+    assert_eq!(relay.loss(), 32);
+}

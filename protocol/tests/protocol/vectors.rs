@@ -4,8 +4,9 @@ use std::fmt::Debug;
 use std::time::Duration;
 
 use framelock_protocol::frame::{Command, FrameRun, FrameWriter, Presence};
-use framelock_protocol::live::{Downlink, Inputs, Report, Uplink};
-use framelock_protocol::{FrameNumber, Seat, Time, codec};
+use framelock_protocol::live::{Downlink, Halt, Inputs, Report, Uplink};
+use framelock_protocol::message::Audience;
+use framelock_protocol::{FrameNumber, Pausers, Seat, Time, codec};
 use serde::Serialize;
 
 use crate::log::File;
@@ -25,6 +26,9 @@ fn frames_datagrams_and_messages_have_the_bytes_that_the_manual_shows() {
         variants("Close", samples::closes()),
         variants("Refusal", samples::refusals()),
         variants("EndReason", samples::end_reasons()),
+        variants("Halt", vec![Halt::Paused(Seat(1), 30_000), Halt::Awaiting(Seat(1))]),
+        variants("Audience", vec![Audience::All, Audience::Team, Audience::Seat(Seat(1))]),
+        variants("Pausers", vec![Pausers::Nobody, Pausers::Anyone, Pausers::Only(Seat(1))]),
         values(),
     ];
     assert_shows(PROTOCOL, |name| !name.starts_with("link."), produced.concat());
@@ -96,6 +100,8 @@ fn downlink() -> Vec<u8> {
         transit_ms: Some(25),
         copies: 3,
         closed: FrameNumber(300),
+        loss: 13,
+        halt: None,
     };
     let (mut run, mut bytes) = (Vec::new(), Vec::new());
     FrameRun::push(&mut run, &[]);

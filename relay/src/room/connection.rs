@@ -26,6 +26,8 @@ pub(super) struct Connection {
     pub(super) feed: Feed,
     /// The frame from which the client has said that it will not play.
     pub(super) leave_at: Option<FrameNumber>,
+    /// Whether the client has gone to sleep. It will come back on another connection.
+    pub(super) is_suspended: bool,
     /// Whether it says that it has commands which no frame has shown it yet.
     has_commands: bool,
     uplink_at: Time,
@@ -45,6 +47,7 @@ impl Connection {
             peer,
             feed,
             leave_at: None,
+            is_suspended: false,
             has_commands: false,
             uplink_at: now,
             inputs_at: None,
@@ -57,7 +60,7 @@ impl Connection {
     }
 
     pub(super) fn presence(&self, cx: &Context) -> Presence {
-        if cx.now.since(self.uplink_at) > cx.config.silence_timeout {
+        if self.is_suspended || cx.now.since(self.uplink_at) > cx.config.silence_timeout {
             Presence::Silent
         } else if self.inputs_at.is_some_and(|at| self.uplink_at.since(at) < REORDERING) {
             Presence::Live
@@ -104,15 +107,15 @@ impl Connection {
 
     /// Sends the newest frames, or a heartbeat if one is due.
     pub(super) fn send_live(&mut self, cx: &mut Context, play: Option<&Play>) {
-        let closed = play.map_or(FrameNumber(0), |play| play.journal.frames());
+        let closed = play.map_or(FrameNumber(0), |play| play.published);
         let idle = closed == self.sent_frames;
         let news = self.ping.is_some() || self.reports_owed > 0;
         let due = !idle || news || cx.now.since(self.sent_at) >= HEARTBEAT;
-        if !due || self.peer.link.silence(cx.now) >= GIVE_UP_SENDING {
+        if !due || self.is_suspended || self.peer.link.silence(cx.now) >= GIVE_UP_SENDING {
             return;
         }
         let room = self.frame_room();
-        let frames = play.map(|play| self.feed.newest(&play.journal, room)).unwrap_or_default();
+        let frames = play.map(|play| self.feed.newest(play, room)).unwrap_or_default();
         let report = (idle || news || frames.bytes.is_empty()).then(|| Report {
             clock: cx.now,
             match_time: play.and_then(Play::schedule).map(|schedule| schedule.match_time(cx.now)),
@@ -120,6 +123,8 @@ impl Connection {
             transit_ms: self.transit_ms.take(),
             copies: self.peer.link.copies_wanted(),
             closed,
+            loss: self.peer.link.loss(),
+            halt: play.and_then(|play| play.halt(cx.now)),
         });
         self.peer.send_live(cx, &Downlink { report, frames });
         self.reports_owed = self.reports_owed.saturating_sub(1);

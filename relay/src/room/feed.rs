@@ -14,6 +14,7 @@ use framelock_protocol::message::ToClient;
 use framelock_protocol::{FrameNumber, Time};
 
 use super::journal::Journal;
+use super::play::Play;
 use crate::context::Context;
 
 /// A client with more frames than this still to be streamed has no use for the newest.
@@ -72,12 +73,13 @@ impl Feed {
     }
 
     /// The frames for the next datagram, in at most `room` bytes.
-    pub(super) fn newest<'a>(&mut self, journal: &'a Journal, room: usize) -> FrameRun<'a> {
-        let closed = journal.frames();
+    pub(super) fn newest<'a>(&mut self, play: &'a Play, room: usize) -> FrameRun<'a> {
+        let (journal, closed) = (&play.journal, play.published);
         if self.has_backlog() && closed.since(self.streamed) > FAR_BEHIND {
             self.stream_up_to(closed);
         }
-        let oldest = closed.back(self.copies.into()).max(self.received).max(self.stream_until);
+        let repeated = u32::from(self.copies) * play.send_interval;
+        let oldest = closed.back(repeated).max(self.received).max(self.stream_until);
         let mut runs =
             (oldest.0..closed.0).map(|first| journal.recent.run(FrameNumber(first), closed, room));
         runs.find_map(|run| run).unwrap_or_else(|| {
@@ -89,7 +91,7 @@ impl Feed {
     }
 
     /// Has the stream carry every frame before `end` that the client may lack.
-    pub(super) fn stream_up_to(&mut self, end: FrameNumber) {
+    fn stream_up_to(&mut self, end: FrameNumber) {
         self.streamed = self.streamed.max(self.received);
         self.stream_until = self.stream_until.max(end);
     }

@@ -33,6 +33,10 @@ impl Room {
                 }
                 self.send_stream(cx, seat);
             }
+            Some(Packet::Close(Close::Suspended)) => {
+                connection.is_suspended = true;
+                self.advance(cx);
+            }
             Some(Packet::Close(_)) => {
                 self.say_goodbye(cx, seat, None, None);
                 self.advance(cx);
@@ -56,6 +60,12 @@ impl Room {
                 return self.expel(cx, seat, violation);
             }
         }
+        if let Some(play) = &mut self.play
+            && play.barrier.awaited() == Some(seat)
+            && play.sequencer.lane(seat).has_input(play.journal.frames())
+        {
+            self.advance(cx);
+        }
     }
 
     /// Acts on the messages that have arrived. True if one may change the match's stage.
@@ -64,7 +74,10 @@ impl Room {
         while let Some(connection) = self.members.connection(seat)
             && let Some(message) = connection.peer.link.next_message().transpose()
         {
-            stirred |= matches!(message, Ok(ToRelay::Ready | ToRelay::Goodbye { .. }));
+            stirred |= matches!(
+                message,
+                Ok(ToRelay::Ready | ToRelay::Goodbye { .. } | ToRelay::SetPaused(_))
+            );
             if let Err(violation) = message.and_then(|message| self.obey(cx, seat, message)) {
                 self.expel(cx, seat, violation);
             }
@@ -97,6 +110,12 @@ impl Room {
                 return Err(Malformed("the outcome is over its limits"));
             }
             ToRelay::Goodbye { state, outcome } => self.say_goodbye(cx, seat, state, outcome),
+            ToRelay::SetPaused(is_paused) => {
+                if let Some(play) = self.play.as_mut().filter(|_| member.is_playing()) {
+                    play.set_paused(cx.now, seat, is_paused);
+                }
+            }
+            ToRelay::Say(audience, bytes) => self.pass_on(cx, seat, audience, bytes)?,
         }
         Ok(())
     }

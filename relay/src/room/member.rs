@@ -44,6 +44,11 @@ impl Member {
         self.connection.is_some() && self.left.is_none()
     }
 
+    /// Whether it is playing, and has not said that it is going to sleep.
+    pub(super) fn is_attending(&self) -> bool {
+        self.is_playing() && self.connection.as_ref().is_some_and(|it| !it.is_suspended)
+    }
+
     pub(super) fn presence(&self, cx: &Context) -> Presence {
         match (&self.connection, self.left) {
             (_, Some(reason)) => Presence::Left(reason),

@@ -1,21 +1,24 @@
 //! A room: who sits where, and the match that they play.
 
 mod ballots;
+mod barrier;
 mod connection;
 mod feed;
 mod inbound;
 mod journal;
 mod member;
+mod pauses;
 mod play;
 mod recent;
 mod schedule;
 mod sequencer;
+mod side;
 
 use std::time::Duration;
 
 use framelock_protocol::frame::LeaveReason;
 use framelock_protocol::message::{Close, JoinRequest, Refusal, ToClient};
-use framelock_protocol::{FrameNumber, Header, MatchId, Seat, Time};
+use framelock_protocol::{Allowance, FrameNumber, Header, MatchId, Player, Seat, Time};
 use tracing::Span;
 
 use crate::context::Context;
@@ -32,8 +35,9 @@ const BUSY_INTERVAL: Duration = Duration::from_millis(20);
 pub(crate) struct Room {
     /// Its `players` are final once the match begins.
     header: Header,
-    /// Each seat's owner by name, with those who came after the header was written.
-    names: Vec<Option<String>>,
+    /// Each seat's owner, with those who came after the header was written.
+    players: Vec<Option<Player>>,
+    side_allowances: Vec<Allowance>,
     members: Members,
     /// `None` while the seats fill.
     play: Option<Play>,
@@ -59,7 +63,8 @@ impl Room {
         Self {
             span: tracing::info_span!("room", name = ?header.room, match_id = %header.match_id),
             header,
-            names: vec![None; seats],
+            players: vec![None; seats],
+            side_allowances: vec![side::allowance(); seats],
             members: Members((0..seats).map(|_| None).collect()),
             play: None,
             gather_until: cx.now + cx.config.ready_timeout,
@@ -85,6 +90,12 @@ impl Room {
         self.deadline.is_none() || self.play.as_ref().and_then(Play::end_reason).is_some()
     }
 
+    /// Whether its log is complete.
+    #[cfg(feature = "server")]
+    pub(crate) fn is_sealed(&self) -> bool {
+        self.play.as_ref().is_some_and(Play::is_sealed)
+    }
+
     /// The seat that a request may have. `serial` is that of its connection.
     pub(crate) fn choose_seat(&self, request: &JoinRequest, serial: u64) -> Result<Seat, Close> {
         let Header { game, assets, settings, .. } = &self.header;
@@ -95,7 +106,8 @@ impl Room {
         if request.assets != *assets {
             return refuse(Refusal::OtherAssets { room: *assets, client: request.assets });
         }
-        let own = self.names.iter().position(|name| name.as_ref() == Some(&request.player.name));
+        let name = Some(&request.player.name);
+        let own = self.players.iter().position(|it| it.as_ref().map(|it| &it.name) == name);
         let holder = own.and_then(|index| self.members.0[index].as_ref());
         if let Some((_, frames)) = request.resume {
             let closed = self.play.as_ref().map(|play| play.journal.frames());
@@ -110,7 +122,7 @@ impl Room {
         }) {
             return Err(Close::Replaced);
         }
-        match own.or_else(|| self.names.iter().position(Option::is_none)) {
+        match own.or_else(|| self.players.iter().position(Option::is_none)) {
             Some(index) => Ok(Seat(index as u8)),
             None => refuse(Refusal::RoomFull { seats: settings.seats }),
         }
@@ -128,20 +140,20 @@ impl Room {
         self.disconnect(cx, seat, Close::Replaced);
         let address = peer.address();
         self.span.in_scope(|| tracing::info!(%seat, name = ?player.name, %address, "seated"));
-        let is_new = self.names[seat.index()].replace(player.name.clone()).is_none();
+        let owner = &mut self.players[seat.index()];
         let received = resume.map_or(FrameNumber(0), |(_, frames)| frames);
         let mut closed = FrameNumber(0);
         let mut next_command = 0;
         if let Some(play) = &mut self.play {
             let lane = play.sequencer.lane(seat);
             lane.reconnect();
-            if is_new {
-                lane.joining = Some(player);
+            if owner.is_none() {
+                lane.joining = Some(owner.insert(player).clone());
             }
             (closed, next_command) = (play.journal.frames(), lane.next_command());
             play.active_at = cx.now;
         } else {
-            self.header.players[seat.index()] = Some(player);
+            *owner = Some(player);
         }
         self.note(seat, format!("connected with {received} frames"));
 
@@ -159,6 +171,9 @@ impl Room {
             if resume.is_none() {
                 connection.peer.link.send_message(&ToClient::Header(self.header.clone().into()));
             }
+            if let Some(balance) = play.pauses.balance(seat) {
+                connection.peer.link.send_message(&balance);
+            }
             play.announce_end(connection);
         }
         self.read_stream(cx, seat);
@@ -173,10 +188,14 @@ impl Room {
                 self.disconnect(cx, seat, reason);
             }
         }
+        if cx.has_host_left && self.play.is_none() {
+            let refusal = || Close::Refused(Refusal::NoSuchMatch);
+            self.seats().for_each(|seat| self.disconnect(cx, seat, refusal()));
+        }
         let taken = self.members.iter().count();
         if self.play.is_none()
             && taken > 0
-            && (taken == self.names.len() || cx.now >= self.gather_until)
+            && (taken == self.players.len() || cx.now >= self.gather_until)
         {
             self.begin(cx);
         }
@@ -203,6 +222,7 @@ impl Room {
     /// Fixes the header, starts the log, and tells the players to load.
     fn begin(&mut self, cx: &mut Context) {
         self.header.started_unix_ms = cx.unix_ms();
+        self.header.players.clone_from(&self.players);
         match Journal::create(&mut *cx.store, &self.header) {
             Ok(journal) => {
                 tracing::info!(game = ?self.header.game, "the match is loading");
@@ -233,15 +253,15 @@ impl Room {
         let Some(connection) = member.connection.take() else { return };
         member.left.get_or_insert(match reason {
             Close::Done => LeaveReason::Quit,
-            Close::TimedOut | Close::Stalled | Close::Replaced => LeaveReason::TimedOut,
+            Close::TimedOut | Close::Stalled | Close::Replaced | Close::Suspended => {
+                LeaveReason::TimedOut
+            }
             Close::Refused(_) | Close::Violation(_) => LeaveReason::Removed,
         });
         tracing::info!(parent: &self.span, %seat, ?reason, "disconnected");
         self.note(seat, format!("disconnected: {reason:?}"));
         if self.play.is_none() {
-            let index = seat.index();
-            (self.members.0[index], self.names[index], self.header.players[index]) =
-                (None, None, None);
+            (self.members.0[seat.index()], self.players[seat.index()]) = (None, None);
         }
         cx.dismissed.push((connection.peer, reason));
     }

@@ -4,14 +4,17 @@ use std::time::Duration;
 
 use framelock_protocol::frame::{LeaveReason, Presence};
 use framelock_protocol::limits::MAX_MATCH_LENGTH;
+use framelock_protocol::live::Halt;
 use framelock_protocol::log::{End, EndReason, Record};
 use framelock_protocol::message::ToClient;
-use framelock_protocol::{FrameNumber, RoomSettings, TickRate, Time};
+use framelock_protocol::{FrameNumber, RoomSettings, Seat, TickRate, Time};
 
 use super::ballots::Ballots;
+use super::barrier::Barrier;
 use super::connection::Connection;
 use super::journal::Journal;
 use super::member::{Member, Members};
+use super::pauses::{Pause, Pauses};
 use super::schedule::Schedule;
 use super::sequencer::Sequencer;
 use crate::context::Context;
@@ -27,11 +30,18 @@ pub(super) struct Play {
     pub(super) journal: Journal,
     pub(super) sequencer: Sequencer,
     pub(super) ballots: Ballots,
+    pub(super) barrier: Barrier,
+    pub(super) pauses: Pauses,
+    /// The closed frames whose time to be sent has come.
+    pub(super) published: FrameNumber,
+    pub(super) send_interval: u32,
     /// The last time that the match ticked or someone joined it.
     pub(super) active_at: Time,
     rate: TickRate,
     countdown: Duration,
     stage: Stage,
+    /// The schedule that the clients were last told of.
+    announced: Option<Schedule>,
 }
 
 #[derive(Clone, Copy)]
@@ -39,6 +49,7 @@ enum Stage {
     /// Waiting for the players to load, until then at the latest.
     Loading(Time),
     Ticking(Schedule),
+    Paused(Pause),
     /// Nobody is connected, or nobody who has caught up.
     Idle,
     /// No more frames. The end record is written by then at the latest.
@@ -53,10 +64,15 @@ impl Play {
             journal,
             sequencer: Sequencer::new(settings.seats),
             ballots: Ballots::default(),
+            barrier: Barrier::new(settings.strict_timeout()),
+            pauses: Pauses::new(settings),
+            published: FrameNumber(0),
+            send_interval: settings.send_interval.into(),
             active_at: cx.now,
             rate: settings.tick_rate,
             countdown: settings.countdown().max(START_NOTICE),
             stage: Stage::Loading(cx.now + cx.config.ready_timeout),
+            announced: None,
         }
     }
 
@@ -67,8 +83,31 @@ impl Play {
         }
     }
 
+    /// When the open frame closes by the timer alone.
     pub(super) fn next_closing(&self) -> Time {
-        self.schedule().map_or(Time::NEVER, |schedule| schedule.closing(self.journal.frames()))
+        let schedule = self.schedule().filter(|_| self.barrier.awaited().is_none());
+        schedule.map_or(Time::NEVER, |schedule| schedule.closing(self.journal.frames()))
+    }
+
+    pub(super) fn halt(&self, now: Time) -> Option<Halt> {
+        match self.stage {
+            Stage::Paused(pause) => Some(pause.halt(now)),
+            _ => self.barrier.halt(now),
+        }
+    }
+
+    /// Does what a player asks, if the rule allows it. Only whoever paused can end the pause.
+    pub(super) fn set_paused(&mut self, now: Time, seat: Seat, is_paused: bool) {
+        match &mut self.stage {
+            Stage::Ticking(_) if is_paused => {
+                if let Some(pause) = self.pauses.begin(now, seat) {
+                    self.journal.note(seat, "paused".into());
+                    self.stage = Stage::Paused(pause);
+                }
+            }
+            Stage::Paused(pause) if !is_paused && pause.by == seat => pause.until = now,
+            _ => {}
+        }
     }
 
     pub(super) fn end_reason(&self) -> Option<EndReason> {
@@ -92,18 +131,29 @@ impl Play {
     /// Closes the frames that are due, moves to the next stage if it is time, and writes the
     /// log. Nothing is sent before this returns, so no client sees a frame that is not written.
     pub(super) fn advance(&mut self, cx: &mut Context, members: &mut Members) {
-        let before = self.schedule();
         if let Stage::Ticking(schedule) = &mut self.stage
             && schedule.slip(cx.now, self.journal.frames())
+            && self.barrier.awaited().is_none()
         {
             cx.counters.slips += 1;
         }
         self.change_stage(cx, members);
-        while self.next_closing() <= cx.now {
+        while let number = self.journal.frames()
+            && self.schedule().is_some_and(|schedule| schedule.closing(number) <= cx.now)
+            && self.barrier.opens(cx, number, members, &mut self.sequencer)
+        {
             self.close_frame(cx, members);
         }
-        if self.schedule() != before {
+        let (schedule, closed) = (self.schedule(), self.journal.frames());
+        if schedule.is_none() {
+            self.barrier.stop_waiting();
+        }
+        if std::mem::replace(&mut self.announced, schedule) != schedule {
             members.connections().for_each(Connection::announce_schedule);
+        }
+        if closed.since(self.published) >= self.send_interval || self.next_closing() == Time::NEVER
+        {
+            self.published = closed;
         }
         self.ballots.settle(cx.now, &mut self.journal);
         self.seal_if_due(cx.now, members);
@@ -115,7 +165,6 @@ impl Play {
         if let Some(reason) = self.end_reason() {
             let frames = self.journal.frames();
             connection.peer.link.send_message(&ToClient::Ended { frames, reason });
-            connection.feed.stream_up_to(frames);
         }
     }
 
@@ -124,23 +173,39 @@ impl Play {
             return;
         }
         let start = |at| Stage::Ticking(Schedule::new(self.rate, self.journal.frames(), at));
-        let mut all = members.iter();
+        let any = |is_so: &dyn Fn(&Member) -> bool| members.iter().any(is_so);
         self.stage = match self.stage {
             Stage::Loading(until)
-                if all.clone().any(|member| member.is_playing() && member.has_loaded)
+                if any(&|member| member.is_playing() && member.has_loaded)
                     && (cx.now >= until
-                        || all.all(|member| member.has_loaded || member.has_quit())) =>
+                        || !any(&|member| !member.has_loaded && !member.has_quit())) =>
             {
                 start(cx.now + self.countdown)
             }
-            Stage::Idle if all.any(|member| member.presence(cx) == Presence::Live) => {
+            Stage::Idle if any(&|member| member.presence(cx) == Presence::Live) => {
                 start(cx.now + START_NOTICE)
             }
-            Stage::Ticking(_) if all.any(Member::is_playing) || self.sequencer.has_commands() => {
+            Stage::Ticking(_) if any(&Member::is_playing) || self.sequencer.has_commands() => {
                 self.active_at = cx.now;
                 return;
             }
             Stage::Ticking(_) => Stage::Idle,
+            Stage::Paused(pause)
+                if cx.now >= pause.until
+                    || members.0[pause.by.index()].as_ref().is_some_and(Member::has_quit) =>
+            {
+                self.pauses.charge(cx.now, pause);
+                if let Some((connection, balance)) =
+                    members.connection(pause.by).zip(self.pauses.balance(pause.by))
+                {
+                    connection.peer.link.send_message(&balance);
+                }
+                start(cx.now + self.countdown)
+            }
+            Stage::Paused(_) if any(&Member::is_playing) => {
+                self.active_at = cx.now;
+                return;
+            }
             _ => return,
         };
     }
@@ -154,7 +219,10 @@ impl Play {
             // A leave follows the seat's last command.
             let lane = self.sequencer.lane(seat);
             if !(member.has_quit() && lane.has_commands()) {
-                lane.presence = member.presence(cx);
+                lane.presence = match member.presence(cx) {
+                    Presence::Live if lane.is_given_up => Presence::Silent,
+                    presence => presence,
+                };
             }
         }
         if self.end_if_due(cx, members) {
@@ -191,6 +259,9 @@ impl Play {
         let ticking = self.schedule().is_some();
         if !ticking && cx.now.since(self.active_at) >= cx.config.abandon_timeout {
             return Some(EndReason::Abandoned);
+        }
+        if cx.has_host_left && !members.iter().all(Member::has_quit) {
+            return Some(EndReason::HostLeft);
         }
         if members.iter().any(Member::is_playing) || (ticking && self.sequencer.has_commands()) {
             return None;

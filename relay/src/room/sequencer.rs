@@ -3,19 +3,17 @@
 use std::collections::VecDeque;
 
 use framelock_protocol::frame::{Command, FrameWriter, Presence};
-use framelock_protocol::limits::{COMMAND_WINDOW, COMMAND_WINDOW_BYTES, MAX_COMMAND};
+use framelock_protocol::limits::{
+    COMMAND_OVERHEAD, COMMAND_WINDOW, COMMAND_WINDOW_BYTES, FRAME_COMMAND_BUDGET, MAX_COMMAND,
+};
 use framelock_protocol::live::Inputs;
 use framelock_protocol::{
     Allowance, FrameNumber, InputBytes, Malformed, Player, Seat, Sight, Time,
 };
 
-/// Bytes of commands in a frame. The command that crosses it is the last; the rest wait.
-const FRAME_COMMAND_BUDGET: usize = 768;
 /// Bytes of commands a second that one seat may land, so that it delays only its own.
 const SEAT_COMMAND_RATE: u32 = 16 * 1024;
 const SEAT_COMMAND_BURST: u32 = 256;
-/// What a command is charged beside its payload.
-const COMMAND_OVERHEAD: usize = 8;
 /// Input changes waiting for their frames. At the limit the oldest is dropped.
 const MAX_UPCOMING: usize = 128;
 /// A command meant for a frame further ahead than this lands that far ahead.
@@ -33,12 +31,15 @@ pub(super) struct Lane {
     pub(super) joining: Option<Player>,
     /// The presence for the next frame.
     pub(super) presence: Presence,
+    /// Whether a strict room has stopped waiting for it, until its inputs come in time again.
+    pub(super) is_given_up: bool,
     /// What the frames so far add up to.
     announced: (Presence, InputBytes),
     /// The latest input whose frame has come.
     input: InputBytes,
     upcoming: VecDeque<(FrameNumber, InputBytes)>,
-    inputs_through: FrameNumber,
+    /// The first frame whose input has not come.
+    inputs_until: FrameNumber,
     commands: VecDeque<Queued>,
     /// The queued commands' bytes, end to end.
     payloads: Vec<u8>,
@@ -105,10 +106,11 @@ impl Lane {
         Self {
             joining: None,
             presence: Presence::NotArrived,
+            is_given_up: false,
             announced: Default::default(),
             input: InputBytes::default(),
             upcoming: VecDeque::new(),
-            inputs_through: FrameNumber(0),
+            inputs_until: FrameNumber(0),
             commands: VecDeque::new(),
             payloads: Vec::new(),
             next_command: 0,
@@ -129,20 +131,23 @@ impl Lane {
     pub(super) fn reconnect(&mut self) {
         self.input = InputBytes::default();
         self.upcoming.clear();
-        self.inputs_through = FrameNumber(0);
+        self.inputs_until = FrameNumber(0);
     }
 
     /// Takes a datagram's inputs, unless a newer one overtook it. True if they reach further.
     pub(super) fn take_inputs(&mut self, inputs: &Inputs) -> bool {
-        if inputs.through < self.inputs_through {
+        let until = inputs.through + 1;
+        let Some((first, _)) = inputs.changes.first().filter(|_| until >= self.inputs_until) else {
             return false;
-        }
-        if let Some((first, _)) = inputs.changes.first() {
-            self.upcoming.retain(|(frame, _)| frame < first);
-            self.upcoming.extend(inputs.changes.iter().cloned());
-            self.upcoming.drain(..self.upcoming.len().saturating_sub(MAX_UPCOMING));
-        }
-        std::mem::replace(&mut self.inputs_through, inputs.through) < inputs.through
+        };
+        self.upcoming.retain(|(frame, _)| frame < first);
+        self.upcoming.extend(inputs.changes.iter().cloned());
+        self.upcoming.drain(..self.upcoming.len().saturating_sub(MAX_UPCOMING));
+        std::mem::replace(&mut self.inputs_until, until) < until
+    }
+
+    pub(super) fn has_input(&self, frame: FrameNumber) -> bool {
+        frame < self.inputs_until
     }
 
     /// Queues the command if it is the next in sequence. The sender repeats any other.

@@ -83,7 +83,8 @@ impl Server {
         self.workers.iter().any(JoinHandle::is_finished)
     }
 
-    /// Stops the workers and returns their totals. Unfinished matches stay as they are on disk.
+    /// Stops the workers and returns their totals. Unfinished matches stay as they are on disk,
+    /// except that a [host](Config::host)'s is ended first, which takes up to 2 s.
     pub fn stop(mut self) -> io::Result<Counters> {
         self.join()
     }

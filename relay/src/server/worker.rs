@@ -37,7 +37,7 @@ async fn serve(
     let zero = Instant::now();
     let clock = || began + zero.elapsed();
     let mut batch = Batch::new();
-    let mut refused = 0;
+    let (mut refused, mut is_stopping) = (0, false);
     let mut report = DropReport { at: began + REPORT_INTERVAL, total: 0 };
     let timer = tokio::time::sleep_until(zero);
     let stopped = stop.changed();
@@ -55,10 +55,15 @@ async fn serve(
         }
         let now = clock();
         relay.advance(now);
+        // A player's relay never comes back, so it leaves no match unfinished.
+        let is_done = is_stopping && relay.wind_up(now);
         refused += relay.send(|datagrams| batch.send(&socket, datagrams));
         let mut counters = relay.counters();
         counters.overflow += refused;
         report.update(now, &counters);
+        if is_done {
+            return Ok(counters);
+        }
 
         let deadline = zero + relay.deadline().min(report.at).since(began);
         if timer.deadline() != deadline {
@@ -66,7 +71,10 @@ async fn serve(
         }
         tokio::select! {
             biased;
-            _ = &mut stopped => return Ok(counters),
+            _ = &mut stopped, if !is_stopping => match relay.has_host() {
+                true => is_stopping = true,
+                false => return Ok(counters),
+            },
             ready = readiness.readable() => ready?,
             () = &mut timer => {}
         }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use framelock::{Bot, FrameNumber, Game, Playback, Replay, TickRate};
+use framelock::{Bot, FrameNumber, Game, Playback, Replay};
 use framelock_relay::MemoryStore;
 use serde_json::json;
 
@@ -100,7 +100,7 @@ impl Check {
         let store = MemoryStore::default();
         let mut world = World::<B::Game>::new(self.seed, Arc::clone(assets), store.clone());
         for index in 0..self.players {
-            let join = super::join("check", index, self.players, self.seed);
+            let join = super::join::<B>("check", index, self.players, self.seed);
             let runner = &mut world.start(join, Conditions::new(60, 10, 2.0))?.runner;
             runner
                 .play(bot::<B>(self.seed, index.into()))
@@ -108,7 +108,7 @@ impl Check {
                 .keep_diary();
         }
         // Long enough to time out, so that the game's code for every presence runs.
-        let length = TickRate::default().duration_of(self.frames);
+        let length = super::usual_rate::<B::Game>()?.duration_of(self.frames);
         world.run_until(length / 3, |world| world.is_over());
         world.actors[0].link().cut_until(world.now + Duration::from_secs(11));
         world.run_until(length + Duration::from_secs(60), |world| world.is_over());

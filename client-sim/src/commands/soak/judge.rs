@@ -87,7 +87,8 @@ impl Life {
     fn of<G: Game>(actor: &Actor<G>) -> Result<Self> {
         let (client, diary) = (&actor.runner.client, &actor.runner.diary);
         let issued = diary.iter().flat_map(|diary| &diary.commands).map(codec::encode);
-        let is_finished = client.view().is_some_and(|view| view.current.outcome().is_some());
+        let is_finished =
+            client.view().is_some_and(|view| view.confirmed.current.outcome().is_some());
         Ok(Self {
             issued: issued.collect::<Result<_, _>>()?,
             seen: client.stats().commands_applied as usize,

@@ -67,7 +67,7 @@ impl Soak {
             Ok(())
         })?;
         drop(bar);
-        let Totals { frames, commands, faults, reconnects } = totals;
+        let Totals { frames, commands, faults, reconnects, rollbacks } = totals;
         let json = json!({
             "seeds": seeds,
             "failures": failures,
@@ -75,10 +75,11 @@ impl Soak {
             "commands": commands,
             "faults": faults,
             "reconnects": reconnects,
+            "rollbacks": rollbacks,
         });
         let text = format!(
             "{} of {seeds} seeds passed: {frames} frames, {commands} commands, {faults} faults, \
-             {reconnects} reconnects",
+             {reconnects} reconnects, {rollbacks} rollbacks",
             seeds - failures
         );
         output.result(&json, text)?;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use framelock::transport::Time;
-use framelock::{Bot, FrameNumber, Game, Rng, Status};
+use framelock::{Bot, FrameNumber, Game, Pausers, Rng, Status};
 use framelock_relay::MemoryStore;
 
 use super::judge::judge;
@@ -17,6 +17,7 @@ use crate::world::World;
 
 /// No fault begins in a match's last seconds, so that every command can land before its end.
 const CALM_SECONDS: u32 = 4;
+const PAUSE_TIME: Duration = Duration::from_secs(8);
 /// Virtual time after which a match counts as hung.
 const TIME_LIMIT: Duration = Duration::from_secs(300);
 
@@ -26,6 +27,7 @@ pub(crate) struct Totals {
     pub(crate) commands: u64,
     pub(crate) faults: u64,
     pub(crate) reconnects: u64,
+    pub(crate) rollbacks: u64,
 }
 
 impl AddAssign for Totals {
@@ -34,6 +36,7 @@ impl AddAssign for Totals {
         self.commands += other.commands;
         self.faults += other.faults;
         self.reconnects += other.reconnects;
+        self.rollbacks += other.rollbacks;
     }
 }
 
@@ -47,6 +50,8 @@ enum Fault {
     NewAddress,
     RelayStall,
     Garbage,
+    Suspension,
+    Pause,
 }
 
 struct Trial<B: Bot> {
@@ -54,6 +59,9 @@ struct Trial<B: Bot> {
     world: World<B::Game>,
     rng: Rng,
     hz: u16,
+    send_interval: u8,
+    /// For a strict room.
+    strict_timeout: Option<Duration>,
     frames: FrameNumber,
     /// For each player, the actors that were its processes, oldest first.
     lives: Vec<Vec<usize>>,
@@ -66,11 +74,17 @@ pub(crate) fn run_seed<B: Bot>(seed: u64, assets: &Assets<B>) -> Result<Totals> 
     let (mut rng, store) = (Rng::new(seed, 1), MemoryStore::default());
     let most = if rng.chance(1, 8) { 16 } else { 5 };
     let players = 1 + rng.below(most) as usize;
-    let hz = [20, 30, 60, 60][rng.below(4) as usize];
+    let hz = [10, 20, 30, 60, 60, 120, B::Game::TICK_RATE][rng.below(7) as usize];
+    let send_interval = if rng.chance(1, 3) { 1 + rng.below(u32::from(hz) / 5) as u8 } else { 1 };
+    let strict_timeout =
+        rng.chance(1, 3).then(|| Duration::from_millis(200 + u64::from(rng.below(5000))));
+    tracing::info!(players, hz, send_interval, ?strict_timeout, "the room");
     let mut trial = Trial::<B> {
         seed,
         world: World::new(seed, Arc::clone(assets), store.clone()),
         hz,
+        send_interval,
+        strict_timeout,
         frames: FrameNumber(u32::from(hz) * 10 + rng.below(u32::from(hz) * 20)),
         rng,
         lives: vec![Vec::new(); players],
@@ -79,10 +93,11 @@ pub(crate) fn run_seed<B: Bot>(seed: u64, assets: &Assets<B>) -> Result<Totals> 
     };
     trial.play()?;
     let Trial { world, lives, faults, .. } = trial;
-    let reconnects =
-        world.actors.iter().map(|it| u64::from(it.runner.client.stats().reconnects)).sum();
+    let stats = || world.actors.iter().map(|it| it.runner.client.stats());
+    let reconnects = stats().map(|it| u64::from(it.reconnects)).sum();
+    let rollbacks = stats().map(|it| it.rollbacks).sum();
     let (frames, commands) = judge(&world.actors, &lives, store.files(), assets)?;
-    Ok(Totals { frames: frames.0.into(), commands, faults, reconnects })
+    Ok(Totals { frames: frames.0.into(), commands, faults, reconnects, rollbacks })
 }
 
 impl<B: Bot> Trial<B> {
@@ -96,9 +111,12 @@ impl<B: Bot> Trial<B> {
             ensure!(self.world.now < deadline, "the match hung: {:?}", self.statuses());
             // A process that started after the game's own end would open a new match.
             let mut views = self.world.actors.iter().filter_map(|it| it.runner.client.view());
-            let is_finished = views.any(|view| view.current.outcome().is_some());
+            let is_finished = views.any(|view| view.confirmed.current.outcome().is_some());
             let mut is_anyone_due_back = false;
             for player in 0..self.lives.len() {
+                if self.world.now >= self.healed_at[player] {
+                    self.wake(player);
+                }
                 if self.world.actors[self.actor(player)].is_killed() && !is_finished {
                     is_anyone_due_back = true;
                     if self.world.now >= self.healed_at[player] {
@@ -130,15 +148,36 @@ impl<B: Bot> Trial<B> {
             ..Conditions::new(rng.below(300).into(), rng.below(50).into(), loss)
         };
         let (fps, clock_rate) = (20 + rng.below(125), 0.99 + f64::from(rng.below(201)) / 1e4);
-        tracing::info!(player, ?link, fps, clock_rate, "starting a process");
+        let predict = if rng.chance(1, 3) { 0 } else { rng.below(u32::from(self.hz) / 2) as u8 };
+        tracing::info!(player, ?link, fps, clock_rate, predict, "starting a process");
 
-        let join = crate::commands::join("soak", player as u64, self.lives.len() as u8, self.seed);
-        let actor = self.world.start(join.tick_rate(self.hz), link)?;
+        let mut join =
+            crate::commands::join::<B>("soak", player as u8, self.lives.len() as u8, self.seed)
+                .tick_rate(self.hz)
+                .send_interval(self.send_interval)
+                .pausing(Pausers::Anyone, PAUSE_TIME)
+                .predict(predict);
+        if let Some(timeout) = self.strict_timeout {
+            join = join.strict_timeout(timeout);
+        }
+        let actor = self.world.start(join, link)?;
+        actor.runner.client.drawing_mut().dead_reckon = rng.chance(1, 4);
         actor.runner.play(bot::<B>(self.seed, index as u64)).until(self.frames).keep_diary();
         actor.draw_at(fps);
         actor.link().clock_rate = clock_rate;
         self.lives[player].push(index);
         Ok(())
+    }
+
+    /// Ends a suspension or a pause, if the player has one.
+    fn wake(&mut self, player: usize) {
+        let index = self.actor(player);
+        let client = &mut self.world.actors[index].runner.client;
+        client.resume();
+        if matches!(client.status(), Status::Paused { by, .. } if Some(by) == client.seat()) {
+            // If it is refused or lost, the pause runs out by itself.
+            let _ = client.unpause();
+        }
     }
 
     fn strike(&mut self) {
@@ -152,6 +191,8 @@ impl<B: Bot> Trial<B> {
             NewAddress,
             RelayStall,
             Garbage,
+            Suspension,
+            Pause,
         ];
         let fault = faults[self.rng.below(faults.len() as u32) as usize];
         let player = self.rng.below(self.lives.len() as u32) as usize;
@@ -173,6 +214,9 @@ impl<B: Bot> Trial<B> {
             Restart => actor.kill(),
             NewAddress => actor.link().address = address,
             RelayStall => self.world.relay_frozen_until = now + length / 8,
+            Suspension => actor.runner.client.suspend(),
+            // A refusal is one more case to survive.
+            Pause => drop(actor.runner.client.pause()),
             Garbage => {
                 for _ in 0..100 {
                     let size = self.rng.below(80);

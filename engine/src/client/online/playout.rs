@@ -5,10 +5,10 @@ use std::time::Duration;
 use framelock_protocol::Time;
 use framelock_protocol::message::StateHash;
 
-use super::follower::follow;
-use crate::math::Fixed;
-use crate::session::Session;
-use crate::{Ending, Events, FrameNumber, Game, Seat, Simulation, View, ViewTime};
+use super::follower::{Follower, Pace};
+use crate::client::view::state_for;
+use crate::session::{Session, Targets};
+use crate::{Drawing, Ending, Events, FrameNumber, Game, Simulation, Timeline};
 
 /// Further behind than this, a client fast-forwards instead of running a little fast.
 const CATCH_UP_BEHIND: Duration = Duration::from_millis(250);
@@ -22,9 +22,12 @@ const HASH_SECONDS: u32 = 3;
 
 pub(super) struct Playout<G: Game> {
     pub(super) simulation: Simulation<G>,
-    previous: G,
+    pub(super) previous: G,
     /// The drawn time in frames. The simulation is at the next whole frame.
-    position: f64,
+    pub(super) position: f64,
+    follower: Follower,
+    /// The frames that were closed and not yet due to be drawn, when the room last ticked.
+    buffer: f64,
     catch_up: Option<Race>,
 }
 
@@ -48,31 +51,30 @@ pub(super) struct Turn {
 
 impl<G: Game> Playout<G> {
     pub(super) fn new(simulation: Simulation<G>) -> Self {
-        Self { previous: simulation.game().clone(), simulation, position: 0.0, catch_up: None }
+        Self {
+            previous: simulation.game().clone(),
+            simulation,
+            position: 0.0,
+            follower: Follower::default(),
+            buffer: 0.0,
+            catch_up: None,
+        }
     }
 
     pub(super) fn is_catching_up(&self) -> bool {
         self.catch_up.is_some()
     }
 
-    /// How many frames from its target a timeline may be before it jumps there.
-    pub(super) fn slack(&self) -> f64 {
-        self.simulation.tick_rate().frames_in(CATCH_UP_BEHIND).max(CATCH_UP_BEHIND_FRAMES).into()
+    pub(super) fn pace(&self, elapsed: Duration) -> Pace {
+        let rate = self.simulation.tick_rate();
+        Pace {
+            elapsed: elapsed.as_secs_f64() * f64::from(rate.hz()),
+            slack: rate.frames_in(CATCH_UP_BEHIND).max(CATCH_UP_BEHIND_FRAMES).into(),
+        }
     }
 
-    pub(super) fn time(&self) -> ViewTime {
-        let parts = (self.position * 256.0) as u64;
-        ViewTime::new(FrameNumber((parts >> 8) as u32), parts as u8)
-    }
-
-    pub(super) fn view(&self, seat: Seat) -> View<'_, G> {
-        let time = self.time();
-        let alpha = match time.fraction() {
-            0 => Fixed::ONE,
-            fraction => Fixed::from_ratio(fraction.into(), 256),
-        };
-        let Self { simulation, previous, .. } = self;
-        View { seat, previous, current: simulation.game(), alpha, time, simulation }
+    pub(super) fn timeline(&self, drawing: Drawing) -> Timeline<'_, G> {
+        Timeline::new(&self.previous, &self.simulation, self.position, drawing)
     }
 
     pub(super) fn advance(
@@ -81,19 +83,21 @@ impl<G: Game> Playout<G> {
         session: &mut Session,
         events: &mut Events<G>,
     ) -> Result<(), Ending> {
-        let elapsed = turn.elapsed.as_secs_f64() * f64::from(self.simulation.tick_rate().hz());
-        let target = session.targets(turn.now).map(|targets| targets.playout);
+        let (pace, targets) = (self.pace(turn.elapsed), session.targets(turn.now));
         let closed = f64::from(session.closed().min(turn.last).0);
-        let present = target.map_or(closed, |target| target.min(closed));
-        if present - self.position > self.slack() {
+        let present = targets.map_or(closed, |targets| targets.playout.min(closed));
+        // A room that stops leaves a buffer's worth of frames to be drawn at their own pace.
+        let buffered = if targets.is_none() { self.buffer } else { 0.0 };
+        if present - buffered - self.position > pace.slack {
             self.catch_up.get_or_insert_default();
         }
-        let wanted = match target {
+        let wanted = match targets {
             _ if self.is_catching_up() => present,
-            // Far ahead of its target, as before the start, the timeline waits for it.
-            Some(target) if target < self.position - self.slack() || target < 0.0 => self.position,
-            Some(target) => follow(self.position, elapsed, target),
-            None => self.position + elapsed,
+            Some(Targets { playout, schedule, .. }) => {
+                self.buffer = closed - present;
+                self.follower.follow(self.position, playout, schedule, pace)
+            }
+            None => self.position + pace.elapsed,
         };
         let available = f64::from(session.received().min(turn.last).0);
         self.position = wanted.min(available).max(self.position);
@@ -118,8 +122,7 @@ impl<G: Game> Playout<G> {
         session: &mut Session,
         events: &mut Events<G>,
     ) -> Result<bool, Ending> {
-        let time = self.time();
-        let goal = time.frame() + u32::from(time.fraction() > 0);
+        let goal = state_for(self.position);
         let hz = self.simulation.tick_rate().hz();
         while self.simulation.frames() < goal && self.simulation.game().outcome().is_none() {
             let frames = self.simulation.frames() + 1;

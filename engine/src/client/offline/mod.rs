@@ -1,0 +1,240 @@
+//! A match with no relay: played alone, or watched from a recording. Time is the client's own.
+
+mod solo;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::screen::Screen;
+use super::view::state_for;
+use crate::{
+    Audience, CommandError, ConnectError, Drawing, EncodingError, Ending, FrameNumber, Game,
+    Header, Join, Playback, Replay, ReplayError, SideMessage, Sight, Simulation, Stats, Status,
+    Timeline, View,
+};
+use solo::{SEAT, Solo};
+
+/// The most time that one update makes up. After a longer hitch the match was simply stopped.
+const MAX_ELAPSED: Duration = Duration::from_millis(250);
+
+pub(super) struct Offline<G: Game> {
+    source: Source<G>,
+    previous: G,
+    /// The drawn time in frames; negative during the countdown.
+    position: f64,
+    updated_at: Option<Instant>,
+    pub(super) last_frame: FrameNumber,
+    pub(super) is_loading: bool,
+    pub(super) is_paused: bool,
+    pub(super) is_suspended: bool,
+    is_leaving: bool,
+    ending: Option<Ending>,
+    /// What the player said, on its way back to them.
+    messages: Vec<SideMessage>,
+}
+
+enum Source<G: Game> {
+    Played(Box<Solo<G>>),
+    Recorded(Replay, Box<Playback<G>>),
+}
+
+impl<G: Game> Source<G> {
+    fn simulation(&self) -> &Simulation<G> {
+        match self {
+            Self::Played(solo) => &solo.simulation,
+            Self::Recorded(_, playback) => playback.simulation(),
+        }
+    }
+
+    fn step(&mut self, screen: &mut Screen<G>) -> Result<(), Ending> {
+        let (replay, playback) = match self {
+            Self::Played(solo) => return solo.step(&mut screen.events),
+            Self::Recorded(replay, playback) => (replay, playback),
+        };
+        let stepped = playback.step();
+        screen.events.list.extend_from_slice(playback.events());
+        match stepped {
+            Ok(true) => Ok(()),
+            Ok(false) => Err(replay.end_reason().map_or(Ending::CutShort, Ending::MatchOver)),
+            Err(ReplayError::Encoding(error)) => Err(error.into()),
+            Err(_) => Err(Ending::Diverged(playback.simulation().frames())),
+        }
+    }
+}
+
+impl<G: Game> Offline<G> {
+    pub(super) fn play(join: &Join, assets: Arc<G::Assets>) -> Result<Self, ConnectError> {
+        let solo = Solo::new(join, assets)?;
+        let settings = &solo.header.settings;
+        let countdown = settings.countdown().as_secs_f64() * f64::from(settings.tick_rate.hz());
+        let mut offline = Self::new(Source::Played(Box::new(solo)));
+        (offline.position, offline.is_loading) = (-countdown, join.loads_itself);
+        Ok(offline)
+    }
+
+    pub(super) fn watch(replay: &Replay, assets: Arc<G::Assets>) -> Result<Self, ReplayError> {
+        Ok(Self::new(Source::Recorded(replay.clone(), Box::new(replay.play(assets)?))))
+    }
+
+    fn new(source: Source<G>) -> Self {
+        Self {
+            previous: source.simulation().game().clone(),
+            source,
+            position: 0.0,
+            updated_at: None,
+            last_frame: FrameNumber(u32::MAX),
+            is_loading: false,
+            is_paused: false,
+            is_suspended: false,
+            is_leaving: false,
+            ending: None,
+            messages: Vec::new(),
+        }
+    }
+
+    pub(super) fn update(&mut self, input: &G::Input, screen: &mut Screen<G>) {
+        let now = Instant::now();
+        let elapsed = now - self.updated_at.replace(now).unwrap_or(now);
+        self.pass(elapsed, input, screen);
+    }
+
+    fn pass(&mut self, elapsed: Duration, input: &G::Input, screen: &mut Screen<G>) {
+        screen.messages.append(&mut self.messages);
+        if self.ending.is_none()
+            && let Err(ending) = self.run(elapsed.min(MAX_ELAPSED), input, screen)
+        {
+            self.end(ending);
+        }
+        screen.cue_events();
+    }
+
+    fn run(
+        &mut self,
+        elapsed: Duration,
+        input: &G::Input,
+        screen: &mut Screen<G>,
+    ) -> Result<(), Ending> {
+        if !(self.is_loading || self.is_paused || self.is_suspended) {
+            self.position += elapsed.as_secs_f64() * self.hz();
+        }
+        if let Source::Played(solo) = &mut self.source {
+            solo.input = screen.encode(input)?;
+        }
+        let goal = state_for(self.position);
+        loop {
+            let simulation = self.source.simulation();
+            if let Some(outcome) = simulation.game().outcome() {
+                outcome.check().map_err(|invalid| EncodingError(invalid.to_string()))?;
+                return Err(Ending::Finished(outcome));
+            }
+            let frames = simulation.frames();
+            let has_commands =
+                matches!(&self.source, Source::Played(it) if !it.commands.is_empty());
+            if frames >= self.last_frame || (self.is_leaving && !has_commands) {
+                return Err(Ending::Left);
+            }
+            if frames >= goal && !self.is_leaving {
+                return Ok(());
+            }
+            if frames + 1 == goal {
+                self.previous.clone_from(simulation.game());
+            }
+            self.source.step(screen)?;
+        }
+    }
+
+    fn end(&mut self, ending: Ending) {
+        if let Source::Played(solo) = &mut self.source {
+            solo.finish(&ending);
+        }
+        let simulation = self.source.simulation();
+        self.previous.clone_from(simulation.game());
+        (self.position, self.ending) = (simulation.frames().0.into(), Some(ending));
+    }
+
+    pub(super) fn is_playing(&self) -> bool {
+        !self.is_leaving && self.ending.is_none()
+    }
+
+    pub(super) fn leave(&mut self) {
+        self.is_leaving = true;
+    }
+
+    pub(super) fn command(&mut self, sight: Sight, payload: Vec<u8>) -> Result<(), CommandError> {
+        let is_playing = self.is_playing();
+        match &mut self.source {
+            _ if !is_playing => Err(CommandError::NotPlaying),
+            Source::Played(solo) => solo.command(sight, payload),
+            Source::Recorded(..) => Ok(()),
+        }
+    }
+
+    pub(super) fn say(&mut self, audience: Audience, bytes: &[u8]) {
+        if let Source::Played(solo) = &self.source
+            && let Some(player) = &solo.header.players[SEAT.index()]
+            && audience.includes(SEAT, true)
+        {
+            let (name, bytes) = (player.name.clone(), bytes.to_vec());
+            self.messages.push(SideMessage { seat: SEAT, name, audience, bytes });
+        }
+    }
+
+    pub(super) fn status(&self) -> Status {
+        match &self.ending {
+            Some(ending) => Status::Ended(ending.clone()),
+            None if self.is_leaving => Status::Leaving,
+            None if self.is_suspended => Status::Suspended,
+            None if self.is_loading => Status::Loading,
+            None if self.is_paused => Status::Paused { by: SEAT, at_most: None },
+            None if self.position < 0.0 => {
+                Status::Starting(Duration::from_secs_f64(-self.position / self.hz()))
+            }
+            None => Status::Live,
+        }
+    }
+
+    pub(super) fn view(&self, drawing: Drawing) -> View<'_, G> {
+        let timeline =
+            Timeline::new(&self.previous, self.source.simulation(), self.position, drawing);
+        View { seat: SEAT, confirmed: timeline, predicted: timeline, dead_reckon: false }
+    }
+
+    pub(super) fn header(&self) -> &Header {
+        match &self.source {
+            Source::Played(solo) => &solo.header,
+            Source::Recorded(replay, _) => replay.header(),
+        }
+    }
+
+    pub(super) fn stats(&self) -> Stats {
+        let simulation = self.source.simulation();
+        let mut stats = Stats { frames_received: simulation.frames(), ..Stats::default() };
+        if let Source::Played(solo) = &self.source {
+            stats.commands_applied = simulation.commands(SEAT).into();
+            stats.commands_sent = stats.commands_applied + solo.commands.len() as u64;
+        }
+        stats
+    }
+
+    pub(super) fn recording(&self) -> Option<Replay> {
+        match &self.source {
+            Source::Played(solo) => Replay::from_bytes(solo.log.clone()).ok(),
+            Source::Recorded(replay, _) => Some(replay.clone()),
+        }
+    }
+
+    fn hz(&self) -> f64 {
+        self.source.simulation().tick_rate().hz().into()
+    }
+}
+
+impl<G: Game> Drop for Offline<G> {
+    fn drop(&mut self) {
+        // After a panic the state may be half stepped, and its hash would be false.
+        if self.ending.is_none() && !std::thread::panicking() {
+            self.end(Ending::Left);
+        }
+    }
+}

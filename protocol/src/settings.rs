@@ -1,0 +1,113 @@
+//! How a room runs its match.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::header::check_size;
+use crate::limits::{
+    MAX_COUNTDOWN, MAX_MATCH_LENGTH, MAX_OPTIONS, MAX_SEATS, MAX_SEND_INTERVAL, MAX_STRICT_TIMEOUT,
+};
+use crate::{InvalidValue, Seat, TickRate};
+
+/// What the creator of a room chooses.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct RoomSettings {
+    /// How many players the match is for.
+    pub seats: u8,
+    /// Logic frames a second.
+    pub tick_rate: TickRate,
+    /// Milliseconds between everyone being ready and frame 0, and again after a pause.
+    pub countdown_ms: u32,
+    /// Bytes for the game: a mode, a score limit.
+    pub options: Vec<u8>,
+    /// Frames to a datagram.
+    pub send_interval: u8,
+    /// For a strict room: the milliseconds for which a frame waits for a player's input.
+    pub strict_ms: Option<u32>,
+    /// Who may pause.
+    pub pausers: Pausers,
+    /// The milliseconds for which each of them may, in all.
+    pub pause_ms: u32,
+}
+
+/// Who may pause a match.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Pausers {
+    /// No player.
+    #[default]
+    Nobody,
+    /// Every player.
+    Anyone,
+    /// The player in this seat. Whoever creates a room gets seat 0.
+    Only(Seat),
+}
+
+impl Pausers {
+    /// Whether the player in `seat` may.
+    pub fn includes(self, seat: Seat) -> bool {
+        self == Self::Anyone || self == Self::Only(seat)
+    }
+}
+
+impl Default for RoomSettings {
+    /// A timed room for two at 60 Hz, which nobody may pause.
+    fn default() -> Self {
+        Self {
+            seats: 2,
+            tick_rate: TickRate::default(),
+            countdown_ms: 0,
+            options: Vec::new(),
+            send_interval: 1,
+            strict_ms: None,
+            pausers: Pausers::Nobody,
+            pause_ms: 0,
+        }
+    }
+}
+
+impl RoomSettings {
+    /// Checks each field against its limit.
+    pub fn check(&self) -> Result<(), InvalidValue> {
+        let Self { seats, tick_rate, send_interval, .. } = *self;
+        if !(1..=MAX_SEATS).contains(&seats) {
+            return Err(InvalidValue(format!("a room has 1 to {MAX_SEATS} seats, not {seats}")));
+        }
+        let most = tick_rate.frames_in(MAX_SEND_INTERVAL).max(1);
+        if !(1..=most).contains(&send_interval.into()) {
+            return Err(InvalidValue(format!(
+                "the send interval at {tick_rate} is 1 to {most} frames, not {send_interval}"
+            )));
+        }
+        if matches!(self.pausers, Pausers::Only(seat) if seat.0 >= seats) {
+            return Err(InvalidValue("the seat that may pause is not in the room".into()));
+        }
+        for (what, length, limit) in [
+            ("countdown", self.countdown(), MAX_COUNTDOWN),
+            ("strict timeout", self.strict_timeout().unwrap_or_default(), MAX_STRICT_TIMEOUT),
+            ("time for pauses", self.pause_time(), MAX_MATCH_LENGTH),
+        ] {
+            if length > limit {
+                return Err(InvalidValue(format!("the {what} is over {limit:?}")));
+            }
+        }
+        check_size("the options field", self.options.len(), MAX_OPTIONS)
+    }
+
+    /// The countdown as a duration.
+    pub fn countdown(&self) -> Duration {
+        Duration::from_millis(self.countdown_ms.into())
+    }
+
+    /// How long a frame waits for an input; `None` in a timed room.
+    pub fn strict_timeout(&self) -> Option<Duration> {
+        self.strict_ms.map(|ms| Duration::from_millis(ms.into()))
+    }
+
+    /// How long each player who may pause can do so, in all.
+    pub fn pause_time(&self) -> Duration {
+        Duration::from_millis(self.pause_ms.into())
+    }
+}

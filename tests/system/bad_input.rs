@@ -5,7 +5,7 @@ use std::fs;
 use framelock_protocol::log;
 
 use crate::golden;
-use crate::process::Desk;
+use crate::process::{Desk, Process, Relay};
 
 #[cfg(unix)]
 #[test]
@@ -79,6 +79,8 @@ fn bad_usage_exits_2_and_names_the_cause() {
         (format!("{bots} --players 0"), "--players"),
         (format!("{bots} --players 129"), "128"),
         (format!("{bots} --hz 0"), "--hz"),
+        (format!("{bots} --predict 256"), "--predict"),
+        (format!("{bots} --send-interval 13"), "1 to 12 frames"),
         (format!("{bots} --loss 101"), "from 0 to 100"),
         (format!("{bots} --loss NaN"), "from 0 to 100"),
         (format!("{bots} --frames many"), "--frames"),
@@ -112,4 +114,23 @@ fn a_refusal_ends_the_run_with_its_reason() {
     let desk = Desk::new();
     let relay = desk.relay("");
     desk.run(&relay.bots("--room r --players 2 --bots 3")).fails(1, "the room is full");
+}
+
+#[test]
+fn a_standard_error_that_is_closed_or_never_read_stops_no_match() {
+    for is_closed in [true, false] {
+        let desk = Desk::new();
+        let (reader, writer) = std::io::pipe().unwrap();
+        let _unread = (!is_closed).then_some(reader);
+        let mut serve = desk.command("framelock-relay serve --listen 127.0.0.1:0 --data data");
+        let relay = Relay::of(Process::start_with(&mut serve, Some(writer.into())));
+        // Their joins and leaves log more than a pipe holds.
+        let line =
+            relay.bots(&format!("--room {} --rooms 20 --players 10 --frames 1", "r".repeat(60)));
+        assert_eq!(desk.run(&line).objects().len(), 200);
+
+        let (_, closed) = std::io::pipe().unwrap();
+        let mut verify = desk.command("framelock-sim replay verify missing.flk");
+        assert_eq!(Process::start_with(&mut verify, Some(closed.into())).finish().code, Some(1));
+    }
 }

@@ -2,7 +2,9 @@
 
 mod bad_input;
 mod golden;
+mod hosting;
 mod manual;
 mod matches;
 mod process;
+mod second_game;
 mod tools;

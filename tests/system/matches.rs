@@ -19,7 +19,8 @@ fn ten_processes_on_a_bad_network_and_the_log_agree_and_every_command_is_applied
     let desk = Desk::new();
     let relay = desk.relay("");
     let line = relay.bots("--room r --players 10 --bots 1 --frames 600 --rtt 100 --loss 5");
-    let running: Vec<_> = (0..10).map(|_| desk.start(&line)).collect();
+    let start = |predict| desk.start(&format!("{line} --predict {predict}"));
+    let running: Vec<_> = (0..10).map(|index| start(3 * index)).collect();
     let bots: Vec<_> = running.into_iter().map(|bot| bot.finish().object()).collect();
 
     let log = desk.verified("--to 600");
@@ -28,6 +29,7 @@ fn ten_processes_on_a_bad_network_and_the_log_agree_and_every_command_is_applied
         assert_eq!(log["commands"][bot["seat"].as_u64().unwrap() as usize], bot["commands_sent"]);
     }
     assert!(bots.iter().any(|bot| bot["commands_sent"] != 0));
+    assert!(bots[0]["rollbacks"] == 0 && bots[9]["rollbacks"] != 0);
 }
 
 #[cfg(unix)]
@@ -129,4 +131,17 @@ fn a_killed_relay_leaves_a_log_that_plays_and_says_that_it_is_incomplete() {
     let log =
         desk.run(&format!("framelock-sim replay verify {} --json", desk.matches()[0])).object();
     assert!(log["frames"].as_u64() >= Some(70) && log["complete"] == false, "{log}");
+}
+
+#[cfg(unix)]
+#[test]
+fn interrupted_bots_leave_and_report_so_that_their_room_is_free() {
+    let desk = Desk::new();
+    let relay = desk.relay("");
+    let bots = desk.start(&relay.bots("--room r"));
+    desk.wait_for_frame(30);
+    bots.signal(nix::sys::signal::Signal::SIGINT);
+    assert_eq!(bots.finish().objects().len(), 2);
+    assert_eq!(desk.verified("")["complete"], true);
+    assert_eq!(desk.run(&relay.bots("--room r --frames 1")).objects().len(), 2);
 }

@@ -112,10 +112,19 @@ pub(crate) struct Process {
 
 impl Process {
     pub(crate) fn start(command: &mut Command) -> Self {
+        Self::start_with(command, None)
+    }
+
+    pub(crate) fn start_with(command: &mut Command, stderr: Option<Stdio>) -> Self {
         let output = tempfile::tempdir().unwrap();
         let [out, err] = ["out", "err"].map(|name| File::create(output.path().join(name)).unwrap());
         Self {
-            child: command.stdin(Stdio::null()).stdout(out).stderr(err).spawn().unwrap(),
+            child: command
+                .stdin(Stdio::null())
+                .stdout(out)
+                .stderr(stderr.unwrap_or(err.into()))
+                .spawn()
+                .unwrap(),
             output,
         }
     }

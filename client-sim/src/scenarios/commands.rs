@@ -178,3 +178,32 @@ fn a_command_given_before_a_long_outage_lands_although_the_last_frame_has_passed
     story.finish();
     assert_eq!(story.client(0).stats().commands_applied, 1);
 }
+
+#[test]
+fn a_command_that_could_not_land_before_the_leave_is_refused() {
+    let mut story = Story::live(1, rtt(400));
+    story.client(0).leave_at(FrameNumber(300));
+    let mut taken = Vec::new();
+    story.watch(0, secs(8), |runner| {
+        let id = taken.len() as u32;
+        taken.extend(runner.client.command(&note(id)).map(|()| id));
+    });
+    assert_eq!(story.client(0).stats().commands_applied as usize, taken.len());
+    assert!(taken.len() > 250 && taken.len() < 290, "{}", taken.len());
+}
+
+#[test]
+fn rapid_fire_over_a_long_lossy_link_is_never_held_up_by_a_resend() {
+    let mut story = Story::live(1, Conditions::new(500, 0, 5.0));
+    story.wait(secs(5));
+    for id in 0..600 {
+        story.client(0).command(&padded(id, 25)).unwrap();
+        story.wait(ms(50));
+    }
+    story.finish();
+    for event in story.events(0) {
+        if let Line::Command(_, id, sight) = event.what {
+            assert!(event.frame.since(sight.others.frame()) < 45, "command {id}");
+        }
+    }
+}

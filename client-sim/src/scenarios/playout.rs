@@ -6,22 +6,13 @@ use super::story::*;
 
 /// The drawn time, in frames, at each of a client's drawn frames for `length`.
 fn drawn_times(story: &mut Story, client: usize, length: Duration) -> Vec<f64> {
-    let (mut times, mut wake_at) = (Vec::new(), story.actors[client].wake_at);
-    story.run_until(length, |world| {
-        let actor = &world.actors[client];
-        if std::mem::replace(&mut wake_at, actor.wake_at) != actor.wake_at {
-            let view = actor.runner.client.view().unwrap();
-            assert_eq!(view.confirmed.previous.steps + 1, view.confirmed.current.steps);
-            assert!(view.confirmed.alpha > Fixed::ZERO && view.confirmed.alpha <= Fixed::ONE);
-            let time = f64::from(view.confirmed.previous.steps) + view.confirmed.alpha.to_f64();
-            assert_eq!(
-                time,
-                f64::from(view.confirmed.time.frame().0)
-                    + f64::from(view.confirmed.time.fraction()) / 256.0
-            );
-            times.push(time);
-        }
-        false
+    let mut times = Vec::new();
+    story.watch(client, length, |runner| {
+        let drawn = runner.client.view().unwrap().confirmed;
+        assert_eq!(drawn.previous.steps + 1, drawn.current.steps);
+        assert!(drawn.alpha > Fixed::ZERO && drawn.alpha <= Fixed::ONE);
+        assert_eq!(f64::from(drawn.previous.steps) + drawn.alpha.to_f64(), in_frames(drawn.time));
+        times.push(in_frames(drawn.time));
     });
     times
 }

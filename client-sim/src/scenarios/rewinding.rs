@@ -53,40 +53,48 @@ impl Gallery {
 }
 
 fn drawn(view: &View<Gallery>) -> Fixed {
-    view.confirmed.previous.x.lerp(view.confirmed.current.x, view.confirmed.alpha)
+    let others = view.others();
+    others.previous.x.lerp(others.current.x, others.alpha)
 }
 
-fn gallery(round_trip: u64) -> Story<Gallery> {
-    let mut story = Story::of(()).filled(1, Conditions::new(round_trip, round_trip / 5, 5.0));
-    story.actors[0].draw_at(144);
-    story.wait(secs(2));
-    story
+/// One for each way of drawing: the frames of prediction, dead reckoning, and interpolation.
+fn galleries(link: Conditions) -> [Story<Gallery>; 5] {
+    let ways =
+        [(0, false, true), (60, false, true), (4, true, true), (60, true, true), (9, false, false)];
+    ways.map(|way| {
+        let mut story = Story::of(()).filled(1, link);
+        let drawing = story.client(0).drawing_mut();
+        (drawing.predict, drawing.dead_reckon, drawing.interpolate) = way;
+        story.actors[0].draw_at(144);
+        story.wait(secs(2));
+        story
+    })
 }
 
 #[test]
-fn a_shot_at_what_is_drawn_hits_at_any_round_trip_and_only_by_exact_rewind() {
+fn a_shot_at_what_is_drawn_hits_at_any_round_trip_in_any_mode_and_only_by_exact_rewind() {
     for round_trip in [0, 100, 200, 500] {
-        let mut story = gallery(round_trip);
-        for _ in 0..100 {
-            let aim = drawn(&story.client(0).view().unwrap());
-            story.client(0).command(&aim).unwrap();
-            story.wait(ms(53));
+        for mut story in galleries(Conditions::new(round_trip, round_trip / 5, 5.0)) {
+            for _ in 0..100 {
+                let aim = drawn(&story.client(0).view().unwrap());
+                story.client(0).command(&aim).unwrap();
+                story.wait(ms(53));
+            }
+            story.finish();
+            // What is dead-reckoned is nearly the present, so it may be hit without rewinding.
+            let judged = if story.client(0).drawing_mut().dead_reckon { 3 } else { 4 };
+            let verdicts: Vec<_> = story.events(0).iter().map(|it| &it.what[..judged]).collect();
+            assert_eq!(verdicts, [&[true, false, false, false][..judged]; 100], "{round_trip} ms");
         }
-        story.finish();
-        let verdicts: Vec<_> = story.events(0).iter().map(|event| event.what).collect();
-        assert_eq!(verdicts, [[true, false, false, false]; 100], "{round_trip} ms");
     }
 }
 
 #[test]
 fn held_fire_is_stamped_too() {
-    let mut story = gallery(100);
-    story.actors[0].link().conditions = rtt(100);
-    story.run_until(secs(5), |world| {
-        let runner = &mut world.actors[0].runner;
-        runner.input = Some(drawn(&runner.client.view().unwrap()));
-        false
-    });
-    assert!(story.events(0).len() > 280);
-    assert!(story.events(0).iter().all(|event| event.what == [true, false, false, false]));
+    for mut story in galleries(rtt(100)) {
+        story
+            .watch(0, secs(5), |runner| runner.input = Some(drawn(&runner.client.view().unwrap())));
+        assert!(story.events(0).len() > 280);
+        assert!(story.events(0).iter().all(|event| event.what[..3] == [true, false, false]));
+    }
 }

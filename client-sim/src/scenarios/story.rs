@@ -13,6 +13,7 @@ use framelock_relay::MemoryStore;
 
 pub(crate) use super::ledger::{Ledger, Line, WIN, note, padded};
 pub(crate) use crate::network::Conditions;
+use crate::runner::Runner;
 use crate::world::World;
 
 pub(crate) fn ms(ms: u64) -> Duration {
@@ -29,6 +30,11 @@ pub(crate) fn rtt(ms: u64) -> Conditions {
 
 pub(crate) fn lossy() -> Conditions {
     Conditions { duplication: 2.0, reordering: 2.0, ..Conditions::new(100, 20, 5.0) }
+}
+
+/// A drawn time as a number of frames.
+pub(crate) fn in_frames(time: framelock::ViewTime) -> f64 {
+    f64::from(time.frame().0) + f64::from(time.fraction()) / 256.0
 }
 
 /// The join of player `index` of `seats`.
@@ -97,9 +103,18 @@ impl<G: Game> Story<G> {
         Self { world: World::new(1, Arc::clone(&assets), store.clone()), store, assets }
     }
 
-    pub(crate) fn filled(mut self, seats: usize, link: Conditions) -> Self {
+    pub(crate) fn filled(self, seats: usize, link: Conditions) -> Self {
+        self.filled_with(seats, link, |join| join)
+    }
+
+    pub(crate) fn filled_with(
+        mut self,
+        seats: usize,
+        link: Conditions,
+        change: impl Fn(Join) -> Join,
+    ) -> Self {
         for index in 0..seats {
-            self.seat(player(index, seats), link);
+            self.seat(change(player(index, seats)), link);
         }
         (0..seats).for_each(|client| _ = self.until_status(client, &Status::Live));
         self
@@ -133,6 +148,10 @@ impl<G: Game> Story<G> {
         &self.actors[client].runner.diary.as_ref().unwrap().events
     }
 
+    pub(crate) fn cues(&self, client: usize) -> &[Event<G::Event>] {
+        &self.actors[client].runner.diary.as_ref().unwrap().cues
+    }
+
     /// How many frames the relay has closed.
     pub(crate) fn closed(&self) -> u32 {
         self.relay.counters().frames as u32
@@ -148,6 +167,23 @@ impl<G: Game> Story<G> {
 
     pub(crate) fn wait(&mut self, length: Duration) {
         self.run_until(length, |_| false);
+    }
+
+    /// Waits, and calls `look` after each of a client's updates.
+    pub(crate) fn watch(
+        &mut self,
+        client: usize,
+        length: Duration,
+        mut look: impl FnMut(&mut Runner<G>),
+    ) {
+        let mut seen = self.actors[client].updates;
+        self.run_until(length, |world| {
+            let actor = &mut world.actors[client];
+            if std::mem::replace(&mut seen, actor.updates) != actor.updates {
+                look(&mut actor.runner);
+            }
+            false
+        });
     }
 
     /// Runs until `done`, which must happen within two minutes, and returns the time it took.

@@ -1,6 +1,6 @@
 //! A seated client that breaks the protocol or lies. It may hurt only itself.
 
-use framelock::{Hash, Outcome, Player, Rng, RoomSettings, Sight};
+use framelock::{Audience, Hash, Outcome, Player, Rng, RoomSettings, Sight};
 use framelock_protocol::limits::MAX_DATAGRAM;
 use framelock_protocol::link::{self, Answer, Dial, Link, Packet};
 use framelock_protocol::live::{Inputs, Uplink};
@@ -125,6 +125,7 @@ fn breaking_a_limit_closes_only_that_connection_and_says_why() {
     let flood = (0..257).map(|number| command(number, u32::MAX, vec![1, 0])).collect();
     let cases = [
         (vec![command(0, 0, vec![0; 8193])], "a command is over the size limit"),
+        (vec![ToRelay::Say(Audience::All, vec![0; 1025])], "a side message is over the size limit"),
         (vec![command(1, 0, vec![1, 0])], "a command's number leaves a gap"),
         (vec![command(0, 0, vec![0; 17_000])], "a message is over the size limit"),
         (flood, "more commands were sent than the window allows"),
@@ -210,4 +211,20 @@ fn a_fetch_from_past_the_end_gets_the_size_and_no_bytes() {
     rogue.say(&mut story, &ToRelay::Fetch { room: "room".into(), match_id: None, from: u64::MAX });
     let size = story.replay().bytes().len() as u64;
     assert_eq!(rogue.heard, [ToClient::File { size, bytes: Vec::new() }]);
+}
+
+#[test]
+fn the_relay_holds_a_client_to_the_rate_of_messages_and_the_rule_for_pauses() {
+    let (mut story, mut rogue) = Rogue::among(1);
+    rogue.say(&mut story, &ToRelay::SetPaused(true));
+    for _ in 0..500 {
+        rogue.say(&mut story, &ToRelay::Say(Audience::All, vec![0; 896]));
+    }
+    story.wait(secs(1));
+    let heard = story.actors[0].runner.diary.as_ref().unwrap().messages.len();
+    assert!((16..=20).contains(&heard), "{heard}");
+    assert_eq!(
+        (story.relay.counters().overflow as usize, story.status(0)),
+        (500 - heard, Status::Live)
+    );
 }

@@ -12,8 +12,10 @@ use crate::{CommandError, FrameNumber, Sight};
 
 /// Commands that may wait. One more is refused.
 pub(crate) const MAX_QUEUED: usize = 1024;
-/// Bytes of payloads that each datagram may repeat. With more in flight, the stream takes them.
+/// Bytes of payloads that each datagram may repeat. With more in flight, it has the newest.
 const MAX_REPEATED: usize = 256;
+/// Frames after its own in which a command that is no longer repeated should have landed.
+const OVERDUE: u32 = 4;
 /// The most that a command takes in a datagram beside its payload.
 const OVERHEAD: usize = 17;
 /// Bytes a second at which a backlog is let out: half of a player's upload limit.
@@ -29,6 +31,8 @@ pub(super) struct Commands {
     in_flight_bytes: usize,
     /// Every command before this number is with the relay, or on the present link's stream.
     streamed: u32,
+    /// Those in flight from this number on are repeated in each datagram.
+    repeated: u32,
     allowance: Allowance,
     pub(super) issued: u64,
     pub(super) applied: u64,
@@ -38,6 +42,8 @@ struct Pending {
     frame: FrameNumber,
     sight: Sight,
     payload: Vec<u8>,
+    /// How many datagrams have held it.
+    copies: u8,
 }
 
 impl Commands {
@@ -48,6 +54,7 @@ impl Commands {
             in_flight: 0,
             in_flight_bytes: 0,
             streamed: 0,
+            repeated: 0,
             allowance: Allowance::new(RATE, BURST),
             issued: 0,
             applied: 0,
@@ -67,7 +74,7 @@ impl Commands {
         if self.queue.len() >= MAX_QUEUED {
             return Err(CommandError::QueueFull);
         }
-        self.queue.push_back(Pending { frame, sight, payload });
+        self.queue.push_back(Pending { frame, sight, payload, copies: 0 });
         self.issued += 1;
         Ok(())
     }
@@ -119,38 +126,49 @@ impl Commands {
         self.in_flight > before
     }
 
-    /// If those in flight do not all fit in `room` bytes of a datagram, hands them all to the
-    /// stream. The relay then never sees a gap on the stream, and needs no buffer for reordering.
-    pub(super) fn spill(&mut self, room: usize, mut send: impl FnMut(&ToRelay)) {
-        let count = self.unstreamed().count();
-        let size: usize = self.unstreamed().map(|(_, it)| it.payload.len()).sum();
-        if count > MAX_COMMANDS || size > MAX_REPEATED || size + count * OVERHEAD > room {
-            for (number, Pending { frame, sight, payload }) in self.unstreamed() {
-                send(&ToRelay::Command {
-                    number,
-                    frame: *frame,
-                    sight: *sight,
-                    payload: payload.clone(),
-                });
+    /// Chooses the newest that fit in `room` bytes of a datagram. If an older one has had too
+    /// few `copies`, or is not in the `received` frames although it should be, all go to the
+    /// stream. The relay then never sees a gap there, and needs no buffer for reordering.
+    pub(super) fn route(
+        &mut self,
+        room: usize,
+        copies: u8,
+        received: FrameNumber,
+        mut send: impl FnMut(&ToRelay),
+    ) {
+        let (mut payloads, mut size) = (0, 0);
+        let newest = self.unstreamed().rev().take(MAX_COMMANDS).take_while(|(_, it)| {
+            (payloads, size) = (payloads + it.payload.len(), size + it.payload.len() + OVERHEAD);
+            payloads <= MAX_REPEATED && size <= room
+        });
+        let end = self.first.saturating_add(self.in_flight as u32);
+        self.repeated = end.saturating_sub(newest.count() as u32);
+        if self.unstreamed().any(|(number, it)| {
+            number < self.repeated && (it.copies < copies || it.frame + OVERDUE < received)
+        }) {
+            for (number, Pending { frame, sight, payload, .. }) in self.unstreamed() {
+                let (frame, sight, payload) = (*frame, *sight, payload.clone());
+                send(&ToRelay::Command { number, frame, sight, payload });
             }
-            self.streamed = self.first.saturating_add(self.in_flight as u32);
+            (self.streamed, self.repeated) = (end, end);
         }
     }
 
-    /// The number of the first that is not on the stream; `None` if all have landed.
-    pub(super) fn first_unstreamed(&self) -> Option<u32> {
-        (!self.is_empty()).then_some(self.first.max(self.streamed))
+    /// Adds those that [`route`](Self::route) chose for datagrams, if `is_routed`.
+    pub(super) fn fill<'a>(&'a mut self, uplink: &mut Uplink<'a>, is_routed: bool) {
+        let first = self.repeated.max(self.first);
+        uplink.first_command = (!self.is_empty()).then_some(first);
+        let count = if is_routed { self.in_flight } else { 0 };
+        let repeated = self.queue.range_mut(..count).skip((first - self.first) as usize);
+        for Pending { frame, sight, payload, copies } in repeated {
+            *copies = copies.saturating_add(1);
+            uplink.commands.push((*frame, Command { sight: *sight, payload }));
+        }
     }
 
-    /// Adds those that travel by datagram. [`spill`](Self::spill) has made them fit.
-    pub(super) fn fill<'a>(&'a self, uplink: &mut Uplink<'a>) {
-        uplink.commands.extend(self.unstreamed().map(|(_, Pending { frame, sight, payload })| {
-            (*frame, Command { sight: *sight, payload })
-        }));
-    }
-
-    fn unstreamed(&self) -> impl Iterator<Item = (u32, &Pending)> {
-        let in_flight = (self.first..=u32::MAX).zip(self.queue.range(..self.in_flight));
-        in_flight.filter(|&(number, _)| number >= self.streamed)
+    fn unstreamed(&self) -> impl DoubleEndedIterator<Item = (u32, &Pending)> {
+        let in_flight = self.queue.range(..self.in_flight).enumerate();
+        let numbered = in_flight.map(|(index, it)| (self.first.saturating_add(index as u32), it));
+        numbered.filter(|&(number, _)| number >= self.streamed)
     }
 }

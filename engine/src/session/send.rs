@@ -40,7 +40,8 @@ impl Session {
             if self.is_caught_up && self.commands.release(now, joined.inbox.own_commands()) {
                 self.cadence.repeat(self.timing.copies);
             }
-            self.commands.spill(room, |message| self.connector.send_message(message));
+            let send = |message: &_| self.connector.send_message(message);
+            self.commands.route(room, self.timing.copies, joined.inbox.received(), send);
         }
         if let Some(goodbye) = self.goodbye.as_mut().filter(|goodbye| !goodbye.is_sent)
             && (self.commands.is_empty() || now >= goodbye.send_at)
@@ -81,12 +82,9 @@ impl Session {
             copies: link.copies_wanted(),
             ping: self.timing.clock.ping(now),
             inputs: self.is_caught_up.then(|| self.inputs.to_send(lead_ms)),
-            first_command: self.commands.first_unstreamed(),
             ..Uplink::default()
         };
-        if self.is_welcome {
-            self.commands.fill(&mut uplink);
-        }
+        self.commands.fill(&mut uplink, self.is_welcome && self.joined.is_some());
         let cadence = &mut self.cadence;
         uplink.encode(&mut cadence.plaintext);
         self.connector.send_live(&cadence.plaintext);

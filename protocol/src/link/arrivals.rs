@@ -9,6 +9,8 @@ use crate::live::{MAX_COPIES, MIN_COPIES};
 const MEMORY: Duration = Duration::from_secs(5);
 /// A longer run is an outage, which more copies would not have bridged.
 const OUTAGE: u64 = 16;
+/// Fewer datagrams say too little about the share that is lost.
+const SAMPLE: u32 = 64;
 
 pub(super) struct Arrivals {
     /// One past the highest number seen.
@@ -63,10 +65,12 @@ impl Arrivals {
     }
 
     /// Enough copies to outlast the longest recent run of losses, and one to spare. Counting
-    /// runs serves both scattered loss and the bursts of a radio link.
+    /// runs serves both scattered loss and the bursts of a radio link. Heavy loss soon brings a
+    /// longer run than any so far, so it counts as one.
     pub(super) fn copies_wanted(&self) -> u8 {
         let [this, last] = self.periods;
-        (this.longest_run.max(last.longest_run) + 2).clamp(MIN_COPIES, MAX_COPIES)
+        let coming = if this.sent.saturating_add(last.sent) < SAMPLE { 0 } else { self.loss() / 8 };
+        (this.longest_run.max(last.longest_run).max(coming) + 2).clamp(MIN_COPIES, MAX_COPIES)
     }
 
     /// In 256ths, rounded up so that any loss shows.

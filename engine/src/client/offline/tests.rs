@@ -1,1 +1,165 @@
+//! Local play and replays, on a clock that the test turns.
 
+use serde::{Deserialize, Serialize};
+
+use super::*;
+use crate::{EndReason, Events, Frame, Outcome, Rng, Seat, Setup};
+
+/// It adds up the held input, and reports each command. The command 0 wins.
+#[derive(Clone, Serialize, Deserialize)]
+struct Sum(u32, bool);
+
+impl Game for Sum {
+    const ID: &'static str = "sum/1";
+    const TICK_RATE: u16 = 20;
+    type Input = u32;
+    type Command = u32;
+    type Event = u32;
+    type Assets = ();
+
+    fn new(_: &Setup<Self>, _: &mut Rng) -> Self {
+        Self(0, false)
+    }
+
+    fn step(&mut self, frame: &Frame<Self>, _: &mut Rng, events: &mut Events<Self>) {
+        self.0 += frame.input(Seat(0));
+        for issued in frame.commands() {
+            self.1 |= issued.command == 0;
+            events.emit(issued.command);
+        }
+    }
+
+    fn outcome(&self) -> Option<Outcome> {
+        self.1.then(Outcome::default)
+    }
+}
+
+struct Desk(Offline<Sum>, Screen<Sum>);
+
+impl Desk {
+    fn play(join: Join) -> Self {
+        Self(Offline::play(&join, Arc::new(())).unwrap(), Screen::new(Drawing::default()))
+    }
+
+    fn watch(replay: &Replay) -> Self {
+        Self(Offline::watch(replay, Arc::new(())).unwrap(), Screen::new(Drawing::default()))
+    }
+
+    /// Holds `input` for so many updates of 10 ms, and returns their events.
+    fn hold(&mut self, input: u32, updates: u32) -> Vec<u32> {
+        self.1.clear();
+        (0..updates).for_each(|_| self.0.pass(Duration::from_millis(10), &input, &mut self.1));
+        self.1.events.list.iter().map(|event| event.what).collect()
+    }
+
+    fn command(&mut self, command: u32) {
+        let payload = framelock_protocol::codec::encode(&command).unwrap();
+        self.0.command(Sight::default(), payload).unwrap();
+    }
+
+    /// The frames and the sum.
+    fn state(&self) -> (u32, u32) {
+        let drawn = self.0.view(Drawing::default()).confirmed;
+        (drawn.simulation.frames().0, drawn.current.0)
+    }
+}
+
+fn join() -> Join {
+    Join::new("room", "ada")
+}
+
+#[test]
+fn an_input_and_a_command_are_in_the_very_next_frame() {
+    let mut desk = Desk::play(join());
+    desk.hold(0, 100);
+    desk.command(7);
+    assert_eq!((desk.hold(3, 1), desk.state()), (vec![7], (21, 3)));
+    assert_eq!(desk.1.cues.fired, desk.1.events.list);
+}
+
+#[test]
+fn time_stands_while_loading_counting_down_paused_or_suspended_and_a_hitch_is_not_made_up() {
+    let mut desk = Desk::play(join().wait_for_loading().countdown(Duration::from_secs(1)));
+    desk.hold(1, 500);
+    assert_eq!(desk.0.status(), Status::Loading);
+    desk.0.is_loading = false;
+    desk.hold(1, 50);
+    assert!(
+        matches!(desk.0.status(), Status::Starting(left) if left.as_millis().abs_diff(500) < 2)
+    );
+    desk.hold(1, 148);
+    for (is_paused, is_suspended) in [(true, false), (false, true)] {
+        (desk.0.is_paused, desk.0.is_suspended) = (is_paused, is_suspended);
+        desk.hold(1, 500);
+        assert_eq!(desk.state(), (20, 20));
+    }
+    desk.0.is_suspended = false;
+    desk.0.pass(Duration::from_secs(60), &1, &mut desk.1);
+    assert_eq!(desk.state(), (25, 25));
+}
+
+#[test]
+fn the_recording_shows_the_same_match_whatever_its_viewer_does() {
+    let mut played = Desk::play(join());
+    played.hold(2, 250);
+    (1..=500).for_each(|command| played.command(command));
+    played.0.leave();
+    assert_eq!(played.hold(5, 1), (1..=500).collect::<Vec<_>>());
+    assert_eq!(played.0.status(), Status::Ended(Ending::Left));
+
+    let mut watched = Desk::watch(&played.0.recording().unwrap());
+    watched.command(0);
+    assert_eq!((watched.hold(9, 100), watched.state()), (vec![], (20, 40)));
+    assert_eq!((watched.hold(9, 900).len(), watched.state()), (500, played.state()));
+    assert_eq!(watched.0.status(), Status::Ended(Ending::MatchOver(EndReason::EveryoneLeft)));
+}
+
+#[test]
+fn an_outcome_is_in_the_file_and_ends_its_replay() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut desk = Desk::play(join().record_in(folder.path()));
+    let file = folder.path().read_dir().unwrap().next().unwrap().unwrap().path();
+    desk.hold(1, 148);
+    let mut unfinished = Desk::watch(&Replay::open(&file).unwrap());
+    unfinished.hold(0, 200);
+    assert_eq!(
+        (unfinished.state(), unfinished.0.status()),
+        ((30, 30), Status::Ended(Ending::CutShort))
+    );
+
+    desk.command(0);
+    desk.hold(1, 10);
+    let replay = Replay::open(&file).unwrap();
+    let mut watched = Desk::watch(&replay);
+    watched.hold(0, 200);
+    let finished = Status::Ended(Ending::Finished(Outcome::default()));
+    assert_eq!([desk.0.status(), watched.0.status()], [finished.clone(), finished]);
+    assert_eq!(replay.end_reason(), Some(EndReason::Agreed));
+}
+
+#[test]
+fn dropping_the_client_completes_its_file_and_a_bad_folder_is_named() {
+    let folder = tempfile::tempdir().unwrap();
+    Desk::play(join().record_in(folder.path())).hold(1, 10);
+    let file = folder.path().read_dir().unwrap().next().unwrap().unwrap().path();
+    assert_eq!(Replay::open(&file).unwrap().end_reason(), Some(EndReason::EveryoneLeft));
+
+    let error = Offline::<Sum>::play(&join().record_in(&file), Arc::new(())).err().unwrap();
+    assert!(error.to_string().starts_with(&format!("cannot record in {}", file.display())));
+}
+
+#[test]
+fn a_replay_that_runs_differently_says_where() {
+    let mut desk = Desk::play(join());
+    desk.hold(1, 150);
+    let Source::Played(solo) = &mut desk.0.source else { unreachable!() };
+    // The state is the frames, the generator, the seats and then the game: its sum is changed.
+    let mut saved = solo.simulation.save().unwrap();
+    *saved.iter_mut().nth_back(1).unwrap() += 1;
+    solo.simulation.restore(&saved).unwrap();
+    desk.hold(1, 150);
+
+    let mut watched = Desk::watch(&desk.0.recording().unwrap());
+    watched.hold(0, 300);
+    assert_eq!(watched.0.status(), Status::Ended(Ending::Diverged(FrameNumber(40))));
+}

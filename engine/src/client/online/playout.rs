@@ -15,6 +15,8 @@ const CATCH_UP_BEHIND: Duration = Duration::from_millis(250);
 const CATCH_UP_BEHIND_FRAMES: u32 = 3;
 /// A catch-up that gains nothing on the match for this long never will.
 const TOO_SLOW_AFTER: Duration = Duration::from_secs(10);
+/// Unless it is nearer than this: a lossy stream keeps pace, but a second or two behind.
+const WITHIN_REACH: Duration = Duration::from_secs(4);
 /// An update that comes later than this was a pause, which says nothing about speed.
 const PAUSE: Duration = Duration::from_secs(1);
 /// Seconds after which the relay no longer wants a checkpoint's hash.
@@ -111,7 +113,10 @@ impl<G: Game> Playout<G> {
         if self.position >= present {
             self.catch_up = None;
         }
-        let is_fair = turn.elapsed < PAUSE && session.outage(turn.now).is_none();
+        let reach = f64::from(self.simulation.tick_rate().frames_in(WITHIN_REACH));
+        let is_fair = turn.elapsed < PAUSE
+            && session.outage(turn.now).is_none()
+            && present - self.position > reach;
         self.race(is_fair.then_some(turn.elapsed), self.simulation.frames().since(before))
     }
 
@@ -141,7 +146,7 @@ impl<G: Game> Playout<G> {
         Ok(self.simulation.frames() >= goal)
     }
 
-    /// `elapsed` is `None` after a pause or an outage, which starts the race afresh.
+    /// `elapsed` is `None` after a pause or an outage, or within reach, which starts the race afresh.
     fn race(&mut self, elapsed: Option<Duration>, frames: u32) -> Result<(), Ending> {
         let Some(race) = &mut self.catch_up else { return Ok(()) };
         *race = match elapsed {

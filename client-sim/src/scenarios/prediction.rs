@@ -1,0 +1,207 @@
+//! Running ahead on guesses.
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+
+use framelock::{Entities, Events, Frame, Rng, Setup};
+use framelock_arena::Arena;
+use framelock_protocol::log::{self, LogReader, Record};
+use serde::{Deserialize, Serialize};
+
+use super::story::*;
+
+thread_local!(static STEPS: Cell<u32> = const { Cell::new(0) });
+
+/// Each command spawns an entity, and so does each frame of a held input.
+#[derive(Clone, Serialize, Deserialize)]
+struct Nest(Entities<Seat>);
+
+impl Game for Nest {
+    const ID: &'static str = "nest/1";
+    type Input = bool;
+    type Command = ();
+    type Event = ();
+    type Assets = ();
+
+    fn new(_: &Setup<Self>, _: &mut Rng) -> Self {
+        Self(Entities::new())
+    }
+
+    fn step(&mut self, frame: &Frame<Self>, _: &mut Rng, _: &mut Events<Self>) {
+        STEPS.set(STEPS.get() + 1);
+        let holders = frame.seats().filter(|&seat| *frame.input(seat));
+        for seat in holders.chain(frame.commands().iter().map(|it| it.seat)) {
+            self.0.insert(seat);
+        }
+    }
+}
+
+fn nest(seats: usize, link: Conditions, predict: u8) -> Story<Nest> {
+    let mut story = Story::of(()).filled(seats, link);
+    story.client(0).drawing_mut().predict = predict;
+    story.wait(secs(2));
+    story
+}
+
+/// How many entities of a seat the confirmed and the predicted timeline have.
+fn brood(client: &Client<Nest>, seat: u8) -> [usize; 2] {
+    let view = client.view().unwrap();
+    let count = |nest: &Nest| nest.0.iter().filter(|(_, owner)| **owner == Seat(seat)).count();
+    [count(view.confirmed.current), count(view.predicted.current)]
+}
+
+#[test]
+fn an_own_command_shows_in_the_next_frame_once_and_leaves_the_confirmed_state_alone() {
+    let mut story = nest(1, rtt(250), 30);
+    let given_at = story.client(0).view().unwrap().predicted.simulation.frames();
+    story.client(0).command(&()).unwrap();
+    let mut seen = Vec::new();
+    story.watch(0, secs(1), |runner| {
+        let view = runner.client.view().unwrap();
+        let has_run = [view.confirmed, view.predicted].map(|it| it.simulation.frames() > given_at);
+        assert_eq!(brood(&runner.client, 0), has_run.map(usize::from));
+        seen.push(has_run);
+    });
+    assert!(seen.iter().filter(|&&it| it == [false, true]).count() >= 15);
+}
+
+#[test]
+fn a_right_guess_costs_no_resimulation() {
+    let mut story = nest(1, rtt(100), 30);
+    let frames = |story: &mut Story<Nest>| {
+        let view = story.client(0).view().unwrap();
+        view.confirmed.simulation.frames().0 + view.predicted.simulation.frames().0
+    };
+    let (before, steps) = (frames(&mut story), STEPS.get());
+    story.watch(0, secs(10), |runner| {
+        runner.input = !runner.input;
+        runner.client.command(&()).unwrap();
+    });
+    assert_eq!(STEPS.get() - steps, frames(&mut story) - before);
+    assert!(brood(story.client(0), 0)[0] > 800);
+}
+
+#[test]
+fn a_guess_repeats_a_held_input_and_never_a_command() {
+    let mut story = nest(2, rtt(200), 30);
+    story.client(1).command(&()).unwrap();
+    story.watch(0, secs(2), |runner| assert!(brood(&runner.client, 1)[1] <= 1));
+    assert_eq!(brood(story.client(0), 1), [1, 1]);
+
+    story.actors[1].runner.input = true;
+    story.wait(secs(1));
+    let [confirmed, predicted] = brood(story.client(0), 1);
+    assert!(predicted >= confirmed + 12, "{confirmed} {predicted}");
+}
+
+#[test]
+fn a_correction_is_applied_while_the_window_is_full() {
+    let mut story = nest(2, rtt(300), 5);
+    story.client(1).command(&()).unwrap();
+    let mut corrections = 0;
+    story.watch(0, secs(2), |runner| {
+        let view = runner.client.view().unwrap();
+        assert!(
+            (in_frames(view.predicted.time) - in_frames(view.confirmed.time) - 5.0).abs() < 0.01
+        );
+        let [confirmed, predicted] = brood(&runner.client, 1);
+        assert!(predicted >= confirmed);
+        corrections += u32::from(view.predicted.correction.is_some());
+    });
+    assert_eq!((brood(story.client(0), 1), corrections), ([1, 1], 1));
+    assert!(story.client(0).stats().input_delay > ms(200));
+}
+
+#[test]
+fn ids_after_a_rollback_are_those_of_a_client_that_never_predicted() {
+    let mut story = nest(2, rtt(200), 30);
+    story.actors[1].runner.input = true;
+    story.wait(secs(1));
+    story.actors[1].runner.input = false;
+    let mut most = 0;
+    story.watch(0, secs(1), |runner| most = most.max(brood(&runner.client, 1)[1]));
+    assert!(most > brood(story.client(0), 1)[0], "no guess spawned too many");
+
+    story.client(0).command(&()).unwrap();
+    story.wait(ms(40));
+    let ids = |nest: &Nest| nest.0.iter().map(|(id, &owner)| (id, owner)).collect::<Vec<_>>();
+    let predicted = ids(story.client(0).view().unwrap().predicted.current);
+    story.wait(secs(1));
+    assert_eq!(predicted, ids(story.client(1).view().unwrap().confirmed.current));
+}
+
+#[test]
+fn a_player_who_lags_by_5_s_deepens_nobodys_rollbacks() {
+    let mut story = nest(3, rtt(100), 200);
+    let deepest = |story: &mut Story<Nest>| {
+        let mut depths = BTreeMap::new();
+        for _ in 0..40 {
+            (1..3).for_each(|client| story.client(client).command(&()).unwrap());
+            story.watch(0, ms(500), |it| _ = depths.insert(it.client.stats().rollback_depth, ()));
+        }
+        *depths.last_key_value().unwrap().0
+    };
+    let before = deepest(&mut story);
+    story.actors[2].link().conditions = rtt(5000);
+    assert!(before >= 6 && deepest(&mut story) <= before);
+}
+
+#[test]
+fn prediction_can_be_turned_on_and_off_in_play() {
+    let mut story = nest(1, lossy(), 0);
+    for (predict, lead) in [(0, 0.0..0.01), (3, 2.99..3.01), (100, 8.0..20.0), (0, 0.0..0.01)] {
+        story.client(0).drawing_mut().predict = predict;
+        story.wait(ms(100));
+        let view = story.client(0).view().unwrap();
+        assert!(lead.contains(&(in_frames(view.predicted.time) - in_frames(view.confirmed.time))));
+    }
+    story.finish();
+}
+
+#[test]
+fn a_predicted_outcome_ends_nothing_and_the_last_picture_is_the_confirmed_one() {
+    let mut story = Story::new().filled_with(2, rtt(200), |join| join.predict(30));
+    story.wait(secs(1));
+    story.client(1).command(&note(WIN)).unwrap();
+    story.wait(ms(50));
+    story.client(0).command(&note(WIN)).unwrap();
+    story.wait(ms(40));
+    let winners = |game: &Ledger| game.outcome().map(|outcome| outcome.winners);
+    assert_eq!(winners(story.client(0).view().unwrap().predicted.current), Some(vec![Seat(0)]));
+    assert_eq!(story.status(0), Status::Live);
+
+    assert!(matches!(story.ending(0), Ending::Finished(outcome) if outcome.winners == [Seat(1)]));
+    assert_eq!(winners(story.client(0).view().unwrap().predicted.current), Some(vec![Seat(1)]));
+}
+
+#[test]
+fn two_hours_of_rollbacks_under_loss_raise_no_alarm() {
+    let mut story: Story<Arena> = super::arena::bots(3, lossy(), |join| join.tick_rate(10));
+    for (actor, predict) in story.actors.iter_mut().zip([0, 2, 20]) {
+        actor.draw_at(10);
+        actor.runner.client.drawing_mut().predict = predict;
+    }
+    story.wait(secs(2 * 3600));
+    story.finish();
+    assert!(story.client(2).stats().rollbacks > 10_000);
+
+    let replay = story.replay();
+    let (_, start) = log::read_header(replay.bytes()).unwrap();
+    let records = || LogReader::new(start, &replay.bytes()[start.offset as usize..]).flatten();
+    assert!(records().filter(|it| matches!(it, Record::Hash(_))).count() > 7000);
+    assert!(!records().any(|it| matches!(it, Record::Dissent(..))));
+}
+
+#[test]
+fn the_benchmark_meets_its_targets() {
+    use crate::commands::bench::feel::{SECTIONS, Trial};
+    for row in SECTIONS.iter().flat_map(|it| it(&Trial { length: secs(20), seed: 1 }).unwrap()) {
+        assert_ne!(row.is_met(), Some(false), "{row}");
+        // The same measurements do see it when the cure is taken away.
+        match row.figure.trim() {
+            "without prediction, median" => assert!(row.result.value > 2.0, "{row}"),
+            "rewind off" => assert!(row.result.value < 70.0, "{row}"),
+            _ => {}
+        }
+    }
+}

@@ -168,6 +168,33 @@ fn a_client_too_slow_ever_to_catch_up_is_told_so() {
 }
 
 #[test]
+fn a_slow_client_is_not_outrun_by_a_match_that_stands_still() {
+    let mut story = Story::new()
+        .filled_with(2, rtt(20), |join| join.pausing(framelock::Pausers::Anyone, secs(100)));
+    story.wait(secs(20));
+    story.client(1).pause().unwrap();
+    story.actors[0].kill();
+    let again = story.join(player(0, 2), rtt(20));
+    story.actors[again].link().step_cost = ms(20);
+    story
+        .until(|world| matches!(world.actors[again].runner.client.status(), Status::Paused { .. }));
+    assert_eq!(story.frames(again), story.closed());
+}
+
+#[test]
+fn a_link_gets_longer_than_a_machine_before_it_counts_as_too_slow() {
+    let mut story = Story::live(2, rtt(20));
+    let busy = |view: &framelock::View<'_, Ledger>, _: &mut _| {
+        padded(view.confirmed.current.steps % 200, 50)
+    };
+    story.actors[1].runner.play(Box::new(busy));
+    story.wait(secs(60));
+    story.actors[0].kill();
+    let again = story.join(player(0, 2), Conditions { bytes_per_second: Some(3_000), ..rtt(100) });
+    assert!(story.until_status(again, &Status::Ended(Ending::TooSlow)) > secs(30));
+}
+
+#[test]
 fn a_long_catch_up_over_a_slow_link_arrives_because_progress_counts_as_life() {
     let mut story = Story::live(2, rtt(20));
     story.actors[1]

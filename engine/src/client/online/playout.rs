@@ -15,6 +15,9 @@ const CATCH_UP_BEHIND: Duration = Duration::from_millis(250);
 const CATCH_UP_BEHIND_FRAMES: u32 = 3;
 /// A catch-up that gains nothing on the match for this long never will.
 const TOO_SLOW_AFTER: Duration = Duration::from_secs(10);
+/// The same for one that waits for its link. A stream may stand still for over 10 s before it
+/// is found to be stalled, and replaced.
+const STARVED_AFTER: Duration = Duration::from_secs(30);
 /// Unless it is nearer than this: a lossy stream keeps pace, but a second or two behind.
 const WITHIN_REACH: Duration = Duration::from_secs(4);
 /// An update that comes later than this was a pause, which says nothing about speed.
@@ -116,8 +119,10 @@ impl<G: Game> Playout<G> {
         let reach = f64::from(self.simulation.tick_rate().frames_in(WITHIN_REACH));
         let is_fair = turn.elapsed < PAUSE
             && session.outage(turn.now).is_none()
+            && targets.is_some()
             && present - self.position > reach;
-        self.race(is_fair.then_some(turn.elapsed), self.simulation.frames().since(before))
+        let limit = if self.position < available { TOO_SLOW_AFTER } else { STARVED_AFTER };
+        self.race(is_fair.then_some(turn.elapsed), self.simulation.frames().since(before), limit)
     }
 
     /// Steps up to the drawn time. False if the budget or the game's end came first.
@@ -146,14 +151,20 @@ impl<G: Game> Playout<G> {
         Ok(self.simulation.frames() >= goal)
     }
 
-    /// `elapsed` is `None` after a pause or an outage, or within reach, which starts the race afresh.
-    fn race(&mut self, elapsed: Option<Duration>, frames: u32) -> Result<(), Ending> {
+    /// `elapsed` is `None` after a hitch or an outage, within reach, or while the match stands
+    /// still. That starts the race afresh.
+    fn race(
+        &mut self,
+        elapsed: Option<Duration>,
+        frames: u32,
+        limit: Duration,
+    ) -> Result<(), Ending> {
         let Some(race) = &mut self.catch_up else { return Ok(()) };
         *race = match elapsed {
             Some(elapsed) => Race { time: race.time + elapsed, frames: race.frames + frames },
             None => Race::default(),
         };
-        if race.time >= TOO_SLOW_AFTER {
+        if race.time >= limit {
             let Race { time, frames } = std::mem::take(race);
             if frames <= self.simulation.tick_rate().frames_in(time) {
                 return Err(Ending::TooSlow);

@@ -88,23 +88,22 @@ impl<G: Game> Simulation<G> {
         Ok(())
     }
 
-    /// Writes the next frame as the relay would if `seat` were the only one to do anything.
-    /// Returns how many of `commands` fit in it.
+    /// Writes the next frame as the relay would if `seat` were live, and the only one to do
+    /// anything. Returns how many of `commands` fit in it.
     pub(crate) fn write_frame<'a>(
         &self,
         seat: Seat,
-        presence: Presence,
         input: Option<&InputBytes>,
         commands: impl Iterator<Item = Command<'a>>,
         out: &mut Vec<u8>,
     ) -> usize {
         let mut frame = FrameWriter::new(self.frames, out);
         let mut held = self.roster.input_bytes(seat).clone();
-        if presence != self.presence(seat) {
-            frame.presence(seat, presence);
+        if self.presence(seat) != Presence::Live {
+            frame.presence(seat, Presence::Live);
             held = InputBytes::default();
         }
-        if let Some(input) = input.filter(|&input| presence == Presence::Live && *input != held) {
+        if let Some(input) = input.filter(|&input| *input != held) {
             frame.input(seat, &held, input);
         }
         let mut spent = 0;

@@ -26,7 +26,7 @@ const AI_STRIDE: u64 = 20;
 pub struct Skirmish {
     /// Both armies.
     pub units: Entities<Unit>,
-    /// Each seat's team: 0 or 1.
+    /// Each seat's team: 0 or 1. A late joiner takes over an open seat's, with its units.
     pub teams: Vec<u8>,
     /// Each team's kills.
     pub kills: [u32; 2],

@@ -84,3 +84,18 @@ fn a_suspended_client_comes_back_on_a_new_socket() {
     host.resume();
     play_until(&mut host, |host| host.status() == Status::Live && host.stats().reconnects == 1);
 }
+
+#[test]
+fn a_guest_that_is_still_loading_is_told_that_the_host_has_gone() {
+    let (mut host, address) = host("127.0.0.1:0", Join::new("den", "host"));
+    let join = Join::new("den", "guest").wait_for_loading();
+    let mut guest = Client::connect(&address, join, Map::standard()).unwrap();
+    play_until(&mut host, |host| host.seat().is_some());
+    play_until(&mut guest, |guest| guest.status() == Status::Loading);
+    let dropping = std::thread::spawn(move || {
+        play_until(&mut guest, has_ended);
+        guest.status()
+    });
+    drop(host);
+    assert_eq!(dropping.join().unwrap(), Status::Ended(Ending::MatchOver(EndReason::HostLeft)));
+}

@@ -82,3 +82,32 @@ fn a_shot_flashes_once_although_rollbacks_move_where_it_ends() {
         shots.len()
     );
 }
+
+#[test]
+fn a_cue_fires_once_although_an_outage_holds_its_command_back() {
+    for (predict, outage) in [6, 30].into_iter().flat_map(|it| (3..20).map(move |n| (it, n * 90))) {
+        let mut story = Story::new().filled_with(2, rtt(30), |join| join.predict(predict));
+        story.wait(secs(6));
+        story.cut(0, ms(outage));
+        story.client(0).command(&note(1)).unwrap();
+        story.wait(secs(4));
+        assert_eq!(commands(story.cues(0), 0).len(), 1, "predict {predict}, {outage} ms");
+    }
+}
+
+#[test]
+fn a_wrong_cue_is_forgotten_and_does_not_hide_a_later_one_like_it() {
+    let mut story = Story::new().filled_with(2, rtt(30), |join| join.predict(30));
+    for uplink_outage in [300, 0] {
+        story.wait(secs(2));
+        story.actors[0].link().up.cut_until = story.now + ms(uplink_outage);
+        for id in [1, 0] {
+            story.actors[0].runner.input = note(id);
+            story.wait(ms(50));
+        }
+    }
+    story.wait(secs(1));
+    let taps =
+        |all: &[Event<Line>]| all.iter().filter(|it| it.what == Line::Held(Seat(0), 1)).count();
+    assert_eq!((taps(story.cues(0)), taps(story.events(0))), (2, 1));
+}

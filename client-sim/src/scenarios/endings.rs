@@ -69,3 +69,12 @@ fn a_match_ends_after_a_day() {
     assert_eq!(story.ending(0), Ending::MatchOver(EndReason::TimeLimit));
     assert_eq!((story.frames(0), story.replay().frames().0), (86_400, 86_400));
 }
+
+#[test]
+fn leaving_before_the_relay_has_answered_waits_for_nothing() {
+    let mut story = Story::new();
+    story.join(player(0, 2), Conditions::new(0, 0, 100.0));
+    story.wait(secs(1));
+    story.client(0).leave();
+    assert_eq!(story.status(0), Status::Ended(Ending::Left));
+}

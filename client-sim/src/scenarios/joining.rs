@@ -217,3 +217,20 @@ fn rooms_do_not_mix() {
     assert!((0..3).all(|client| story.commands(client, 0) == [client as u32]));
     assert_eq!(story.store.files().len(), 3);
 }
+
+#[test]
+fn a_host_that_sleeps_while_the_seats_fill_keeps_its_room_and_its_seat() {
+    let mut story = Story::new();
+    let mut config = framelock_relay::Config::default();
+    config.host = Some(("room".into(), "p0".into()));
+    story.relay = framelock_relay::Relay::new(config, story.store.clone(), [1; 32], secs(1));
+    story.seat(player(0, 3), rtt(0));
+    story.client(0).suspend();
+    story.wait(secs(15));
+    story.seat(player(1, 3), rtt(50));
+    story.client(0).resume();
+    story.seat(player(2, 3), rtt(50));
+    story.until_status(0, &Status::Live);
+    assert_eq!([0, 1, 2].map(|it| story.client(it).seat().unwrap().0), [0, 1, 2]);
+    story.finish();
+}

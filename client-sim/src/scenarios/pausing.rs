@@ -110,3 +110,49 @@ fn a_suspended_client_is_silent_at_once_outlasts_its_patience_and_comes_back() {
     story.finish();
     assert_eq!(story.commands(0, 1), [1]);
 }
+
+#[test]
+fn a_phone_pauses_on_its_way_to_the_background_and_unpauses_on_its_way_back() {
+    let mut story = room(Pausers::Anyone, secs(100));
+    story.client(0).say(framelock::Audience::All, "brb").unwrap();
+    story.client(0).pause().unwrap();
+    story.client(0).suspend();
+    story.wait(secs(20));
+    assert!(is_paused_by(&story, 1, 0));
+    assert_eq!(story.actors[1].runner.diary.as_ref().unwrap().messages[0].bytes, b"brb");
+
+    story.client(0).resume();
+    story.client(0).unpause().unwrap();
+    assert_eq!(story.status(0), Status::Reconnecting);
+    assert!(story.until_status(1, &Status::Live) < secs(3));
+    story.finish();
+}
+
+#[test]
+fn the_last_word_on_a_pause_counts_whatever_the_link_does() {
+    let mut story = room(Pausers::Anyone, secs(100));
+    story.cut(0, secs(11));
+    story.client(0).pause().unwrap();
+    story.wait(secs(14));
+    assert!(is_paused_by(&story, 1, 0));
+
+    story.client(0).unpause().unwrap();
+    story.client(0).pause().unwrap();
+    story.wait(secs(3));
+    assert!(is_paused_by(&story, 1, 0));
+
+    story.cut(0, secs(11));
+    story.client(0).unpause().unwrap();
+    assert!(story.until_status(1, &Status::Live) < secs(15));
+}
+
+#[test]
+fn whoever_leaves_during_their_own_pause_ends_it_so_that_their_commands_land() {
+    let mut story = room(Pausers::Anyone, secs(100));
+    story.client(0).pause().unwrap();
+    story.wait(secs(1));
+    story.client(0).command(&note(1)).unwrap();
+    story.client(0).leave();
+    assert!(story.until_status(1, &Status::Live) < ms(1500));
+    assert_eq!((story.ending(0), story.client(0).stats().commands_applied), (Ending::Left, 1));
+}

@@ -195,7 +195,8 @@ fn two_hours_of_rollbacks_under_loss_raise_no_alarm() {
 #[test]
 fn the_benchmark_meets_its_targets() {
     use crate::commands::bench::feel::{SECTIONS, Trial};
-    for row in SECTIONS.iter().flat_map(|it| it(&Trial { length: secs(20), seed: 1 }).unwrap()) {
+    let rows = |seed| SECTIONS.map(|it| it(&Trial { length: secs(20), seed }).unwrap());
+    for row in [1, 4, 6].into_iter().flat_map(rows).flatten() {
         assert_ne!(row.is_met(), Some(false), "{row}");
         // The same measurements do see it when the cure is taken away.
         match row.figure.trim() {
@@ -204,4 +205,17 @@ fn the_benchmark_meets_its_targets() {
             _ => {}
         }
     }
+}
+
+#[test]
+fn an_input_that_is_held_through_the_countdown_is_predicted_from_the_first_frame() {
+    let mut story = Story::new();
+    story.join(player(0, 1).predict(30).countdown(secs(2)), rtt(200));
+    story.actors[0].runner.input = note(5);
+    story.until(|world| {
+        world.actors[0].runner.client.view().is_some_and(|it| it.own().current.steps > 1)
+    });
+    assert_eq!(story.frames(0), 0);
+    let cue = story.cues(0).iter().find(|cue| cue.what == Line::Held(Seat(0), 5));
+    assert_eq!(cue.unwrap().frame, FrameNumber(0));
 }

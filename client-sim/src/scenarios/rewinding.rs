@@ -92,9 +92,15 @@ fn a_shot_at_what_is_drawn_hits_at_any_round_trip_in_any_mode_and_only_by_exact_
 #[test]
 fn held_fire_is_stamped_too() {
     for mut story in galleries(rtt(100)) {
+        // While the lead changes, an unblended picture can last for two inputs. The second is
+        // then the first one held, whose stamp ages.
+        if !story.client(0).drawing_mut().interpolate {
+            story.wait(secs(15));
+        }
         story
             .watch(0, secs(5), |runner| runner.input = Some(drawn(&runner.client.view().unwrap())));
         assert!(story.events(0).len() > 280);
-        assert!(story.events(0).iter().all(|event| event.what[..3] == [true, false, false]));
+        let odd = story.events(0).iter().find(|event| event.what[..3] != [true, false, false]);
+        assert_eq!(odd, None);
     }
 }

@@ -34,7 +34,7 @@ use screen::Screen;
 /// Only the line that makes it differs between playing [online](Self::connect), as the host,
 /// [alone](Self::local), and watching a [replay](Self::replay). It keeps time with the relay and
 /// reconnects by itself, and an update never blocks. Dropping it leaves the match without
-/// waiting for the relay's answer.
+/// waiting for the relay's answer, if it has a link to say so on.
 pub struct Client<G: Game> {
     mode: Mode<G>,
     screen: Screen<G>,
@@ -182,7 +182,7 @@ impl<G: Game> Client<G> {
         match &mut self.mode {
             Mode::Online(online) if online.is_playing() => online.session.set_paused(is_paused),
             Mode::Offline(offline) if offline.is_playing() => {
-                offline.is_paused = is_paused;
+                offline.set_paused(is_paused);
                 Ok(())
             }
             _ => Err(PauseError::NotPlaying),
@@ -203,7 +203,7 @@ impl<G: Game> Client<G> {
     fn set_suspended(&mut self, is_suspended: bool) {
         match &mut self.mode {
             Mode::Online(online) => online.set_suspended(is_suspended),
-            Mode::Offline(offline) => offline.is_suspended = is_suspended,
+            Mode::Offline(offline) => offline.set_suspended(is_suspended),
         }
     }
 

@@ -33,7 +33,7 @@ pub enum Status {
     Suspended,
     /// The relay has been silent for 400 ms. The client is already trying a new connection.
     WeakSignal,
-    /// The relay has been silent for over 2 s.
+    /// The relay has been silent for over 2 s, or the client has yet to be seated on a new link.
     Reconnecting,
     /// Fast-forwarding to the present.
     CatchingUp {

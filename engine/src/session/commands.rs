@@ -65,6 +65,10 @@ impl Commands {
         self.queue.is_empty()
     }
 
+    pub(super) fn oldest(&self) -> Option<FrameNumber> {
+        self.queue.front().map(|it| it.frame)
+    }
+
     pub(super) fn push(
         &mut self,
         frame: FrameNumber,

@@ -203,7 +203,10 @@ impl Connector {
     /// Tells the relay why we are gone, without waiting to hear that it knows.
     pub(crate) fn hang_up(&mut self, reason: &Close) {
         if let Some(mut link) = self.link.take() {
-            for _ in 0..link.copies_wanted() {
+            // Nothing will be sent again, so the last messages go as often as the close does.
+            let copies = link.copies_wanted();
+            link.flush(self.now(), |sealed| (0..copies).for_each(|_| self.transport.send(sealed)));
+            for _ in 0..copies {
                 link.send_close(reason, |sealed| self.transport.send(sealed));
             }
         }

@@ -49,6 +49,8 @@ pub(crate) struct Session {
     // What each new link must be told.
     is_ready: bool,
     leave_at: Option<FrameNumber>,
+    /// Until the relay has acknowledged it.
+    pause_request: Option<bool>,
     goodbye: Option<Goodbye>,
     welcomes: u32,
     has_pause_time: bool,
@@ -91,6 +93,7 @@ impl Session {
             is_caught_up: false,
             is_ready: false,
             leave_at: None,
+            pause_request: None,
             goodbye: None,
             welcomes: 0,
             has_pause_time: true,
@@ -116,6 +119,16 @@ impl Session {
     /// How long the relay has been out of reach; `None` while it is heard.
     pub(crate) fn outage(&self, now: Time) -> Option<Duration> {
         self.connector.outage(now).or((!self.is_welcome).then_some(Duration::ZERO))
+    }
+
+    /// Whether there is a link, and the relay has answered its join.
+    pub(crate) fn is_seated(&self) -> bool {
+        self.is_welcome && self.connector.link().is_some()
+    }
+
+    /// Whether the relay may know of us.
+    pub(crate) fn has_connected(&self) -> bool {
+        self.seat.is_some() || self.connector.link().is_some()
     }
 
     /// Every frame before this one has arrived.
@@ -151,6 +164,11 @@ impl Session {
         next_command: u32,
     ) -> (Option<&InputBytes>, impl Iterator<Item = Command<'_>>) {
         (self.inputs.at(frame), self.commands.due(next_command, frame))
+    }
+
+    /// The frame that the oldest command which has not come back was meant for.
+    pub(crate) fn oldest_command(&self) -> Option<FrameNumber> {
+        self.commands.oldest()
     }
 
     /// The first frame that has no input yet.
@@ -208,6 +226,10 @@ impl Session {
         outcome: Option<Outcome>,
         latest: Time,
     ) {
+        // They cannot land during our own pause.
+        if matches!(self.halt(), Some(Halt::Paused(by, _)) if Some(by) == self.seat) {
+            self.ask_for_pause(false);
+        }
         let message = ToRelay::Goodbye { state, outcome };
         self.goodbye = Some(Goodbye { message, send_at: latest, is_sent: false });
     }

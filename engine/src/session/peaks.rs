@@ -30,6 +30,11 @@ impl Peaks {
         }
     }
 
+    /// Whether it has seen enough for a worse sample to be rare.
+    pub(super) fn is_settled(&self) -> bool {
+        self.peaks.len() > PERIODS / 2
+    }
+
     /// The second highest peak, so that one outage does not add delay for seconds afterwards.
     pub(super) fn typical(&self) -> Option<f64> {
         let lowest = self.peaks.iter().copied().reduce(f64::min)?;

@@ -36,6 +36,9 @@ impl Session {
             self.commands.confirm(inbox.own_commands());
             self.inputs.forget_before(inbox.received());
         }
+        if self.connector.link().is_some_and(|link| !link.is_streaming()) {
+            self.pause_request = None;
+        }
         // A pause is no stall.
         if let Some((at, Halt::Paused(..))) = self.frame_at.as_mut().zip(self.timing.clock.halt) {
             *at = now;
@@ -64,6 +67,9 @@ impl Session {
         }
         if let Some(frames) = self.leave_at {
             self.leave_at(frames);
+        }
+        if let Some(is_paused) = self.pause_request {
+            self.ask_for_pause(is_paused);
         }
         if let Some(goodbye) = &mut self.goodbye {
             goodbye.is_sent = false;

@@ -9,8 +9,7 @@ use crate::{Audience, MessageError, PauseError};
 
 impl Session {
     pub(crate) fn set_paused(&mut self, is_paused: bool) -> Result<(), PauseError> {
-        let (Some(seat), Some(header), None) = (self.seat, self.header(), self.outage(self.now()))
-        else {
+        let Some((seat, header)) = self.seat.zip(self.header()) else {
             return Err(PauseError::NotPlaying);
         };
         if !header.settings.pausers.includes(seat) {
@@ -19,6 +18,7 @@ impl Session {
         match self.halt() {
             Some(Halt::Paused(by, _)) if by != seat => return Err(PauseError::PausedBy(by)),
             _ if !is_paused => {}
+            _ if self.outage(self.now()).is_some() => return Err(PauseError::NotPlaying),
             _ if !self.has_pause_time || header.settings.pause_ms == 0 => {
                 return Err(PauseError::NoTimeLeft);
             }
@@ -27,8 +27,13 @@ impl Session {
             }
             _ => {}
         }
-        self.connector.send_message(&ToRelay::SetPaused(is_paused));
+        self.ask_for_pause(is_paused);
         Ok(())
+    }
+
+    pub(super) fn ask_for_pause(&mut self, is_paused: bool) {
+        self.pause_request = Some(is_paused);
+        self.connector.send_message(&ToRelay::SetPaused(is_paused));
     }
 
     pub(crate) fn say(&mut self, audience: Audience, bytes: &[u8]) -> Result<(), MessageError> {

@@ -11,8 +11,9 @@ use super::clock::RelayClock;
 use super::peaks::Peaks;
 use crate::{FrameNumber, TickRate};
 
-/// Seconds of jitter that are assumed until some has been measured.
+/// The seconds of jitter, and the loss, that are assumed until enough has been measured.
 const FIRST_MARGIN: f64 = 0.03;
+const FIRST_LOSS: f64 = 0.05;
 /// Frames kept in hand beyond the measured delays.
 const SPARE: f64 = 0.5;
 /// Inputs go early enough that loss makes at most this share of them late.
@@ -92,11 +93,15 @@ impl Timing {
         // good by the next datagram.
         let update = self.updates.typical().unwrap_or(0.0) * hz;
         let interval = f64::from(self.send_interval);
-        let resends = (1..=MAX_RESENDS).filter(|&lost| self.uplink_loss.powi(lost) > LATE_INPUTS);
+        let (loss, margin) = match self.transits.is_settled() {
+            true => (self.uplink_loss, 0.0),
+            false => (self.uplink_loss.max(FIRST_LOSS), FIRST_MARGIN * hz),
+        };
+        let resends = (1..=MAX_RESENDS).filter(|&lost| loss.powi(lost) > LATE_INPUTS);
         let waits = interval - 1.0 + resends.count() as f64 * update.max(interval);
         Some(Targets {
             relay,
-            input: relay + frames(&self.transits) + update + waits + SPARE,
+            input: relay + frames(&self.transits) + margin + update + waits + SPARE,
             playout: relay - frames(&self.arrivals) - SPARE,
             schedule: self.clock.schedule,
         })

@@ -189,8 +189,7 @@ impl Room {
             }
         }
         if cx.has_host_left && self.play.is_none() {
-            let refusal = || Close::Refused(Refusal::NoSuchMatch);
-            self.seats().for_each(|seat| self.disconnect(cx, seat, refusal()));
+            self.turn_away(cx, Refusal::NoSuchMatch);
         }
         let taken = self.members.iter().count();
         if self.play.is_none()
@@ -232,10 +231,21 @@ impl Room {
             }
             Err(error) => {
                 tracing::error!(%error, "cannot create the match's file");
-                let refusal = || Close::Refused(Refusal::Storage);
-                self.seats().for_each(|seat| self.disconnect(cx, seat, refusal()));
+                self.turn_away(cx, Refusal::Storage);
             }
         }
+    }
+
+    /// Empties a room whose match will not begin.
+    fn turn_away(&mut self, cx: &mut Context, refusal: Refusal) {
+        for seat in self.seats() {
+            self.disconnect(cx, seat, Close::Refused(refusal.clone()));
+            self.vacate(seat);
+        }
+    }
+
+    fn vacate(&mut self, seat: Seat) {
+        (self.members.0[seat.index()], self.players[seat.index()]) = (None, None);
     }
 
     fn send_stream(&mut self, cx: &mut Context, seat: Seat) {
@@ -247,7 +257,8 @@ impl Room {
         }
     }
 
-    /// Closes a seat's connection, if it has one. Before the match begins that opens the seat.
+    /// Closes a seat's connection, if it has one. Before the match begins that opens the seat,
+    /// unless it is a host's who may come back.
     fn disconnect(&mut self, cx: &mut Context, seat: Seat, reason: Close) {
         let Some(member) = self.members.get(seat) else { return };
         let Some(connection) = member.connection.take() else { return };
@@ -260,8 +271,9 @@ impl Room {
         });
         tracing::info!(parent: &self.span, %seat, ?reason, "disconnected");
         self.note(seat, format!("disconnected: {reason:?}"));
-        if self.play.is_none() {
-            (self.members.0[seat.index()], self.players[seat.index()]) = (None, None);
+        let is_kept = cx.config.host.is_some() && seat == Seat(0) && reason != Close::Done;
+        if self.play.is_none() && !is_kept {
+            self.vacate(seat);
         }
         cx.dismissed.push((connection.peer, reason));
     }

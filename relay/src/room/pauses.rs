@@ -33,6 +33,10 @@ impl Pauses {
         (!left.is_zero()).then_some(Pause { by, began: now, until: now + left })
     }
 
+    pub(super) fn latest_end(&self, pause: Pause) -> Time {
+        pause.began + self.left[pause.by.index()]
+    }
+
     pub(super) fn charge(&mut self, now: Time, pause: Pause) {
         let left = &mut self.left[pause.by.index()];
         *left = left.saturating_sub(now.since(pause.began).max(MIN_PAUSE));

@@ -105,7 +105,9 @@ impl Play {
                     self.stage = Stage::Paused(pause);
                 }
             }
-            Stage::Paused(pause) if !is_paused && pause.by == seat => pause.until = now,
+            Stage::Paused(pause) if pause.by == seat => {
+                pause.until = if is_paused { self.pauses.latest_end(*pause) } else { now };
+            }
             _ => {}
         }
     }

@@ -7,7 +7,7 @@ mod row;
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::output::{Output, progress};
 use feel::{SECTIONS, Trial};
@@ -35,12 +35,15 @@ impl Bench {
         let trial = Trial { length: Duration::from_secs(self.seconds), seed: self.seed };
         let bar = progress("sections", SECTIONS.len() as u64);
         output.say(Row::HEAD)?;
+        let mut missed = 0;
         for section in SECTIONS {
             for row in section(&trial)? {
+                missed += u32::from(row.is_met() == Some(false));
                 bar.suspend(|| output.result(&row.json(), &row))?;
             }
             bar.inc(1);
         }
+        ensure!(missed == 0, "{missed} of the targets were missed");
         Ok(())
     }
 }

@@ -112,10 +112,12 @@ impl Observer {
         for cue in diary.cues.drain(..) {
             if let Report::Took(by, serial) = cue.what
                 && by == seat
-                && let Some(given) = self.given.remove(&serial)
             {
-                self.notes.frames_to_screen.push(f64::from(cue.frame.since(given) + 1));
-                self.shown.insert(serial, cue.frame);
+                // One that never showed counts until the one that replaced it does.
+                for (serial, given) in self.given.extract_if(..=serial, |_, _| true) {
+                    self.notes.frames_to_screen.push(f64::from(cue.frame.since(given) + 1));
+                    self.shown.insert(serial, cue.frame);
+                }
             }
         }
         for event in diary.events.drain(..) {
@@ -153,9 +155,8 @@ impl Observer {
         let target = Seat(((u32::from(view.seat.0) + 1 + self.rng.below(seats - 1)) % seats) as u8);
         if self.shoots
             && self.rng.chance(1, FIRE_ODDS)
-            && let Some(from) = own.current.place(view.seat, own.time)
-            && let Some(to) = others.current.place(target, others.time)
-            && let Err(error) = runner.client.command(&Fire { target, direction: to - from })
+            && let direction = Range::drawn(others, target) - Range::drawn(own, view.seat)
+            && let Err(error) = runner.client.command(&Fire { target, direction })
         {
             tracing::warn!(%error, "a shot was not taken");
         }

@@ -2,7 +2,7 @@
 
 use framelock::math::{Fixed, Ray, Rotation, Vec3};
 use framelock::rewind::{History, Pose, Shot};
-use framelock::{Events, Frame, Game, Issued, Rng, Seat, Setup, ViewTime};
+use framelock::{Events, Frame, FrameNumber, Game, Issued, Rng, Seat, Setup, Timeline, ViewTime};
 use serde::{Deserialize, Serialize};
 
 /// Units a second. A runner is one unit wide.
@@ -55,8 +55,13 @@ impl Game for Range {
     type Assets = ();
 
     fn new(setup: &Setup<'_, Self>, _: &mut Rng) -> Self {
-        let history = History::new([Vec3::from_ints(1, 1, 1) / 2]);
-        Self { runners: vec![Runner { x: Fixed::ZERO, serial: 0, history }; setup.players.len()] }
+        let runner = |seat| {
+            let mut history = History::new([Vec3::from_ints(1, 1, 1) / 2]);
+            let pose = Pose::new(in_lane(seat, Fixed::ZERO), Rotation::IDENTITY);
+            history.record(FrameNumber(0), [pose]);
+            Runner { x: Fixed::ZERO, serial: 0, history }
+        };
+        Self { runners: setup.seats().map(runner).collect() }
     }
 
     fn step(&mut self, frame: &Frame<'_, Self>, _: &mut Rng, events: &mut Events<Self>) {
@@ -78,15 +83,24 @@ impl Game for Range {
                 events.emit(Report::Took(seat, serial));
             }
             runner.x += if is_rightward { stride } else { -stride };
-            let center = Vec3::X * runner.x + Vec3::Y * (LANE_WIDTH * i32::from(seat.0));
-            runner.history.record(frame.number() + 1, [Pose::new(center, Rotation::IDENTITY)]);
+            let pose = Pose::new(in_lane(seat, runner.x), Rotation::IDENTITY);
+            runner.history.record(frame.number() + 1, [pose]);
         }
     }
 }
 
 impl Range {
-    /// Where a runner is drawn at `time`.
-    pub(super) fn place(&self, seat: Seat, time: ViewTime) -> Option<Vec3> {
+    /// Where a screen has a runner. It is not taken from the history that judges the shot.
+    pub(super) fn drawn(timeline: Timeline<'_, Self>, seat: Seat) -> Vec3 {
+        let [from, to] = [timeline.previous, timeline.current].map(|it| it.runners[seat.index()].x);
+        in_lane(seat, from + (to - from) * timeline.alpha)
+    }
+
+    fn place(&self, seat: Seat, time: ViewTime) -> Option<Vec3> {
         self.runners[seat.index()].history.poses_at(time).map(|[pose]| pose.center)
     }
+}
+
+fn in_lane(seat: Seat, x: Fixed) -> Vec3 {
+    Vec3::X * x + Vec3::Y * (LANE_WIDTH * i32::from(seat.0))
 }

@@ -22,13 +22,15 @@ const MAX_ELAPSED: Duration = Duration::from_millis(250);
 pub(super) struct Offline<G: Game> {
     source: Source<G>,
     previous: G,
-    /// The drawn time in frames; negative during the countdown.
+    /// The drawn time in frames.
     position: f64,
+    /// What is left of the countdown.
+    countdown: Duration,
     updated_at: Option<Instant>,
     pub(super) last_frame: FrameNumber,
     pub(super) is_loading: bool,
-    pub(super) is_paused: bool,
-    pub(super) is_suspended: bool,
+    is_paused: bool,
+    is_suspended: bool,
     is_leaving: bool,
     ending: Option<Ending>,
     /// What the player said, on its way back to them.
@@ -67,10 +69,9 @@ impl<G: Game> Source<G> {
 impl<G: Game> Offline<G> {
     pub(super) fn play(join: &Join, assets: Arc<G::Assets>) -> Result<Self, ConnectError> {
         let solo = Solo::new(join, assets)?;
-        let settings = &solo.header.settings;
-        let countdown = settings.countdown().as_secs_f64() * f64::from(settings.tick_rate.hz());
+        let countdown = solo.header.settings.countdown();
         let mut offline = Self::new(Source::Played(Box::new(solo)));
-        (offline.position, offline.is_loading) = (-countdown, join.loads_itself);
+        (offline.countdown, offline.is_loading) = (countdown, join.loads_itself);
         Ok(offline)
     }
 
@@ -83,6 +84,7 @@ impl<G: Game> Offline<G> {
             previous: source.simulation().game().clone(),
             source,
             position: 0.0,
+            countdown: Duration::ZERO,
             updated_at: None,
             last_frame: FrameNumber(u32::MAX),
             is_loading: false,
@@ -117,7 +119,8 @@ impl<G: Game> Offline<G> {
         screen: &mut Screen<G>,
     ) -> Result<(), Ending> {
         if !(self.is_loading || self.is_paused || self.is_suspended) {
-            self.position += elapsed.as_secs_f64() * self.hz();
+            self.position += elapsed.saturating_sub(self.countdown).as_secs_f64() * self.hz();
+            self.countdown = self.countdown.saturating_sub(elapsed);
         }
         if let Source::Played(solo) = &mut self.source {
             solo.input = screen.encode(input)?;
@@ -158,12 +161,25 @@ impl<G: Game> Offline<G> {
         !self.is_leaving && self.ending.is_none()
     }
 
+    pub(super) fn set_paused(&mut self, is_paused: bool) {
+        if let (Source::Played(solo), true) = (&self.source, is_paused) {
+            self.countdown = solo.header.settings.countdown();
+        }
+        self.is_paused = is_paused;
+    }
+
+    pub(super) fn set_suspended(&mut self, is_suspended: bool) {
+        if std::mem::replace(&mut self.is_suspended, is_suspended) {
+            self.updated_at = None;
+        }
+    }
+
     pub(super) fn leave(&mut self) {
         self.is_leaving = true;
     }
 
     pub(super) fn command(&mut self, sight: Sight, payload: Vec<u8>) -> Result<(), CommandError> {
-        let is_playing = self.is_playing();
+        let is_playing = self.is_playing() && self.source.simulation().frames() < self.last_frame;
         match &mut self.source {
             _ if !is_playing => Err(CommandError::NotPlaying),
             Source::Played(solo) => solo.command(sight, payload),
@@ -188,9 +204,7 @@ impl<G: Game> Offline<G> {
             None if self.is_suspended => Status::Suspended,
             None if self.is_loading => Status::Loading,
             None if self.is_paused => Status::Paused { by: SEAT, at_most: None },
-            None if self.position < 0.0 => {
-                Status::Starting(Duration::from_secs_f64(-self.position / self.hz()))
-            }
+            None if !self.countdown.is_zero() => Status::Starting(self.countdown),
             None => Status::Live,
         }
     }

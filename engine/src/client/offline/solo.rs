@@ -14,8 +14,8 @@ use framelock_relay::{DiskStore, LogFile, Store};
 use crate::session::MAX_QUEUED;
 use crate::simulation::hash_assets;
 use crate::{
-    CommandError, ConnectError, EndReason, Ending, Events, Game, Header, Join, MatchId, Presence,
-    Seat, Sight, Simulation,
+    CommandError, ConnectError, EndReason, Ending, Events, Game, Header, Join, MatchId, Seat,
+    Sight, Simulation,
 };
 
 pub(super) const SEAT: Seat = Seat(0);
@@ -85,7 +85,7 @@ impl<G: Game> Solo<G> {
             return Err(Ending::MatchOver(EndReason::TimeLimit));
         }
         let waiting = commands.iter().map(|(sight, payload)| Command { sight: *sight, payload });
-        let landed = simulation.write_frame(SEAT, Presence::Live, Some(input), waiting, frame);
+        let landed = simulation.write_frame(SEAT, Some(input), waiting, frame);
         commands.drain(..landed);
         self.end.write(&Record::Frame(frame), &mut self.log);
         simulation.step(frame, events)?;

@@ -163,3 +163,25 @@ fn a_replay_that_runs_differently_says_where() {
     watched.hold(0, 300);
     assert_eq!(watched.0.status(), Status::Ended(Ending::Diverged(FrameNumber(40))));
 }
+
+#[test]
+fn as_online_a_countdown_follows_a_pause_and_a_command_too_late_to_land_is_refused() {
+    let mut desk = Desk::play(join().countdown(Duration::from_secs(1)));
+    desk.hold(1, 198);
+    [true, false].into_iter().for_each(|is_paused| desk.0.set_paused(is_paused));
+    desk.hold(1, 60);
+    let left = Duration::from_millis(400);
+    assert_eq!((desk.state(), desk.0.status()), ((20, 20), Status::Starting(left)));
+
+    desk.0.last_frame = FrameNumber(20);
+    assert_eq!(desk.0.command(Sight::default(), vec![1]), Err(CommandError::NotPlaying));
+}
+
+#[test]
+fn the_time_spent_suspended_is_not_made_up() {
+    let mut desk = Desk::play(join());
+    desk.0.updated_at = Some(Instant::now() - Duration::from_secs(1));
+    [true, false].into_iter().for_each(|is_suspended| desk.0.set_suspended(is_suspended));
+    desk.0.update(&1, &mut desk.1);
+    assert_eq!(desk.state(), (0, 0));
+}

@@ -129,8 +129,10 @@ impl<G: Game> Online<G> {
 
     pub(super) fn leave(&mut self) {
         self.set_suspended(false);
-        if self.is_playing() {
-            self.say_goodbye(Ending::Left);
+        match self.phase {
+            Phase::Playing if self.session.has_connected() => self.say_goodbye(Ending::Left),
+            Phase::Playing => self.phase = Phase::Ended(Ending::Left),
+            _ => {}
         }
     }
 
@@ -162,7 +164,9 @@ impl<G: Game> Online<G> {
         let (session, closed) = (&self.session, self.session.closed());
         let playout = match (session.outage(now), &self.timelines) {
             _ if session.seat().is_none() => return Status::Connecting,
-            (Some(outage), _) if outage < RECONNECTING => return Status::WeakSignal,
+            (Some(outage), _) if outage < RECONNECTING && session.is_seated() => {
+                return Status::WeakSignal;
+            }
             (Some(_), _) => return Status::Reconnecting,
             (None, None) => return Status::WaitingForPlayers,
             (None, Some(timelines)) => &timelines.playout,
@@ -216,7 +220,12 @@ impl<G: Game> Online<G> {
             Timelines::new(seat, Simulation::new(header, Arc::clone(&self.assets)))
         });
         match self.loading {
-            Loading::InProgress => return Ok(()),
+            Loading::InProgress => {
+                if let Some((_, reason)) = session.end() {
+                    self.say_goodbye(Ending::MatchOver(reason));
+                }
+                return Ok(());
+            }
             Loading::Finished => session.ready(),
             Loading::Announced => {}
         }

@@ -132,7 +132,8 @@ impl<G: Game> Predictor<G> {
         }
         let (input, commands) = session.given(simulation.frames(), simulation.commands(seat));
         let mut guess = Vec::new();
-        simulation.write_frame(seat, simulation.presence(seat), input, commands, &mut guess);
+        // Whoever predicts has caught up, though no frame may have said so yet.
+        simulation.write_frame(seat, input, commands, &mut guess);
         simulation.step(&guess, &mut self.events)?;
         self.guesses.push_back(guess);
         Ok(())

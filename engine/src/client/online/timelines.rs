@@ -8,10 +8,11 @@ use framelock_protocol::InputBytes;
 use super::follower::Follower;
 use super::playout::{Playout, Turn};
 use super::predictor::Predictor;
+use crate::client::cues::Cues;
 use crate::client::screen::Screen;
 use crate::client::view::state_for;
 use crate::session::Session;
-use crate::{Drawing, Ending, Game, Seat, Simulation, Stats, View};
+use crate::{Drawing, Ending, FrameNumber, Game, Seat, Simulation, Stats, View};
 
 /// How long after its confirmed frame a cue may still turn up late, and count as fired.
 const CUE_GRACE: Duration = Duration::from_millis(250);
@@ -25,6 +26,14 @@ pub(super) struct Timelines<G: Game> {
     input_follower: Follower,
     rollbacks: u64,
     rollback_depth: u32,
+    expiry: Expiry,
+}
+
+/// Once the confirmed timeline is `at` this frame, the cues from `before` that one were wrong.
+#[derive(Default)]
+struct Expiry {
+    at: FrameNumber,
+    before: FrameNumber,
 }
 
 impl<G: Game> Timelines<G> {
@@ -37,6 +46,7 @@ impl<G: Game> Timelines<G> {
             input_follower: Follower::leaping(),
             rollbacks: 0,
             rollback_depth: 0,
+            expiry: Expiry::default(),
         }
     }
 
@@ -112,9 +122,19 @@ impl<G: Game> Timelines<G> {
             self.rollbacks += u64::from(depth.is_some());
             self.rollback_depth = depth.unwrap_or(0);
         }
-        let grace = playout.simulation.tick_rate().frames_in(CUE_GRACE);
-        screen.cues.forget_before(playout.simulation.frames().back(grace));
+        self.expire_cues(session, &mut screen.cues);
         Ok(())
+    }
+
+    /// A cue stays while its command may land, and until the frames that may hold it have run.
+    fn expire_cues(&mut self, session: &Session, cues: &mut Cues<G>) {
+        let (simulation, received) = (&self.playout.simulation, session.received());
+        if simulation.frames() >= self.expiry.at && !self.playout.is_catching_up() {
+            cues.forget_before(self.expiry.before);
+            let before = received.back(simulation.tick_rate().frames_in(CUE_GRACE));
+            let before = session.oldest_command().map_or(before, |frame| frame.min(before));
+            self.expiry = Expiry { at: received, before };
+        }
     }
 
     /// From here on the confirmed timeline is the only one, so that the last picture is true.

@@ -87,21 +87,21 @@ impl Timing {
     pub(super) fn targets(&self, now: Time) -> Option<Targets> {
         let hz = f64::from(self.rate.hz());
         let relay = self.clock.match_time(now)? * hz;
-        let guess = self.clock.round_trip()? / 2.0 + FIRST_MARGIN;
-        let frames = |peaks: &Peaks| peaks.typical().unwrap_or(guess).max(0.0) * hz;
+        let one_way = self.clock.round_trip()? / 2.0;
+        let frames = |peaks: &Peaks| {
+            let margin = if peaks.is_settled() { 0.0 } else { FIRST_MARGIN };
+            (peaks.typical().unwrap_or(one_way).max(0.0) + margin) * hz
+        };
         // A frame's input is taken at the first update after its time, and a lost one is made
         // good by the next datagram.
         let update = self.updates.typical().unwrap_or(0.0) * hz;
         let interval = f64::from(self.send_interval);
-        let (loss, margin) = match self.transits.is_settled() {
-            true => (self.uplink_loss, 0.0),
-            false => (self.uplink_loss.max(FIRST_LOSS), FIRST_MARGIN * hz),
-        };
+        let loss = self.uplink_loss.max(if self.transits.is_settled() { 0.0 } else { FIRST_LOSS });
         let resends = (1..=MAX_RESENDS).filter(|&lost| loss.powi(lost) > LATE_INPUTS);
         let waits = interval - 1.0 + resends.count() as f64 * update.max(interval);
         Some(Targets {
             relay,
-            input: relay + frames(&self.transits) + margin + update + waits + SPARE,
+            input: relay + frames(&self.transits) + update + waits + SPARE,
             playout: relay - frames(&self.arrivals) - SPARE,
             schedule: self.clock.schedule,
         })

@@ -207,3 +207,15 @@ fn rapid_fire_over_a_long_lossy_link_is_never_held_up_by_a_resend() {
         }
     }
 }
+
+#[test]
+fn a_client_that_was_frozen_past_its_last_frame_takes_no_command_that_cannot_land() {
+    let mut story = Story::live(2, rtt(50));
+    let last = FrameNumber(story.closed() + 300);
+    (0..2).for_each(|client| story.client(client).leave_at(last));
+    story.wait(secs(1));
+    story.freeze(0, secs(6));
+    story.wait(ms(6020));
+    assert!(story.frames(0) < last.0);
+    assert_eq!(story.client(0).command(&note(1)), Err(framelock::CommandError::NotPlaying));
+}

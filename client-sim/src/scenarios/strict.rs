@@ -43,6 +43,8 @@ fn no_input_is_ever_late_even_on_a_terrible_link() {
 fn it_waits_through_a_freeze_or_an_outage_and_says_for_whom_and_then_sends_no_burst() {
     for fault in [Story::freeze, Story::cut] {
         let mut story = strict(3, rtt(80));
+        // Until the link has been measured, the delay is longer.
+        story.wait(secs(6));
         fault(&mut story, 2, secs(3));
         story.wait(ms(500));
         assert_eq!(closing(&mut story, ms(2400)), 0);

@@ -88,9 +88,8 @@ impl Replay {
 
     /// Reads the bytes of a `.flk` file. One that was cut short is fine; one with damage is not.
     pub fn from_bytes(bytes: Vec<u8>) -> Result<Self, ReplayError> {
-        let (header, start) = log::read_header(&bytes)?;
-        let mut reader = LogReader::new(start, &bytes[start.offset as usize..]);
-        let (mut hashes, mut end) = (Vec::new(), None);
+        let (header, mut reader) = LogReader::open(&bytes)?;
+        let (start, mut hashes, mut end) = (reader.position(), Vec::new(), None);
         loop {
             let Position { frames: frame, offset, .. } = reader.position();
             let damaged = |cause| LogError::Damaged { frame, offset, cause };

@@ -64,6 +64,11 @@ impl ViewTime {
         self.0 as u8
     }
 
+    /// The moment as a number of frames, for drawing.
+    pub fn to_f64(self) -> f64 {
+        f64::from(self.0) / 256.0
+    }
+
     pub(crate) fn from_bits(bits: u32) -> Self {
         Self(bits)
     }

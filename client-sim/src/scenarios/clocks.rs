@@ -7,7 +7,7 @@ fn distances(story: &mut Story, client: usize) -> [f64; 2] {
     let (closed, updates) = (story.closed(), story.actors[client].updates);
     story.until(|world| world.actors[client].updates > updates);
     let view = story.client(client).view().unwrap();
-    [view.confirmed.time, view.predicted.time].map(|time| in_frames(time) - f64::from(closed))
+    [view.confirmed.time, view.predicted.time].map(|time| time.to_f64() - f64::from(closed))
 }
 
 #[test]
@@ -35,7 +35,7 @@ fn the_lead_follows_the_link_by_running_a_little_fast_or_slow() {
         story.actors[0].link().conditions = rtt(round_trip);
         let mut last = None;
         story.watch(0, secs(20), |runner| {
-            let time = in_frames(runner.client.view().unwrap().predicted.time);
+            let time = runner.client.view().unwrap().predicted.time.to_f64();
             let step = last.replace(time).map_or(1.0, |last| time - last);
             assert!((0.94..1.06).contains(&step), "{step}");
         });

@@ -31,7 +31,7 @@ fn a_pause_of_a_minute_is_followed_by_a_countdown_and_no_burst() {
     let (mut last, mut has_counted_down) = (None, false);
     story.watch(0, secs(3), |runner| {
         let view = runner.client.view().unwrap();
-        let times = [view.confirmed.time, view.predicted.time].map(in_frames);
+        let times = [view.confirmed.time, view.predicted.time].map(framelock::ViewTime::to_f64);
         let before = last.replace(times).unwrap_or(times);
         assert!((0..2).all(|it| (0.0..2.0).contains(&(times[it] - before[it]))), "{times:?}");
         has_counted_down |= matches!(runner.client.status(), Status::Starting(_));

@@ -11,8 +11,8 @@ fn drawn_times(story: &mut Story, client: usize, length: Duration) -> Vec<f64> {
         let drawn = runner.client.view().unwrap().confirmed;
         assert_eq!(drawn.previous.steps + 1, drawn.current.steps);
         assert!(drawn.alpha > Fixed::ZERO && drawn.alpha <= Fixed::ONE);
-        assert_eq!(f64::from(drawn.previous.steps) + drawn.alpha.to_f64(), in_frames(drawn.time));
-        times.push(in_frames(drawn.time));
+        assert_eq!(f64::from(drawn.previous.steps) + drawn.alpha.to_f64(), drawn.time.to_f64());
+        times.push(drawn.time.to_f64());
     });
     times
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use framelock::{Entities, Events, Frame, Rng, Setup};
 use framelock_arena::Arena;
-use framelock_protocol::log::{self, LogReader, Record};
+use framelock_protocol::log::{LogReader, Record};
 use serde::{Deserialize, Serialize};
 
 use super::story::*;
@@ -101,9 +101,7 @@ fn a_correction_is_applied_while_the_window_is_full() {
     let mut corrections = 0;
     story.watch(0, secs(2), |runner| {
         let view = runner.client.view().unwrap();
-        assert!(
-            (in_frames(view.predicted.time) - in_frames(view.confirmed.time) - 5.0).abs() < 0.01
-        );
+        assert!((view.predicted.time.to_f64() - view.confirmed.time.to_f64() - 5.0).abs() < 0.01);
         let [confirmed, predicted] = brood(&runner.client, 1);
         assert!(predicted >= confirmed);
         corrections += u32::from(view.predicted.correction.is_some());
@@ -153,7 +151,7 @@ fn prediction_can_be_turned_on_and_off_in_play() {
         story.client(0).drawing_mut().predict = predict;
         story.wait(ms(100));
         let view = story.client(0).view().unwrap();
-        assert!(lead.contains(&(in_frames(view.predicted.time) - in_frames(view.confirmed.time))));
+        assert!(lead.contains(&(view.predicted.time.to_f64() - view.confirmed.time.to_f64())));
     }
     story.finish();
 }
@@ -186,8 +184,7 @@ fn two_hours_of_rollbacks_under_loss_raise_no_alarm() {
     assert!(story.client(2).stats().rollbacks > 10_000);
 
     let replay = story.replay();
-    let (_, start) = log::read_header(replay.bytes()).unwrap();
-    let records = || LogReader::new(start, &replay.bytes()[start.offset as usize..]).flatten();
+    let records = || LogReader::open(replay.bytes()).unwrap().1.flatten();
     assert!(records().filter(|it| matches!(it, Record::Hash(_))).count() > 7000);
     assert!(!records().any(|it| matches!(it, Record::Dissent(..))));
 }

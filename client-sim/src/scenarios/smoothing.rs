@@ -36,7 +36,7 @@ fn drawn_after(pusher: usize, push: i32, fps: u32) -> Vec<f32> {
         let own = runner.client.view().unwrap().own();
         let [place, again] = [(); 2].map(|()| smoother.place(own, |cart| Some([cart.0 as f32])));
         assert_eq!(place, again);
-        offsets.push(place.unwrap()[0] - in_frames(own.time) as f32);
+        offsets.push(place.unwrap()[0] - own.time.to_f64() as f32);
     });
     offsets
 }

@@ -32,11 +32,6 @@ pub(crate) fn lossy() -> Conditions {
     Conditions { duplication: 2.0, reordering: 2.0, ..Conditions::new(100, 20, 5.0) }
 }
 
-/// A drawn time as a number of frames.
-pub(crate) fn in_frames(time: framelock::ViewTime) -> f64 {
-    f64::from(time.frame().0) + f64::from(time.fraction()) / 256.0
-}
-
 /// The join of player `index` of `seats`.
 pub(crate) fn player(index: usize, seats: usize) -> Join {
     Join::new("room", format!("p{index}")).seats(seats as u8).seed(7)

@@ -4,7 +4,7 @@ use framelock::{Audience, Hash, Outcome, Player, Rng, RoomSettings, Sight};
 use framelock_protocol::limits::MAX_DATAGRAM;
 use framelock_protocol::link::{self, Answer, Dial, Link, Packet};
 use framelock_protocol::live::{Inputs, Uplink};
-use framelock_protocol::log::{self, LogReader, Record};
+use framelock_protocol::log::{LogReader, Record};
 use framelock_protocol::message::{Close, JoinRequest, StateHash, ToClient, ToRelay};
 use framelock_protocol::{Entropy, InputBytes};
 
@@ -186,8 +186,7 @@ fn a_false_hash_is_logged_as_dissent_and_the_majoritys_as_agreed() {
     story.finish();
 
     let file = story.store.files().remove(0);
-    let (_, start) = log::read_header(&file).unwrap();
-    let records: Vec<_> = LogReader::new(start, &file[start.offset as usize..]).flatten().collect();
+    let records: Vec<_> = LogReader::open(&file).unwrap().1.flatten().collect();
     assert!(records.contains(&Record::Dissent(Seat(2), false_state(60))));
     assert!(records.iter().any(|it| matches!(it, Record::Hash(state) if state.frames.0 == 60)));
 }

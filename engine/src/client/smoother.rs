@@ -40,7 +40,7 @@ impl<const N: usize> Smoother<N> {
             // Asked twice about one update.
             Some(last) if Some(last) == self.last => self.offset,
             Some((from, then)) => {
-                let frames = in_frames(timeline.time) - in_frames(then);
+                let frames = timeline.time.to_f64() - then.to_f64();
                 let jump = timeline.correction.and_then(|correction| {
                     Some(difference(locate(correction.before)?, locate(correction.after)?))
                 });
@@ -87,10 +87,6 @@ impl<const N: usize> Smoother<N> {
         };
         offset.map(|axis| axis * kept)
     }
-}
-
-fn in_frames(time: ViewTime) -> f64 {
-    f64::from(time.frame().0) + f64::from(time.fraction()) / 256.0
 }
 
 fn difference<const N: usize>(a: [f32; N], b: [f32; N]) -> [f32; N] {

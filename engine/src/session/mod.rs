@@ -171,9 +171,11 @@ impl Session {
         self.commands.oldest()
     }
 
-    /// The first frame that has no input yet.
-    pub(crate) fn next_input(&self) -> FrameNumber {
-        self.inputs.next()
+    /// The first frame in which a command given now could land. After a freeze, only the clock
+    /// knows how far the match has gone.
+    pub(crate) fn earliest_landing(&self) -> FrameNumber {
+        let due = self.targets(self.now()).map_or(0, |targets| targets.input as u32);
+        self.inputs.next().max(self.closed).max(FrameNumber(due))
     }
 
     pub(crate) fn halt(&self) -> Option<Halt> {

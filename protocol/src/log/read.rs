@@ -85,6 +85,12 @@ impl<'a> LogReader<'a> {
         Self { rest: bytes, position, failed: false }
     }
 
+    /// Reads a whole file's header, and returns a reader of the records after it.
+    pub fn open(file: &'a [u8]) -> Result<(Header, Self), LogError> {
+        let (header, start) = read_header(file)?;
+        Ok((header, Self::new(start, &file[start.offset as usize..])))
+    }
+
     /// The place after the last record that was returned.
     pub fn position(&self) -> Position {
         self.position

@@ -55,8 +55,7 @@ impl File {
 
 /// The records, and the length of the torn tail.
 fn read(file: &[u8]) -> Result<(Vec<Record<'_>>, usize), LogError> {
-    let (_, start) = read_header(file)?;
-    let mut reader = LogReader::new(start, &file[start.offset as usize..]);
+    let (_, mut reader) = LogReader::open(file)?;
     let records = reader.by_ref().collect::<Result<_, _>>();
     assert!(reader.next().is_none(), "the reader goes on after its end");
     Ok((records?, reader.unread()))

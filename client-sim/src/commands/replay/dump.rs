@@ -5,9 +5,9 @@ use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use framelock::{FrameNumber, Game, LogError, Replay, ReplayError, Seat, ViewTime};
+use framelock::{FrameNumber, Game, LogError, Replay, ReplayError, Seat};
 use framelock_protocol::frame::{Entries, Entry};
-use framelock_protocol::log::{self, LogReader, Record};
+use framelock_protocol::log::{LogReader, Record};
 use framelock_protocol::{InputBytes, codec};
 use serde::de::DeserializeOwned;
 use serde_json::json;
@@ -27,9 +27,8 @@ pub(super) fn print<G: Game>(
         }
         Err(error) => return Err(error.into()),
     };
-    let (header, start) = log::read_header(&bytes)?;
+    let (header, mut reader) = LogReader::open(&bytes)?;
     let mut inputs = vec![InputBytes::default(); header.players.len()];
-    let mut reader = LogReader::new(start, &bytes[start.offset as usize..]);
     while let (frame, Some(record)) = (reader.position().frames, reader.next()) {
         let line = |seat: Option<Seat>, kind: &str, value: String| {
             if !frames.contains(&frame) {
@@ -86,7 +85,7 @@ fn describe<G: Game>(
         }
         Entry::Command(command) => {
             let what = decoded::<G::Command>(command.payload, is_ours);
-            ("command", format!("{what}, seeing frame {:.2}", in_frames(command.sight.others)))
+            ("command", format!("{what}, seeing frame {:.2}", command.sight.others.to_f64()))
         }
     }
 }
@@ -97,8 +96,4 @@ fn decoded<T: DeserializeOwned + Debug>(bytes: &[u8], is_ours: bool) -> String {
         Ok((value, _)) if is_ours => format!("{value:?}"),
         _ => format!("{bytes:02x?}"),
     }
-}
-
-fn in_frames(time: ViewTime) -> f64 {
-    f64::from(time.frame().0) + f64::from(time.fraction()) / 256.0
 }

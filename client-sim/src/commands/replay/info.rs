@@ -73,11 +73,10 @@ pub(super) fn print(replay: &Replay, output: Output) -> Result<()> {
 
 impl Census {
     fn take(replay: &Replay) -> Result<Self> {
-        let (header, start) = log::read_header(replay.bytes())?;
+        let (header, mut reader) = LogReader::open(replay.bytes())?;
         let names = header.players.into_iter().map(|player| Some(player?.name)).collect();
-        let mut census =
-            Self { names, header_bytes: start.offset, frame_bytes: 0, hashes: 0, dissents: 0 };
-        let mut reader = LogReader::new(start, &replay.bytes()[start.offset as usize..]);
+        let header_bytes = reader.position().offset;
+        let mut census = Self { names, header_bytes, frame_bytes: 0, hashes: 0, dissents: 0 };
         while let (before, Some(record)) = (reader.position(), reader.next()) {
             match record? {
                 Record::Frame(frame) => {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use framelock::{FrameNumber, Game, Replay};
 use framelock_protocol::codec;
 use framelock_protocol::frame::{Entries, Entry};
-use framelock_protocol::log::{self, LogReader, Record};
+use framelock_protocol::log::{LogReader, Record};
 
 use crate::commands::replay::verify;
 use crate::world::Actor;
@@ -62,9 +62,8 @@ pub(super) fn judge<G: Game>(
 }
 
 fn commands_by_seat(replay: &Replay) -> Result<Vec<Payloads>> {
-    let (header, start) = log::read_header(replay.bytes())?;
+    let (header, mut reader) = LogReader::open(replay.bytes())?;
     let mut commands = vec![Vec::new(); header.players.len()];
-    let mut reader = LogReader::new(start, &replay.bytes()[start.offset as usize..]);
     while let (number, Some(record)) = (reader.position().frames, reader.next()) {
         match record? {
             Record::Frame(frame) => {

@@ -99,11 +99,7 @@ impl<G: Game> Online<G> {
 
     pub(super) fn command(&mut self, sight: Sight, payload: Vec<u8>) -> Result<(), CommandError> {
         // The relay takes nothing that is meant for after the frame at which we leave.
-        // After a freeze, only the clock knows how far the match has gone.
-        let session = &self.session;
-        let due = session.targets(session.now()).map_or(0, |targets| targets.input as u32);
-        let frame = session.next_input().max(session.closed()).max(FrameNumber(due));
-        let is_in_time = frame <= self.last_frame;
+        let is_in_time = self.session.earliest_landing() <= self.last_frame;
         match self.phase {
             Phase::Playing | Phase::Suspended if is_in_time => self.session.command(sight, payload),
             _ => Err(CommandError::NotPlaying),

@@ -11,3 +11,5 @@ mod client {}
 mod math {}
 #[doc = include_str!("../docs/hit-rewind.md")]
 mod hit_rewind {}
+#[doc = include_str!("../docs/recovery.md")]
+mod recovery {}

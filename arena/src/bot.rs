@@ -22,6 +22,11 @@ pub struct ArenaBot {
 impl Bot for ArenaBot {
     type Game = Arena;
 
+    // Unlike health, no step resets it, so the next hash is sure to show it.
+    fn corrupt(arena: &mut Arena) {
+        arena.tanks[0].deaths += 1;
+    }
+
     fn new(rng: Rng) -> Self {
         Self { rng, controls: Controls::default() }
     }

@@ -36,6 +36,8 @@ pub(crate) struct Diary<G: Game> {
     pub(crate) events: Vec<Event<G::Event>>,
     pub(crate) cues: Vec<Event<G::Event>>,
     pub(crate) messages: Vec<SideMessage>,
+    /// Updates that replaced the state.
+    pub(crate) jumps: u32,
 }
 
 impl<G: Game> Runner<G> {
@@ -68,6 +70,7 @@ impl<G: Game> Runner<G> {
             events: Vec::new(),
             cues: Vec::new(),
             messages: Vec::new(),
+            jumps: 0,
         });
         self
     }
@@ -80,6 +83,7 @@ impl<G: Game> Runner<G> {
             diary.events.extend_from_slice(update.events);
             diary.cues.extend_from_slice(update.cues);
             diary.messages.extend_from_slice(update.messages);
+            diary.jumps += u32::from(update.has_jumped);
         }
         let status = update.status;
         let mut commands = Vec::new();
@@ -124,6 +128,12 @@ impl<G: Game> Runner<G> {
                 ),
                 Some(view),
             ) => Ok((view.confirmed.simulation.frames(), view.confirmed.simulation.hash()?)),
+            // Whoever only watches stays for as long as the players do.
+            (Status::Ended(Ending::MatchOver(_)), Some(view))
+                if self.client.seat().is_none() && self.last_frame == FrameNumber(u32::MAX) =>
+            {
+                Ok((view.confirmed.simulation.frames(), view.confirmed.simulation.hash()?))
+            }
             (Status::Ended(ending), _) => Err(ending.into()),
             (status, _) => bail!("it never ended: it is {status:?} at frame {}", self.frames()),
         }

@@ -2,13 +2,14 @@
 //!
 //! Everything follows from one seed, so any run can be repeated.
 
+use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::{Arc, MutexGuard};
 use std::time::Duration;
 
 use framelock::transport::Time;
 use framelock::{Client, ConnectError, Game, Join, Rng};
-use framelock_relay::{Config, Relay, Store};
+use framelock_relay::{Config, Counters, Relay, Store};
 
 use crate::network::{Conditions, Wire, WireState};
 use crate::runner::Runner;
@@ -21,12 +22,21 @@ pub(crate) struct World<G: Game> {
     pub(crate) now: Time,
     /// The relay does nothing, and its datagrams wait, until then.
     pub(crate) relay_frozen_until: Time,
+    /// While it is down, datagrams for it are lost.
+    pub(crate) is_relay_down: bool,
+    /// For the next relay that starts.
+    pub(crate) config: Config,
     pub(crate) actors: Vec<Actor<G>>,
     pub(crate) rng: Rng,
     /// Every link, with those of killed processes, whose last datagrams may be under way.
     wires: Vec<Wire>,
-    assets: Arc<G::Assets>,
+    /// For the next process that starts.
+    pub(crate) assets: Arc<G::Assets>,
     ports: u16,
+    /// When the relay's clock was at zero.
+    relay_began: Time,
+    /// The totals of the relays that were killed.
+    past: Counters,
 }
 
 /// One process.
@@ -65,7 +75,11 @@ impl<G: Game> World<G> {
     pub(crate) fn new(seed: u64, assets: Arc<G::Assets>, store: impl Store + 'static) -> Self {
         let mut rng = Rng::new(seed, 0);
         Self {
-            relay: new_relay(&mut rng, store),
+            relay: new_relay(&mut rng, Config::default(), store, Time::ZERO),
+            is_relay_down: false,
+            config: Config::default(),
+            relay_began: Time::ZERO,
+            past: Counters::default(),
             now: Time::ZERO,
             relay_frozen_until: Time::ZERO,
             actors: Vec::new(),
@@ -73,6 +87,44 @@ impl<G: Game> World<G> {
             wires: Vec::new(),
             assets,
             ports: 0,
+        }
+    }
+
+    /// The totals of every relay so far.
+    pub(crate) fn counters(&self) -> Counters {
+        let mut totals = self.past;
+        totals += self.relay.counters();
+        totals
+    }
+
+    /// As `kill -9`, at the worst moment: the relay has written what it was about to send.
+    pub(crate) fn kill_relay(&mut self) {
+        if self.is_relay_down {
+            return;
+        }
+        self.now = self.now.max(self.relay_deadline().min(self.now + Duration::from_millis(20)));
+        self.relay.advance(self.relay_time());
+        self.relay.send(|_| ());
+        self.is_relay_down = true;
+    }
+
+    /// Starts a new relay, which takes up the unfinished matches in `store`.
+    pub(crate) fn start_relay(&mut self, mut store: impl Store + 'static) -> io::Result<()> {
+        let files = store.unfinished()?;
+        self.past = self.counters();
+        self.relay = new_relay(&mut self.rng, self.config.clone(), store, self.now);
+        (self.relay_began, self.is_relay_down) = (self.now, false);
+        files.into_iter().try_for_each(|(_, file)| self.relay.reopen(Time::ZERO, file))
+    }
+
+    fn relay_time(&self) -> Time {
+        Time::ZERO + self.now.since(self.relay_began)
+    }
+
+    fn relay_deadline(&self) -> Time {
+        match self.is_relay_down {
+            true => Time::NEVER,
+            false => self.relay_began + self.relay.deadline().since(Time::ZERO),
         }
     }
 
@@ -136,7 +188,7 @@ impl<G: Game> World<G> {
     /// Moves to the next moment at which anything happens, `limit` at the latest, and does it.
     fn step(&mut self, limit: Time) {
         let arrivals = self.wires.iter().map(|wire| wire.state().up.next_arrival());
-        let relay_at = arrivals.fold(self.relay.deadline(), Time::min).max(self.relay_frozen_until);
+        let relay_at = arrivals.fold(self.relay_deadline(), Time::min).max(self.relay_frozen_until);
         let next = self.actors.iter().map(|actor| actor.wake_at).fold(relay_at, Time::min);
         self.now = next.clamp(self.now, limit);
         if relay_at <= self.now {
@@ -152,16 +204,22 @@ impl<G: Game> World<G> {
     }
 
     fn run_relay(&mut self) {
-        let Self { relay, wires, now, .. } = self;
+        let relay_time = self.relay_time();
+        let Self { relay, wires, now, is_relay_down, .. } = self;
         let mut addresses = Vec::with_capacity(wires.len());
         for wire in &*wires {
             let mut link = wire.state();
             while let Some(datagram) = link.up.receive(*now) {
-                relay.handle(*now, link.address, &datagram);
+                if !*is_relay_down {
+                    relay.handle(relay_time, link.address, &datagram);
+                }
             }
             addresses.push(link.address);
         }
-        relay.advance(*now);
+        if *is_relay_down {
+            return;
+        }
+        relay.advance(relay_time);
         relay.send(|datagrams| {
             for (to, datagram) in datagrams {
                 if let Some(index) = addresses.iter().position(|&address| address == to) {
@@ -173,6 +231,7 @@ impl<G: Game> World<G> {
     }
 }
 
-pub(crate) fn new_relay(rng: &mut Rng, store: impl Store + 'static) -> Relay {
-    Relay::new(Config::default(), store, std::array::from_fn(|_| rng.next_u32() as u8), UNIX_TIME)
+fn new_relay(rng: &mut Rng, config: Config, store: impl Store + 'static, now: Time) -> Relay {
+    let seed = std::array::from_fn(|_| rng.next_u32() as u8);
+    Relay::new(config, store, seed, UNIX_TIME + now.since(Time::ZERO))
 }

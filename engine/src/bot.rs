@@ -1,5 +1,7 @@
 //! Players without a person, for tests and load.
 
+use framelock_protocol::codec;
+
 use crate::{Game, Rng, View};
 
 /// Plays a game from outside, as a person does: it sees a view, and gives inputs and commands.
@@ -29,4 +31,19 @@ pub trait Bot: 'static {
         view: &View<'_, Self::Game>,
         commands: &mut Vec<<Self::Game as Game>::Command>,
     ) -> <Self::Game as Game>::Input;
+
+    /// Changes one field of a state, for the tools to [plant a desync](crate::Client::plant_desync)
+    /// with. Choose one that the next steps do not overwrite.
+    ///
+    /// By default it changes the last byte of the saved state that can be changed.
+    fn corrupt(game: &mut Self::Game) {
+        let Ok(mut bytes) = codec::encode(game) else { return };
+        for index in (0..bytes.len()).rev() {
+            bytes[index] ^= 1;
+            if let Ok((changed, [])) = codec::decode_state(&bytes) {
+                return *game = changed;
+            }
+            bytes[index] ^= 1;
+        }
+    }
 }

@@ -11,6 +11,7 @@
 
 mod bot;
 mod client;
+mod desync;
 mod download;
 mod entities;
 mod frame;
@@ -27,17 +28,19 @@ pub mod transport;
 pub use bot::Bot;
 pub use client::{
     Client, CommandError, ConnectError, Correction, Drawing, Ending, Join, MessageError,
-    PauseError, Smoother, Stats, Status, Timeline, Update, View,
+    PauseError, ReplayControls, Smoother, Stats, Status, Timeline, Update, View,
 };
+pub use desync::Desync;
 pub use download::Download;
 pub use entities::{Entities, EntityId};
 pub use frame::{Frame, Issued};
+pub use framelock_protocol::desync::{Field, Finding};
 pub use framelock_protocol::frame::{LeaveReason, Presence};
 pub use framelock_protocol::log::{EndReason, LogError};
 pub use framelock_protocol::message::{Audience, Refusal, SideMessage};
 pub use framelock_protocol::{
-    FrameNumber, Hash, Header, InvalidValue, MatchId, Outcome, Pausers, Player, RoomSettings, Seat,
-    Sight, TickRate, ViewTime,
+    FrameNumber, Hash, Header, InvalidValue, MatchId, Origin, Outcome, Pausers, Player,
+    RoomSettings, Seat, Sight, TickRate, ViewTime, Voting,
 };
 pub use game::{Event, Events, Game, Setup};
 pub use replay::{Playback, Replay, ReplayError};

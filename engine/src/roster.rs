@@ -61,6 +61,13 @@ impl Seating {
         }
     }
 
+    /// Hands the seats of a match's origin to the players of the new match. Its first frame
+    /// states every presence, which also makes the inputs neutral.
+    pub(crate) fn hand_over(&mut self, players: &[Option<Player>]) {
+        self.players = Arc::new(players.to_vec());
+        self.seats.iter_mut().for_each(|seat| seat.commands = 0);
+    }
+
     pub(crate) fn has_seats(&self, seats: u8) -> bool {
         [self.players.len(), self.seats.len()] == [usize::from(seats); 2]
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use framelock_protocol::frame::{Command, FrameWriter};
 use framelock_protocol::limits::{COMMAND_OVERHEAD, FRAME_COMMAND_BUDGET};
 use framelock_protocol::{InputBytes, Malformed, codec};
+use serde::Serialize;
 
 use crate::roster::{News, Roster, Seating};
 use crate::{
@@ -65,6 +66,7 @@ impl<G: Game> Clone for Simulation<G> {
 }
 
 impl<G: Game> Simulation<G> {
+    /// The state at frame 0.
     pub(crate) fn new(header: &Header, assets: Arc<G::Assets>) -> Self {
         let Header { settings, players, seed, .. } = header;
         let tick_rate = settings.tick_rate;
@@ -73,6 +75,23 @@ impl<G: Game> Simulation<G> {
         let game = G::new(&setup, &mut rng);
         let roster = Roster::new(Seating::new(players));
         Self { frames: FrameNumber(0), rng, roster, game, tick_rate, assets, news: News::new() }
+    }
+
+    /// The match's state in a snapshot, which may be its origin.
+    pub(crate) fn load(
+        header: &Header,
+        assets: Arc<G::Assets>,
+        (frames, saved): (FrameNumber, &[u8]),
+    ) -> Result<Self, EncodingError> {
+        let (stated, rng, mut seating, game) = decode(saved, header.settings.seats)?;
+        if stated != frames {
+            return Err(EncodingError(format!("the state at frame {frames} is of frame {stated}")));
+        }
+        if header.origin.is_some_and(|origin| origin.state.frames == frames) {
+            seating.hand_over(&header.players);
+        }
+        let (roster, tick_rate) = (Roster::new(seating), header.settings.tick_rate);
+        Ok(Self { frames, rng, roster, game, tick_rate, assets, news: News::new() })
     }
 
     /// Runs the next frame. After an error the simulation is of no more use.
@@ -164,15 +183,36 @@ impl<G: Game> Simulation<G> {
         (self.frames, &self.rng, &self.roster.seating, &self.game)
     }
 
-    /// Replaces the state with one that was saved from the same match.
-    pub(crate) fn restore(&mut self, saved: &[u8]) -> Result<(), EncodingError> {
-        let ((frames, rng, seating, game), rest): ((_, _, Seating, _), _) =
-            codec::decode_state(saved)
-                .map_err(EncodingError::about("the state does not decode"))?;
-        if !rest.is_empty() || !seating.has_seats(self.roster.seats()) {
-            return Err(EncodingError("the state does not decode to one of this match".into()));
+    /// What is saved beside the game, with names.
+    pub(crate) fn engine_state(&self) -> impl Serialize {
+        #[derive(Serialize)]
+        struct Engine<'a> {
+            rng: &'a Rng,
+            seating: &'a Seating,
         }
-        (self.frames, self.rng, self.roster, self.game) = (frames, rng, Roster::new(seating), game);
-        Ok(())
+        Engine { rng: &self.rng, seating: &self.roster.seating }
+    }
+
+    /// Another state of the same match, from its saved bytes.
+    pub(crate) fn restored(&self, saved: &[u8]) -> Result<Self, EncodingError> {
+        let (frames, rng, seating, game) = decode(saved, self.roster.seats())?;
+        let (roster, assets) = (Roster::new(seating), Arc::clone(&self.assets));
+        Ok(Self { frames, rng, roster, game, tick_rate: self.tick_rate, assets, news: News::new() })
+    }
+
+    pub(crate) fn game_mut(&mut self) -> &mut G {
+        &mut self.game
+    }
+}
+
+fn decode<G: Game>(
+    saved: &[u8],
+    seats: u8,
+) -> Result<(FrameNumber, Rng, Seating, G), EncodingError> {
+    let (state, rest): ((_, _, Seating, _), _) =
+        codec::decode_state(saved).map_err(EncodingError::about("the state does not decode"))?;
+    match rest.is_empty() && state.2.has_seats(seats) {
+        true => Ok(state),
+        false => Err(EncodingError("the state does not decode to one of this match".into())),
     }
 }

@@ -18,7 +18,7 @@ const SEAT: u64 = 3;
 /// In a seat entry, the code that says that a player follows.
 const JOIN: u8 = 0xff;
 /// In a seat entry, each presence's code is its place here.
-const PRESENCES: [Presence; 7] = [
+const PRESENCES: [Presence; 8] = [
     Presence::NotArrived,
     Presence::Live,
     Presence::Silent,
@@ -26,6 +26,7 @@ const PRESENCES: [Presence; 7] = [
     Presence::Left(LeaveReason::Quit),
     Presence::Left(LeaveReason::TimedOut),
     Presence::Left(LeaveReason::Removed),
+    Presence::Left(LeaveReason::Diverged),
 ];
 
 /// Whether a person is driving a seat. Every client sees it change on the same frame.
@@ -54,6 +55,8 @@ pub enum LeaveReason {
     TimedOut,
     /// The relay closed their connection.
     Removed,
+    /// Their state kept differing from the agreed one.
+    Diverged,
 }
 
 /// A command's bytes, and what its sender saw.

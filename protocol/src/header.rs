@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::limits::{MAX_LOADOUT, MAX_NAME, MAX_OUTCOME_DETAILS, MAX_SEATS};
-use crate::{Hash, MatchId, RoomSettings, Seat};
+use crate::limits::{MAX_LOADOUT, MAX_MATCH_LENGTH, MAX_NAME, MAX_OUTCOME_DETAILS, MAX_SEATS};
+use crate::message::StateHash;
+use crate::{FrameNumber, Hash, MatchId, RoomSettings, Seat};
 
 /// A name or setting outside its limits. The text says which, and what the limit is.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -50,7 +51,7 @@ impl Player {
     }
 }
 
-/// All that the state at frame 0 depends on, and where the match came from.
+/// All that the first state depends on, and where the match came from.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Header {
     /// The match's unique name.
@@ -69,14 +70,40 @@ pub struct Header {
     pub players: Vec<Option<Player>>,
     /// When loading began, in milliseconds since 1970 UTC.
     pub started_unix_ms: u64,
+    /// For a match that goes on from a recorded one: where.
+    pub origin: Option<Origin>,
+}
+
+/// The state of an earlier match from which a new one goes on. Its frames keep their numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Origin {
+    /// The earlier match.
+    pub match_id: MatchId,
+    /// Its state.
+    pub state: StateHash,
+}
+
+impl Origin {
+    pub(crate) fn check(&self, settings: &RoomSettings) -> Result<(), InvalidValue> {
+        match self.state.frames.0 < settings.tick_rate.frames_in(MAX_MATCH_LENGTH) {
+            true => Ok(()),
+            false => Err(InvalidValue("the match to go on from has reached the time limit".into())),
+        }
+    }
 }
 
 impl Header {
+    /// The number of the match's first frame: 0, unless it has an origin.
+    pub fn first_frame(&self) -> FrameNumber {
+        self.origin.map(|origin| origin.state.frames).unwrap_or_default()
+    }
+
     /// Checks a header that came from a network or a file.
     pub fn check(&self) -> Result<(), InvalidValue> {
         check_name("the room's name", &self.room)?;
         check_name("the game's id", &self.game)?;
         self.settings.check()?;
+        self.origin.iter().try_for_each(|origin| origin.check(&self.settings))?;
         if self.players.len() != usize::from(self.settings.seats) {
             return Err(InvalidValue("the list of players does not match the seats".into()));
         }

@@ -66,13 +66,18 @@ impl FromStr for MatchId {
 
 /// The BLAKE3 hash of a state or of a game's assets, shown in lowercase hex.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Hash([u8; 32]);
+pub struct Hash(pub(crate) [u8; 32]);
 
 impl Hash {
     /// The hash of a value's canonical bytes.
     pub fn of(value: &impl Serialize) -> Result<Self, CodecError> {
         // BLAKE3 is several times faster on one slice than on serde's many small writes.
-        Ok(Self(blake3::hash(&codec::encode(value)?).into()))
+        Ok(Self::of_bytes(&codec::encode(value)?))
+    }
+
+    /// The hash of bytes that are already canonical.
+    pub fn of_bytes(bytes: &[u8]) -> Self {
+        Self(blake3::hash(bytes).into())
     }
 }
 

@@ -6,25 +6,28 @@
 
 mod bytes;
 pub mod codec;
+pub mod desync;
 mod entropy;
 pub mod frame;
 mod header;
 mod ids;
 mod input;
+pub mod join;
 pub mod limits;
 pub mod link;
 pub mod live;
 pub mod log;
 pub mod message;
 mod settings;
+pub mod snapshot;
 mod time;
 mod timeline;
 
 pub use bytes::Malformed;
 pub use entropy::Entropy;
-pub use header::{Header, InvalidValue, Outcome, Player, check_name};
+pub use header::{Header, InvalidValue, Origin, Outcome, Player, check_name};
 pub use ids::{Hash, MatchId, Seat};
 pub use input::{InputBytes, InputChange};
-pub use settings::{Pausers, RoomSettings};
+pub use settings::{Pausers, RoomSettings, Voting};
 pub use time::{Allowance, TickRate, Time};
 pub use timeline::{FrameNumber, Sight, ViewTime};

@@ -16,6 +16,10 @@ pub const MAX_SEND_INTERVAL: Duration = Duration::from_millis(200);
 pub const MAX_STRICT_TIMEOUT: Duration = Duration::from_secs(60);
 /// The least that a pause is charged, so that a player's time allows only so many.
 pub const MIN_PAUSE: Duration = Duration::from_secs(1);
+/// Spectators in a room.
+pub const MAX_SPECTATORS: u16 = 1000;
+/// How far spectators can be kept behind the players.
+pub const MAX_SPECTATOR_DELAY: Duration = Duration::from_secs(30 * 60);
 
 /// Bytes of UTF-8 in the name of a player, a room or a game.
 pub const MAX_NAME: usize = 64;
@@ -40,6 +44,17 @@ pub const FRAME_COMMAND_BUDGET: usize = 768;
 pub const COMMAND_OVERHEAD: usize = 8;
 /// Bytes in a frame. The relay's budgets keep every frame below it.
 pub const MAX_FRAME: usize = 64 * 1024;
+
+/// Bytes in a saved state, before it is compressed. A larger one gives no snapshots.
+pub const MAX_SNAPSHOT: usize = 16 << 20;
+/// Compressed bytes of a snapshot that a client sends in a second.
+pub const SNAPSHOT_RATE: u32 = 256 * 1024;
+/// States in an inquiry.
+pub const MAX_INQUIRY: usize = 256;
+/// Fields that a desync report lists. It counts the others.
+pub const MAX_FIELDS: usize = 24;
+/// Bytes in such a field's path, and in each of its values.
+pub const MAX_FIELD_TEXT: usize = 200;
 
 /// Bytes in a side message.
 pub const MAX_SIDE_MESSAGE: usize = 1024;

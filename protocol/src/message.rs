@@ -4,16 +4,16 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::desync::{Dissent, Finding};
+use crate::join::{JoinRequest, Pace, Welcome};
 use crate::log::EndReason;
-use crate::{
-    FrameNumber, Hash, Header, InvalidValue, MatchId, Outcome, Player, RoomSettings, Seat, Sight,
-    check_name,
-};
+use crate::snapshot::{Found, Label, Purpose, Wanted};
+use crate::{FrameNumber, Hash, Header, MatchId, Outcome, Seat, Sight};
 
 /// A message from a client.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ToRelay {
-    /// A player's first message.
+    /// The first message of a player, a spectator or a referee.
     Join(Box<JoinRequest>),
     /// A download's first and only message.
     Fetch {
@@ -52,6 +52,30 @@ pub enum ToRelay {
     SetPaused(bool),
     /// A side message.
     Say(Audience, Vec<u8>),
+    /// The client is far behind, and would take a snapshot.
+    Behind(Pace),
+    /// The answer to the [`ToClient::Want`] with this ticket; `None` if the client lacks it.
+    Offer(u32, Option<Found>),
+    /// The next piece of the state that was offered with this ticket.
+    Piece(u32, Vec<u8>),
+    /// The client cannot explain its dissent alone. These are its states up to that one.
+    Inquire(Vec<StateHash>),
+    /// What the client found out about its dissent.
+    Finding {
+        /// Where and how.
+        finding: Finding,
+        /// Whether running the frames again gave a rival's hash, which proves the fault its own.
+        concedes: bool,
+    },
+    /// The client has replaced its state. Its hashes from here on are judged afresh.
+    Repaired,
+    /// The client will go no further than this state, and waits for [`ToClient::Cleared`].
+    Conclude {
+        /// The state.
+        state: StateHash,
+        /// Whether the game finished there.
+        has_outcome: bool,
+    },
 }
 
 /// Who gets a side message. The sender gets it too, if they are among them.
@@ -99,50 +123,11 @@ pub struct StateHash {
     pub hash: Hash,
 }
 
-/// A request for a seat.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct JoinRequest {
-    /// The room's name.
-    pub room: String,
-    /// Who is asking.
-    pub player: Player,
-    /// The client's game and rules version.
-    pub game: String,
-    /// The hash of the client's assets.
-    pub assets: Hash,
-    /// The room to create if there is none.
-    pub settings: RoomSettings,
-    /// That room's seed; `None` lets the relay choose.
-    pub seed: Option<u64>,
-    /// Random, and the same on all of one client's connections. It tells a client that comes
-    /// back from one that takes its place.
-    pub instance: [u8; 8],
-    /// For a client that was in a match: which, and how many of its frames it has.
-    pub resume: Option<(MatchId, FrameNumber)>,
-}
-
-impl JoinRequest {
-    /// Checks each field against its limit.
-    pub fn check(&self) -> Result<(), InvalidValue> {
-        check_name("the room's name", &self.room)?;
-        check_name("the game's id", &self.game)?;
-        self.player.check()?;
-        self.settings.check()
-    }
-}
-
 /// A message from the relay.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ToClient {
     /// The answer to a join.
-    Welcome {
-        /// The client's seat.
-        seat: Seat,
-        /// The sequence number of the next command that the relay will take from that seat.
-        next_command: u32,
-        /// How many frames the relay has closed.
-        closed: FrameNumber,
-    },
+    Welcome(Welcome),
     /// The match's setup, once the seats are filled. A client that resumes already has it.
     Header(Box<Header>),
     /// A [`FrameRun`](crate::frame::FrameRun): for catching up, or too big for a datagram.
@@ -170,6 +155,27 @@ pub enum ToClient {
     PauseLeft(u32),
     /// A side message.
     Said(SideMessage),
+    /// A snapshot begins.
+    Snapshot {
+        /// Which.
+        label: Label,
+        /// What for.
+        purpose: Purpose,
+        /// Its size.
+        size: u32,
+        /// The bytes of it that the client has already, and that are not sent.
+        from: u32,
+    },
+    /// The next bytes of that snapshot.
+    SnapshotBytes(Vec<u8>),
+    /// Asks for a state, under a ticket. It replaces any earlier request; `None` only does that.
+    Want(u32, Option<Wanted>),
+    /// The client's state differs from the others'.
+    Dissent(Dissent),
+    /// No witness can answer the client's inquiry.
+    NoWitness,
+    /// The relay has nothing more to say about the client's states up to this one.
+    Cleared(FrameNumber),
 }
 
 /// Why a link was closed.
@@ -189,6 +195,8 @@ pub enum Close {
     Stalled,
     /// The client is going to sleep, and will come back on a new link.
     Suspended,
+    /// The client's state kept differing from the agreed one, although it was repaired.
+    Diverged,
 }
 
 /// Why the relay would not let a client in.
@@ -239,6 +247,18 @@ pub enum Refusal {
     /// The relay could not create or read the match's file.
     #[error("the relay cannot use its data folder")]
     Storage,
+    /// A spectator asked for a room in which no match is being played.
+    #[error("no match is being played in that room")]
+    NoSuchRoom,
+    /// The room has as many spectators as it allows.
+    #[error("the room allows {0} spectators, and has that many")]
+    NoMoreSpectators(u16),
+    /// The room has another referee, or is a host's, which takes none.
+    #[error("the room has a referee already, or is run by its host")]
+    NoMoreReferees,
+    /// A download would show what the match's spectators are not yet allowed to see.
+    #[error("that match keeps its spectators behind, so it cannot be downloaded until it ends")]
+    Delayed,
 }
 
 fn range(oldest: u16, newest: u16) -> String {

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::header::check_size;
 use crate::limits::{
-    MAX_COUNTDOWN, MAX_MATCH_LENGTH, MAX_OPTIONS, MAX_SEATS, MAX_SEND_INTERVAL, MAX_STRICT_TIMEOUT,
+    MAX_COUNTDOWN, MAX_MATCH_LENGTH, MAX_OPTIONS, MAX_SEATS, MAX_SEND_INTERVAL,
+    MAX_SPECTATOR_DELAY, MAX_SPECTATORS, MAX_STRICT_TIMEOUT,
 };
 use crate::{InvalidValue, Seat, TickRate};
 
@@ -30,6 +31,27 @@ pub struct RoomSettings {
     pub pausers: Pausers,
     /// The milliseconds for which each of them may, in all.
     pub pause_ms: u32,
+    /// Whose state is right when the players' states differ.
+    pub voting: Voting,
+    /// How many may watch at once.
+    pub spectators: u16,
+    /// The milliseconds of play by which they are kept behind.
+    pub spectator_delay_ms: u32,
+}
+
+/// Who decides which state, and which outcome, is the true one. Under every rule a connected
+/// referee wins, and the host of a hosted match settles what the rule leaves open.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Voting {
+    /// More than half of the players.
+    #[default]
+    Majority,
+    /// More than half of the players, with at least half of each of two teams among them. One
+    /// team then cannot outvote the other into a forged state.
+    Teams,
+    /// No number of players: only a referee.
+    Referee,
 }
 
 /// Who may pause a match.
@@ -64,6 +86,9 @@ impl Default for RoomSettings {
             strict_ms: None,
             pausers: Pausers::Nobody,
             pause_ms: 0,
+            voting: Voting::Majority,
+            spectators: MAX_SPECTATORS,
+            spectator_delay_ms: 0,
         }
     }
 }
@@ -84,7 +109,11 @@ impl RoomSettings {
         if matches!(self.pausers, Pausers::Only(seat) if seat.0 >= seats) {
             return Err(InvalidValue("the seat that may pause is not in the room".into()));
         }
+        if self.spectators > MAX_SPECTATORS {
+            return Err(InvalidValue(format!("a room has at most {MAX_SPECTATORS} spectators")));
+        }
         for (what, length, limit) in [
+            ("spectators' delay", self.spectator_delay(), MAX_SPECTATOR_DELAY),
             ("countdown", self.countdown(), MAX_COUNTDOWN),
             ("strict timeout", self.strict_timeout().unwrap_or_default(), MAX_STRICT_TIMEOUT),
             ("time for pauses", self.pause_time(), MAX_MATCH_LENGTH),
@@ -104,6 +133,11 @@ impl RoomSettings {
     /// How long a frame waits for an input; `None` in a timed room.
     pub fn strict_timeout(&self) -> Option<Duration> {
         self.strict_ms.map(|ms| Duration::from_millis(ms.into()))
+    }
+
+    /// How far the spectators are kept behind.
+    pub fn spectator_delay(&self) -> Duration {
+        Duration::from_millis(self.spectator_delay_ms.into())
     }
 
     /// How long each player who may pause can do so, in all.

@@ -17,6 +17,9 @@ pub struct Config {
     pub abandon_timeout: Duration,
     /// Rooms on one worker. One more is refused.
     pub max_rooms: usize,
+    /// Bytes of one match's log that are kept in memory while the disk refuses them. Past that
+    /// the match goes on unrecorded.
+    pub log_buffer: usize,
     /// For a relay inside a player's process: the room and that player's name. Nobody else can
     /// then create a room.
     pub host: Option<(String, String)>,
@@ -30,6 +33,7 @@ impl Default for Config {
             heartbeat_timeout: Duration::from_secs(10),
             abandon_timeout: Duration::from_secs(600),
             max_rooms: 4096,
+            log_buffer: 32 << 20,
             host: None,
         }
     }

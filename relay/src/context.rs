@@ -53,6 +53,11 @@ impl Context {
         }
     }
 
+    /// Whether this is the name of the player whose process runs the relay.
+    pub(crate) fn is_host(&self, name: &str) -> bool {
+        self.config.host.as_ref().is_some_and(|(_, host)| host == name)
+    }
+
     pub(crate) fn unix_ms(&self) -> u64 {
         (self.unix_time_at_zero + self.now.since(Time::ZERO)).as_millis() as u64
     }

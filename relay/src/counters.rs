@@ -20,6 +20,14 @@ pub struct Counters {
     pub duplicate: u64,
     /// Datagrams and side messages dropped at a limit, or because the socket refused them.
     pub overflow: u64,
+    /// States that clients gave: for keyframes, joiners, repairs and evidence.
+    pub snapshots: u64,
+    /// Times that a client's state was found to differ.
+    pub desyncs: u64,
+    /// Unfinished matches that were taken up from their logs.
+    pub reopened: u64,
+    /// Appends to a log that the disk refused. While they fail, that match is not durable.
+    pub failed_writes: u64,
 }
 
 impl Counters {
@@ -40,5 +48,9 @@ impl AddAssign for Counters {
         self.unauthenticated += other.unauthenticated;
         self.duplicate += other.duplicate;
         self.overflow += other.overflow;
+        self.snapshots += other.snapshots;
+        self.desyncs += other.desyncs;
+        self.reopened += other.reopened;
+        self.failed_writes += other.failed_writes;
     }
 }

@@ -21,4 +21,4 @@ pub use counters::Counters;
 pub use relay::Relay;
 #[cfg(feature = "server")]
 pub use server::Server;
-pub use store::{DiskStore, LogFile, Lookup, MemoryStore, Store};
+pub use store::{Answer, DiskStore, LogFile, MemoryStore, Store};

@@ -3,17 +3,18 @@
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::io;
 use std::net::SocketAddr;
-use std::sync::mpsc::TryRecvError;
+use std::sync::mpsc::{self, Receiver, TryRecvError};
 use std::time::Duration;
 
-use framelock_protocol::Time;
+use framelock_protocol::join::JoinRequest;
 use framelock_protocol::limits::MAX_DATAGRAM;
 use framelock_protocol::link::{ConnectionId, Gate, Hello, Packet, Rejected, Screened};
-use framelock_protocol::message::{Close, JoinRequest, Refusal, ToClient, ToRelay};
+use framelock_protocol::message::{Close, Refusal, ToClient, ToRelay};
+use framelock_protocol::{MatchId, Time};
 
+use crate::LogFile;
 use crate::context::Context;
 use crate::peer::Peer;
-use crate::{LogFile, Lookup};
 
 /// Proven hellos waiting for their turn. More are dropped, and their senders try again.
 const MAX_HELLOS: usize = 1024;
@@ -52,7 +53,7 @@ enum Errand {
         until: Time,
     },
     Searching {
-        lookup: Lookup,
+        lookup: Receiver<io::Result<Option<Box<dyn LogFile>>>>,
         from: u64,
     },
     Downloading {
@@ -91,13 +92,13 @@ impl Lobby {
         }
     }
 
-    /// Returns the guest if it asks for a seat.
+    /// Returns the guest if it asks for a place. `is_secret` tells which matches it may not fetch.
     pub(crate) fn handle_sealed(
         &mut self,
         cx: &mut Context,
         id: ConnectionId,
-        from: SocketAddr,
-        datagram: &[u8],
+        (from, datagram): (SocketAddr, &[u8]),
+        is_secret: impl Fn(&str, Option<MatchId>) -> bool,
     ) -> Option<(Peer, Box<JoinRequest>)> {
         let Some(guest) = self.guests.get_mut(&id) else {
             cx.counters.reject(Rejected::Forged);
@@ -108,7 +109,7 @@ impl Lobby {
             self.remove(id);
             return None;
         }
-        if let Some(request) = guest.listen(cx) {
+        if let Some(request) = guest.listen(cx, is_secret) {
             return self.remove(id).map(|peer| (peer, request));
         }
         guest.serve(cx);
@@ -197,7 +198,11 @@ fn close(cx: &mut Context, peer: &mut Peer, reason: Close) -> Errand {
 
 impl Guest {
     /// Reacts to having been spoken to.
-    fn listen(&mut self, cx: &mut Context) -> Option<Box<JoinRequest>> {
+    fn listen(
+        &mut self,
+        cx: &mut Context,
+        is_secret: impl Fn(&str, Option<MatchId>) -> bool,
+    ) -> Option<Box<JoinRequest>> {
         match &mut self.errand {
             Errand::Unstated { .. } => {}
             Errand::Closed { reason, repeat_at, .. } if cx.now >= *repeat_at => {
@@ -211,7 +216,15 @@ impl Guest {
             Ok(None) => return None,
             Ok(Some(ToRelay::Join(request))) => return Some(request),
             Ok(Some(ToRelay::Fetch { room, match_id, from })) => {
-                self.errand = Errand::Searching { lookup: cx.store.find(&room, match_id), from };
+                self.errand = match is_secret(&room, match_id) {
+                    true => close(cx, &mut self.peer, Close::Refused(Refusal::Delayed)),
+                    false => {
+                        let (answer, lookup) = mpsc::channel();
+                        // The client may be gone by the time of the answer.
+                        cx.store.find(&room, match_id, Box::new(move |it| _ = answer.send(it)));
+                        Errand::Searching { lookup, from }
+                    }
+                };
                 return None;
             }
             Ok(Some(_)) => "the first message is neither a join nor a fetch",
@@ -254,7 +267,10 @@ impl Guest {
         let size = file.size();
         while *sent < size && self.peer.link.wants_bulk() && cx.bulk.is_open(cx.now) {
             let mut bytes = vec![0; DOWNLOAD_CHUNK.min(size - *sent) as usize];
-            file.read_at(*sent, &mut bytes).map_err(unreadable)?;
+            match file.read_at(*sent, &mut bytes) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
+                read => read.map_err(unreadable)?,
+            }
             *sent += bytes.len() as u64;
             cx.bulk.spend(cx.now, bytes.len());
             self.peer.link.send_message(&ToClient::File { size, bytes });

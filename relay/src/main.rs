@@ -63,6 +63,10 @@ struct Serve {
     /// Rooms on each worker [default: 4096]
     #[arg(long, env = "FRAMELOCK_MAX_ROOMS", value_name = "N")]
     max_rooms: Option<NonZero<usize>>,
+    /// Memory for each match's log while the disk refuses it; past that the match goes on
+    /// unrecorded [default: 32]
+    #[arg(long, env = "FRAMELOCK_LOG_BUFFER", value_name = "MIB", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    log_buffer: Option<u16>,
 }
 
 fn address(text: &str) -> Result<SocketAddr, String> {
@@ -86,20 +90,24 @@ impl Serve {
         config.heartbeat_timeout = self.heartbeat_timeout.unwrap_or(config.heartbeat_timeout);
         config.abandon_timeout = self.abandon_timeout.unwrap_or(config.abandon_timeout);
         config.max_rooms = self.max_rooms.map_or(config.max_rooms, NonZero::get);
+        config.log_buffer = self.log_buffer.map_or(config.log_buffer, |mib| usize::from(mib) << 20);
         config
     }
 
     async fn run(&self, json: bool) -> Result<Counters, String> {
         let Self { listen, data, .. } = self;
-        let store = DiskStore::open(data)
-            .map_err(|error| format!("cannot keep matches in {}: {error}", data.display()))?;
+        let unusable = |error| format!("cannot keep matches in {}: {error}", data.display());
+        let store = DiskStore::open(data).map_err(unusable)?;
         // Before the address is printed, so that whoever reads it can already interrupt us.
         let interrupted =
             interruption().map_err(|error| format!("cannot catch signals: {error}"))?;
         let cores = || std::thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN);
         let server =
             Server::start(*listen, self.workers.unwrap_or_else(cores), &self.config(), &store)
-                .map_err(|error| format!("cannot listen on {listen}: {error}"))?;
+                .map_err(|error| match error.kind() {
+                    io::ErrorKind::ResourceBusy => unusable(error),
+                    _ => format!("cannot listen on {listen}: {error}"),
+                })?;
         let address = server.address();
         let line = match json {
             true => serde_json::json!({ "listening": address }).to_string(),
@@ -123,6 +131,8 @@ impl Serve {
 #[cfg(unix)]
 fn interruption() -> io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
+    // By default a file that reaches its size limit kills the process. Caught, the write fails.
+    drop(signal(SignalKind::from_raw(nix::sys::signal::SIGXFSZ as i32))?);
     let (mut interrupt, mut terminate) =
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     Ok(async move {
@@ -163,16 +173,8 @@ async fn main() -> ExitCode {
         .with_target(false)
         .init();
     match serve.run(json).await {
-        Ok(Counters { frames, slips, malformed, unauthenticated, duplicate, overflow, .. }) => {
-            tracing::info!(
-                frames,
-                slips,
-                malformed,
-                unauthenticated,
-                duplicate,
-                overflow,
-                "stopped"
-            );
+        Ok(totals) => {
+            tracing::info!(?totals, "stopped");
             ExitCode::SUCCESS
         }
         Err(error) => {

@@ -2,19 +2,21 @@
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
+use std::io;
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use framelock_protocol::join::{JoinRequest, Role};
 use framelock_protocol::link::{self, ConnectionId, Gate};
-use framelock_protocol::message::{Close, JoinRequest, Refusal};
-use framelock_protocol::{Entropy, MatchId, Seat, Time};
+use framelock_protocol::message::{Close, Refusal};
+use framelock_protocol::{Entropy, MatchId, Time};
 use slotmap::{DefaultKey as RoomKey, SlotMap};
 
 use crate::context::Context;
 use crate::lobby::Lobby;
 use crate::peer::Peer;
-use crate::room::Room;
-use crate::{Config, Counters, Store};
+use crate::room::{Place, Room, Write};
+use crate::{Config, Counters, LogFile, Store};
 
 /// A relay's logic, to be driven by a socket loop or by a test.
 ///
@@ -25,18 +27,34 @@ pub struct Relay {
     cx: Context,
     lobby: Lobby,
     rooms: SlotMap<RoomKey, Timed>,
-    seats: HashMap<ConnectionId, (RoomKey, Seat)>,
+    places: HashMap<ConnectionId, (RoomKey, Place)>,
     /// Rooms whose match has not ended.
     by_name: HashMap<String, RoomKey>,
     by_match: HashMap<MatchId, RoomKey>,
     /// An entry counts only while it equals its room's `wake_at`.
     timers: BinaryHeap<Reverse<(Time, RoomKey)>>,
+    /// Rooms with something for their file, each once.
+    unwritten: Vec<RoomKey>,
+    /// Empty between calls, and kept for its memory.
+    writes: Writes,
     has_had_a_room: bool,
+}
+
+/// Appends that are out of their rooms' hands, so that making them needs no relay.
+#[derive(Default)]
+pub(crate) struct Writes(Vec<(RoomKey, Write)>);
+
+impl Writes {
+    /// Blocks for as long as the disk takes.
+    pub(crate) fn run(&mut self) {
+        self.0.iter_mut().for_each(|(_, write)| write.run());
+    }
 }
 
 struct Timed {
     room: Room,
     wake_at: Time,
+    is_unwritten: bool,
 }
 
 impl Relay {
@@ -55,12 +73,27 @@ impl Relay {
             lobby: Lobby::new(Gate::new(entropy.fork())),
             cx: Context::new(config, Box::new(store), entropy, unix_time),
             rooms: SlotMap::new(),
-            seats: HashMap::new(),
+            places: HashMap::new(),
             by_name: HashMap::new(),
             by_match: HashMap::new(),
             timers: BinaryHeap::new(),
+            unwritten: Vec::new(),
+            writes: Writes::default(),
             has_had_a_room: false,
         }
+    }
+
+    /// Takes up a match from a file that [`Store::unfinished`] gave. Its clients then come back
+    /// by themselves. A torn tail is cut off; a file with any other flaw is left as it is.
+    pub fn reopen(&mut self, now: Time, file: Box<dyn LogFile>) -> io::Result<()> {
+        self.cx.now = now;
+        let room = Room::reopen(&mut self.cx, file)?;
+        if self.by_match.contains_key(&room.match_id()) {
+            return Err(io::Error::other("another file holds the same match"));
+        }
+        let key = self.insert(room);
+        self.tidy(key);
+        Ok(())
     }
 
     /// Takes in a datagram. A bad one is counted and dropped.
@@ -69,11 +102,16 @@ impl Relay {
         let Some(id) = ConnectionId::of(datagram) else {
             return self.lobby.handle_unsealed(&mut self.cx, from, datagram);
         };
-        if let Some(&(key, seat)) = self.seats.get(&id) {
-            self.rooms[key].room.handle(&mut self.cx, seat, from, datagram);
-            self.tidy(key);
-        } else if let Some((peer, request)) =
-            self.lobby.handle_sealed(&mut self.cx, id, from, datagram)
+        if let Some(&(key, place)) = self.places.get(&id) {
+            self.rooms[key].room.handle(&mut self.cx, place, from, datagram);
+            return self.tidy(key);
+        }
+        let is_secret = |room: &str, match_id: Option<MatchId>| {
+            let key = match_id.map_or(self.by_name.get(room), |id| self.by_match.get(&id));
+            key.is_some_and(|&key| self.rooms[key].room.is_secret())
+        };
+        if let Some((peer, request)) =
+            self.lobby.handle_sealed(&mut self.cx, id, (from, datagram), is_secret)
         {
             self.join(peer, *request);
         }
@@ -92,7 +130,7 @@ impl Relay {
                 self.tidy(key);
             }
         }
-        self.lobby.advance(&mut self.cx, |id| self.seats.contains_key(&id));
+        self.lobby.advance(&mut self.cx, |id| self.places.contains_key(&id));
     }
 
     /// When [`advance`](Self::advance) next has work. It may be in the past.
@@ -100,8 +138,51 @@ impl Relay {
         self.timers.peek().map_or(Time::NEVER, |timer| timer.0.0).min(self.lobby.deadline())
     }
 
-    /// Hands over the datagrams to send, each with its address, and forgets them.
+    /// Writes what is new to the logs. Then it hands over the datagrams to send, each with its
+    /// address, and forgets them. So no client sees a frame that the store has not been given.
     pub fn send<R>(
+        &mut self,
+        send: impl FnOnce(&mut dyn Iterator<Item = (SocketAddr, &[u8])>) -> R,
+    ) -> R {
+        let mut writes = self.take_writes();
+        writes.run();
+        self.finish_writes(writes);
+        self.send_unwritten(send)
+    }
+
+    #[cfg(feature = "server")]
+    pub(crate) fn has_writes(&self) -> bool {
+        !self.unwritten.is_empty()
+    }
+
+    pub(crate) fn take_writes(&mut self) -> Writes {
+        let mut writes = std::mem::take(&mut self.writes);
+        for key in self.unwritten.drain(..) {
+            if let Some(timed) = self.rooms.get_mut(key) {
+                timed.is_unwritten = false;
+                writes.0.extend(timed.room.take_write(self.cx.now).map(|write| (key, write)));
+            }
+        }
+        writes
+    }
+
+    pub(crate) fn finish_writes(&mut self, mut writes: Writes) {
+        for (key, write) in writes.0.drain(..) {
+            self.cx.counters.failed_writes += u64::from(write.has_failed());
+            if let Some(Timed { room, .. }) = self.rooms.get_mut(key) {
+                room.finish_write(self.cx.now, write);
+                // Its end record may be all that it was waiting for.
+                if room.is_sealed() {
+                    room.advance(&mut self.cx);
+                }
+                self.tidy(key);
+            }
+        }
+        self.writes = writes;
+    }
+
+    /// As [`send`](Self::send), without the logs.
+    pub(crate) fn send_unwritten<R>(
         &mut self,
         send: impl FnOnce(&mut dyn Iterator<Item = (SocketAddr, &[u8])>) -> R,
     ) -> R {
@@ -149,10 +230,10 @@ impl Relay {
             Err(reason) => return self.refuse(peer, reason),
         };
         let room = &mut self.rooms[key].room;
-        match room.choose_seat(&request, peer.serial) {
-            Ok(seat) => {
-                self.seats.insert(id, (key, seat));
-                room.seat(&mut self.cx, seat, peer, request);
+        match room.choose_place(&self.cx, &request, peer.serial) {
+            Ok(place) => {
+                self.places.insert(id, (key, place));
+                room.admit(&mut self.cx, place, peer, request);
             }
             Err(reason) => self.refuse(peer, reason),
         }
@@ -172,11 +253,14 @@ impl Relay {
         if id.route() != link::route(&request.room) {
             return Err(invalid("the handshake's route is not the room's".into()));
         }
-        if let Some((match_id, _)) = request.resume {
-            return self.by_match.get(&match_id).copied().ok_or(no_match);
+        if let Some(resume) = request.resume {
+            return self.by_match.get(&resume.match_id).copied().ok_or(no_match);
         }
         if let Some(&key) = self.by_name.get(&request.room) {
             return Ok(key);
+        }
+        if request.role == Role::Spectator {
+            return Err(Close::Refused(Refusal::NoSuchRoom));
         }
         if let Some((room, host)) = &self.cx.config.host {
             if *room != request.room || self.has_had_a_room || self.cx.has_host_left {
@@ -192,20 +276,32 @@ impl Relay {
         }
         self.has_had_a_room = true;
         let room = Room::new(&mut self.cx, request);
-        let match_id = room.match_id();
-        let key = self.rooms.insert(Timed { room, wake_at: Time::NEVER });
-        self.by_name.insert(request.room.clone(), key);
+        Ok(self.insert(room))
+    }
+
+    /// Of two unfinished matches in one room, the later gets its name.
+    fn insert(&mut self, room: Room) -> RoomKey {
+        let (name, match_id) = (room.name().to_owned(), room.match_id());
+        let is_latest = !room.has_ended()
+            && self.by_name.get(&name).is_none_or(|&it| self.rooms[it].room.match_id() < match_id);
+        let key = self.rooms.insert(Timed { room, wake_at: Time::NEVER, is_unwritten: false });
+        if is_latest {
+            self.by_name.insert(name, key);
+        }
         self.by_match.insert(match_id, key);
-        Ok(key)
+        key
     }
 
     /// Brings the indexes up to date with whatever a room just did.
     fn tidy(&mut self, key: RoomKey) {
         while let Some((peer, reason)) = self.cx.dismissed.pop() {
-            self.seats.remove(&peer.link.id());
+            self.places.remove(&peer.link.id());
             self.lobby.dismiss(&mut self.cx, peer, reason);
         }
-        let Timed { room, wake_at } = &mut self.rooms[key];
+        let Timed { room, wake_at, is_unwritten } = &mut self.rooms[key];
+        if room.wants_write(self.cx.now) && !std::mem::replace(is_unwritten, true) {
+            self.unwritten.push(key);
+        }
         if room.has_ended() && self.by_name.get(room.name()) == Some(&key) {
             self.by_name.remove(room.name());
         }

@@ -23,6 +23,9 @@ fn every_golden_match_ends_on_its_hash() {
         );
         assert_eq!(log["complete"], complete == "yes", "{name}");
         assert_ne!(log["hashes_checked"], 0, "{name}");
+        let sought =
+            desk.run(&format!("{command} replay seek {name} --to {frames} --json")).object();
+        assert!(sought["hash"] == hash && sought["simulated_from"] != 0, "{sought}");
         listed.push(name.to_owned());
     }
     let files = fs::read_dir(path("")).unwrap().map(|file| file.unwrap().file_name());

@@ -6,5 +6,7 @@ mod hosting;
 mod manual;
 mod matches;
 mod process;
+mod recovery;
 mod second_game;
+mod stalls;
 mod tools;

@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::process::{Desk, Process, Relay};
 
 #[track_caller]
-fn assert_agree(bots: &[Value], log: &Value) {
+pub(crate) fn assert_agree(bots: &[Value], log: &Value) {
     for bot in bots {
         assert_eq!((&bot["frames"], &bot["hash"]), (&log["frames"], &log["hash"]), "{bot}");
         assert_eq!(bot["commands_applied"], bot["commands_sent"], "{bot}");

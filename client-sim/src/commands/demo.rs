@@ -111,7 +111,7 @@ impl<B: Bot> Show<'_, B> {
         self.wait(is_past(KILL_AT), "bot-2 is killed, and a new client starts under its name")?;
         self.bots[2].1.cut_for(TIME_LIMIT);
         self.bots[2] = self.start(2)?;
-        self.wait(is_live(2), "bot-2 has its seat, and has fast-forwarded from frame 0")?;
+        self.wait(is_live(2), "bot-2 has its seat, and has caught up")?;
         self.wait(|_| false, "everyone has left")
     }
 

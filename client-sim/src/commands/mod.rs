@@ -4,8 +4,9 @@ pub(crate) mod bench;
 mod bots;
 pub(crate) mod check;
 mod demo;
+mod desync;
 mod reconnect;
-mod replay;
+pub(crate) mod replay;
 pub(crate) mod soak;
 
 use std::net::ToSocketAddrs;
@@ -39,6 +40,8 @@ enum Command {
     Bots(bots::Bots),
     #[command(subcommand)]
     Replay(replay::Command),
+    #[command(subcommand)]
+    Desync(desync::Command),
     Reconnect(reconnect::Reconnect),
     Soak(soak::Soak),
     Check(check::Check),
@@ -60,6 +63,7 @@ impl Cli {
             Command::Demo(demo) => demo.run::<B>(assets, output),
             Command::Bots(bots) => bots.run::<B>(assets, output),
             Command::Replay(replay) => replay.run::<B::Game>(assets, output),
+            Command::Desync(desync) => desync.run(output),
             Command::Reconnect(reconnect) => reconnect.run::<B>(assets, output),
             Command::Soak(soak) => soak.run::<B>(assets, output),
             Command::Check(check) => check.run::<B>(assets, output),

@@ -1,6 +1,7 @@
 //! `reconnect`: how long a restarted process takes to be back in a long match.
 
 use std::net::Ipv4Addr;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -17,12 +18,16 @@ use crate::runner::{Runner, bot};
 use crate::world::World;
 
 const ROOM: &str = "drill";
-/// Real time for the rejoin and the last second of play.
+/// Real time for a rejoin, and for the last second of play.
 const TIME_LIMIT: Duration = Duration::from_secs(120);
+/// One rejoin takes so little time that a single wake-up of a thread would show.
+const REJOINS: usize = 9;
+/// The play between two of them.
+const INTERVAL: Duration = Duration::from_millis(100);
 
-/// Play a long match in virtual time, then time a rejoin over a real socket
+/// Play a long match in virtual time, then time rejoins over a real socket and give their median
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  framelock-sim reconnect --minutes 20 --no-snapshot")]
+#[command(after_help = "Example:\n  framelock-sim reconnect --minutes 20")]
 pub(super) struct Reconnect {
     /// The length of the match before the rejoin
     #[arg(long, value_name = "M", default_value_t = 20.0, value_parser = |text: &str| super::number(text, 0.01, 1400.0))]
@@ -42,6 +47,15 @@ pub(super) struct Reconnect {
     /// The seed of the match, the bots and the network
     #[arg(long, default_value_t = 1)]
     seed: u64,
+    /// Keep the match's replay in this file
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+}
+
+/// From `connect` until live.
+struct Rejoin {
+    time: Duration,
+    simulated_from: FrameNumber,
 }
 
 impl Reconnect {
@@ -55,22 +69,30 @@ impl Reconnect {
         let (down, up) = links
             .fold((0, 0), |(down, up), link| (link.down.bytes.max(down), link.up.bytes.max(up)));
         let [down, up] = [down, up].map(|bytes| (bytes as f64 / length.as_secs_f64()).round());
-        let log =
-            data.path().read_dir()?.map(|file| Ok(file?.metadata()?.len())).sum::<Result<u64>>()?;
+        let file = data.path().read_dir()?.next().context("the relay wrote no file")??.path();
+        let log = file.metadata()?.len();
 
-        let (rejoin, hashes_agree) = self.rejoin::<B>(world, assets)?;
-        let rejoin_ms = (rejoin.as_secs_f64() * 1e4).round() / 10.0;
+        let (mut rejoins, hashes_agree) = self.rejoin::<B>(world, assets)?;
+        if let Some(path) = &self.out {
+            super::replay::save(path, &std::fs::read(file)?)?;
+        }
+        rejoins.sort_by_key(|rejoin| rejoin.time);
+        let ms = |index: usize| (rejoins[index].time.as_secs_f64() * 1e4).round() / 10.0;
+        let (rejoin_ms, slowest_ms) = (ms(REJOINS / 2), ms(REJOINS - 1));
+        let simulated_from = rejoins[REJOINS / 2].simulated_from;
         let json = json!({
             "frames": frames,
             "rejoin_ms": rejoin_ms,
-            "simulated_from": 0,
+            "slowest_rejoin_ms": slowest_ms,
+            "simulated_from": simulated_from,
             "hashes_agree": hashes_agree,
             "down_bytes_per_second": down,
             "up_bytes_per_second": up,
             "log_bytes": log,
         });
         let text = format!(
-            "live again in {rejoin_ms} ms, after fast-forwarding {frames} frames\n\
+            "live again in {rejoin_ms} ms after {frames} frames, simulating from frame \
+             {simulated_from}; the slowest of {REJOINS} rejoins took {slowest_ms} ms\n\
              the busiest player's UDP payload was {down} B/s down and {up} B/s up; \
              the log is {log} bytes"
         );
@@ -86,14 +108,15 @@ impl Reconnect {
         length: Duration,
     ) -> Result<()> {
         for index in 0..self.players {
-            let join = super::join::<B>(ROOM, index, self.players, self.seed);
+            // Saving every state would make the virtual part several times longer.
+            let join = super::join::<B>(ROOM, index, self.players, self.seed).desync_memory(0);
             let actor = world.start(join, Conditions::new(self.rtt, 0, self.loss))?;
             actor.runner.play(bot::<B>(self.seed, index.into()));
         }
         let bar = progress("frames", frames.0);
         let mut shown = 0;
         world.run_until(length + TIME_LIMIT, |world| {
-            let closed = world.relay.counters().frames;
+            let closed = world.counters().frames;
             if std::mem::replace(&mut shown, closed) != closed {
                 bar.set_position(closed);
             }
@@ -105,12 +128,12 @@ impl Reconnect {
     }
 
     /// Kills the first player, moves the relay and the others to real sockets, and starts the
-    /// first again. Returns the time until it is live, and whether all end on one hash.
+    /// first again, several times. Returns those rejoins, and whether all end on one hash.
     fn rejoin<B: Bot>(
         &self,
         world: World<B::Game>,
         assets: &Assets<B>,
-    ) -> Result<(Duration, bool)> {
+    ) -> Result<(Vec<Rejoin>, bool)> {
         let World { relay, now, mut actors, .. } = world;
         actors.remove(0).kill();
         let server = Server::adopt((Ipv4Addr::LOCALHOST, 0).into(), relay, now)?;
@@ -122,31 +145,42 @@ impl Reconnect {
             runners.push(actor.runner);
         }
 
-        let began = Instant::now();
-        let join = super::join::<B>(ROOM, 0, self.players, self.seed);
-        runners.insert(0, Runner::new(Client::connect(&address, join, Arc::clone(assets))?));
-        runners[0].play(bot::<B>(self.seed, 0));
-        poll(&mut runners, began, |runners| {
-            matches!(runners[0].client.status(), Status::Live | Status::Ended(_))
-        })?;
-        let rejoin = began.elapsed();
+        let mut join = super::join::<B>(ROOM, 0, self.players, self.seed);
+        if self.no_snapshot {
+            join = join.without_snapshots();
+        }
+        // A client that is dropped says goodbye, and a killed process does not.
+        let (mut rejoins, mut killed) = (Vec::new(), Vec::new());
+        for round in 0..REJOINS {
+            let settled = Instant::now() + INTERVAL;
+            poll(&mut runners, |_| Instant::now() >= settled)?;
+            killed.extend((round > 0).then(|| runners.remove(0)));
+            let began = Instant::now();
+            runners.insert(
+                0,
+                Runner::new(Client::connect(&address, join.clone(), Arc::clone(assets))?),
+            );
+            runners[0].play(bot::<B>(self.seed, 0));
+            poll(&mut runners, |all| {
+                matches!(all[0].client.status(), Status::Live | Status::Ended(_))
+            })?;
+            let simulated_from = runners[0].client.stats().simulated_from;
+            rejoins.push(Rejoin { time: began.elapsed(), simulated_from });
+        }
 
         let last = runners.iter().map(Runner::frames).max().unwrap_or_default()
             + super::usual_rate::<B::Game>()?.hz();
         for runner in &mut runners {
             runner.until(last);
         }
-        poll(&mut runners, began, |runners| runners.iter().all(Runner::has_ended))?;
+        poll(&mut runners, |runners| runners.iter().all(Runner::has_ended))?;
         let results = runners.iter().map(Runner::result).collect::<Result<Vec<_>>>()?;
-        Ok((rejoin, results.iter().all(|result| *result == results[0])))
+        Ok((rejoins, results.iter().all(|result| *result == results[0])))
     }
 }
 
-fn poll<G: Game>(
-    runners: &mut [Runner<G>],
-    began: Instant,
-    done: impl Fn(&[Runner<G>]) -> bool,
-) -> Result<()> {
+fn poll<G: Game>(runners: &mut [Runner<G>], done: impl Fn(&[Runner<G>]) -> bool) -> Result<()> {
+    let began = Instant::now();
     loop {
         let before = runners[0].frames();
         for runner in &mut *runners {

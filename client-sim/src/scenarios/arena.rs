@@ -9,7 +9,7 @@ use crate::runner::bot;
 pub(crate) fn bots(players: usize, link: Conditions, join: impl Fn(Join) -> Join) -> Story<Arena> {
     let mut story = Story::of(Map::standard());
     for index in 0..players {
-        let client = story.join(join(player(index, players)), link);
+        let client = story.join(join(player(index, players).desync_memory(0)), link);
         story.actors[client].runner.play(bot::<ArenaBot>(1, index as u64));
     }
     story.until_status(0, &Status::Live);
@@ -59,7 +59,7 @@ fn a_ten_player_match_stays_within_its_byte_budget() {
             link.up.bytes
         );
     }
-    assert!(story.replay().bytes().len() < 3600 * 11);
+    assert!(story.replay().bytes().len() < 1_000_000 / 20);
 }
 
 #[test]

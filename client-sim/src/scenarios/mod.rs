@@ -2,8 +2,10 @@
 
 mod arena;
 mod clocks;
+mod colony;
 mod commands;
 mod cues;
+mod desyncs;
 mod determinism;
 mod endings;
 mod joining;
@@ -15,9 +17,15 @@ mod playout;
 mod prediction;
 mod reconnecting;
 mod replays;
+mod restarts;
+mod resuming;
 mod rewinding;
+mod rogue;
 mod smoothing;
+mod snapshots;
+mod spectators;
 mod storage;
 mod story;
 mod strict;
 mod violations;
+mod voting;

@@ -136,7 +136,7 @@ fn a_rejoin_at_frame_54000_reports_progress_keeps_the_window_alive_and_marks_eve
     let mut story = long_match();
     story.client(1).command(&note(1)).unwrap();
     story.wait(secs(1));
-    let again = story.join(player(0, 2), rtt(20));
+    let again = story.join(player(0, 2).without_snapshots(), rtt(20));
     story.actors[again].link().step_cost = Duration::from_micros(20);
     let mut progress = vec![0];
     story.until(|world| match world.actors[again].runner.client.status() {
@@ -161,7 +161,7 @@ fn a_rejoin_at_frame_54000_reports_progress_keeps_the_window_alive_and_marks_eve
 #[test]
 fn a_client_too_slow_ever_to_catch_up_is_told_so() {
     let mut story = long_match();
-    let again = story.join(player(0, 2), rtt(20));
+    let again = story.join(player(0, 2).without_snapshots(), rtt(20));
     story.actors[again].link().step_cost = ms(20);
     assert_eq!(story.ending(again), Ending::TooSlow);
     assert_eq!(story.presences(1, 0).last().unwrap().1, Presence::CatchingUp);
@@ -174,7 +174,7 @@ fn a_slow_client_is_not_outrun_by_a_match_that_stands_still() {
     story.wait(secs(20));
     story.client(1).pause().unwrap();
     story.actors[0].kill();
-    let again = story.join(player(0, 2), rtt(20));
+    let again = story.join(player(0, 2).without_snapshots(), rtt(20));
     story.actors[again].link().step_cost = ms(20);
     story
         .until(|world| matches!(world.actors[again].runner.client.status(), Status::Paused { .. }));
@@ -190,7 +190,10 @@ fn a_link_gets_longer_than_a_machine_before_it_counts_as_too_slow() {
     story.actors[1].runner.play(Box::new(busy));
     story.wait(secs(60));
     story.actors[0].kill();
-    let again = story.join(player(0, 2), Conditions { bytes_per_second: Some(3_000), ..rtt(100) });
+    let again = story.join(
+        player(0, 2).without_snapshots(),
+        Conditions { bytes_per_second: Some(3_000), ..rtt(100) },
+    );
     assert!(story.until_status(again, &Status::Ended(Ending::TooSlow)) > secs(30));
 }
 
@@ -205,7 +208,10 @@ fn a_long_catch_up_over_a_slow_link_arrives_because_progress_counts_as_life() {
     assert!(story.replay().bytes().len() > 1_000_000);
 
     story.actors[0].kill();
-    let again = story.join(player(0, 2), Conditions { bytes_per_second: Some(20_000), ..rtt(100) });
+    let again = story.join(
+        player(0, 2).without_snapshots(),
+        Conditions { bytes_per_second: Some(20_000), ..rtt(100) },
+    );
     assert!(story.until_status(again, &Status::Live) < secs(70));
     assert_eq!(story.client(again).stats().reconnects, 0);
     story.finish();
@@ -224,7 +230,7 @@ fn a_client_gives_up_on_a_relay_that_never_answers() {
 #[test]
 fn a_client_notices_a_relay_that_restarted_without_its_match() {
     let mut story = Story::live(1, rtt(50));
-    story.relay = crate::world::new_relay(&mut story.rng, framelock_relay::MemoryStore::default());
+    story.start_relay(framelock_relay::MemoryStore::default()).unwrap();
     let took = story.until(|world| world.is_over());
     assert_eq!(story.ending(0), Ending::Refused(Refusal::NoSuchMatch));
     assert!(took < secs(1));

@@ -8,10 +8,13 @@ pub(crate) use framelock::{
     Client, EndReason, Ending, FrameNumber, Game, Join, LeaveReason, Presence, Refusal, Replay,
     Seat, Status,
 };
-use framelock::{Event, Hash};
+use framelock::{Event, Hash, Stats};
+use framelock_protocol::log::LogReader;
+pub(crate) use framelock_protocol::log::Record;
 use framelock_relay::MemoryStore;
 
 pub(crate) use super::ledger::{Ledger, Line, WIN, note, padded};
+use crate::commands::replay::verify;
 pub(crate) use crate::network::Conditions;
 use crate::runner::Runner;
 use crate::world::World;
@@ -149,7 +152,7 @@ impl<G: Game> Story<G> {
 
     /// How many frames the relay has closed.
     pub(crate) fn closed(&self) -> u32 {
-        self.relay.counters().frames as u32
+        self.counters().frames as u32
     }
 
     pub(crate) fn cut(&mut self, client: usize, length: Duration) {
@@ -211,18 +214,33 @@ impl<G: Game> Story<G> {
         Replay::from_bytes(self.store.files().remove(0)).unwrap()
     }
 
+    /// What `pick` makes of the first match's records.
+    pub(crate) fn records<T>(&self, pick: impl FnMut(Record<'_>) -> Option<T>) -> Vec<T> {
+        let file = self.store.files().remove(0);
+        LogReader::open(&file).unwrap().1.map(Result::unwrap).filter_map(pick).collect()
+    }
+
+    pub(crate) fn stats(&self, client: usize) -> Stats {
+        self.actors[client].runner.client.stats()
+    }
+
+    /// Kills the relay, and starts another on the same store after `outage`.
+    pub(crate) fn restart_relay(&mut self, outage: Duration) {
+        self.kill_relay();
+        self.wait(outage);
+        self.world.start_relay(self.store.clone()).unwrap();
+    }
+
     /// Everyone who is still playing leaves at one frame. They and the log must agree there.
     #[track_caller]
     pub(crate) fn finish(&mut self) -> Hash {
-        let last = FrameNumber(self.closed() + 150);
+        let last = self.replay().frames().max(FrameNumber(self.closed())) + 150;
         let is_playing =
             |&it: &usize| !self.actors[it].is_killed() && !self.actors[it].runner.has_ended();
         let playing: Vec<usize> = (0..self.actors.len()).filter(is_playing).collect();
         playing.iter().for_each(|&client| _ = self.actors[client].runner.until(last));
         self.until(|world| world.is_over());
-        let mut playback = self.replay().play::<G>(Arc::clone(&self.assets)).unwrap();
-        playback.seek(last).unwrap();
-        let hash = playback.simulation().hash().unwrap();
+        let hash = verify::<G>(&self.replay(), &self.assets, Some(last)).unwrap().hash;
         assert!(!playing.is_empty());
         for client in playing {
             assert_eq!(

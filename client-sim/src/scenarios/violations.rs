@@ -1,96 +1,10 @@
 //! A seated client that breaks the protocol or lies. It may hurt only itself.
 
-use framelock::{Audience, Hash, Outcome, Player, Rng, RoomSettings, Sight};
-use framelock_protocol::limits::MAX_DATAGRAM;
-use framelock_protocol::link::{self, Answer, Dial, Link, Packet};
-use framelock_protocol::live::{Inputs, Uplink};
-use framelock_protocol::log::{LogReader, Record};
-use framelock_protocol::message::{Close, JoinRequest, StateHash, ToClient, ToRelay};
-use framelock_protocol::{Entropy, InputBytes};
+use framelock::{Audience, Finding, Hash, Outcome, Rng, Sight};
+use framelock_protocol::message::{Close, StateHash, ToClient, ToRelay};
 
+use super::rogue::{Rogue, request};
 use super::story::*;
-use crate::network::Wire;
-
-/// A client written by hand, on a link with no delay.
-struct Rogue {
-    wire: Wire,
-    link: Link,
-    closed: Option<Close>,
-    heard: Vec<ToClient>,
-}
-
-fn request(seats: u8) -> JoinRequest {
-    let mut settings = RoomSettings::default();
-    settings.seats = seats;
-    JoinRequest {
-        room: "room".into(),
-        player: Player { name: "rogue".into(), ..Player::default() },
-        game: Ledger::ID.into(),
-        assets: Hash::of(&0_u8).unwrap(),
-        settings,
-        seed: None,
-        instance: [1; 8],
-        resume: None,
-    }
-}
-
-impl Rogue {
-    fn connect(story: &mut Story, room: &str) -> Self {
-        let wire = story.wire(rtt(0));
-        let mut dial = Dial::new(link::route(room), false, &mut Entropy::new([9; 32]));
-        loop {
-            wire.state().up.send(story.now, &rtt(0), dial.hello());
-            story.wait(ms(1));
-            let answer = wire.state().down.receive(story.now).unwrap();
-            if let Answer::Accepted(link) = dial.handle(story.now, &answer).unwrap() {
-                return Self { wire, link: *link, closed: None, heard: Vec::new() };
-            }
-        }
-    }
-
-    /// A match of `honest` clients and, in the last seat, a rogue.
-    fn among(honest: usize) -> (Story, Self) {
-        let mut story = Story::new();
-        (0..honest).for_each(|index| _ = story.seat(player(index, honest + 1), rtt(20)));
-        let mut rogue = Self::connect(&mut story, "room");
-        rogue.say(&mut story, &ToRelay::Join(request(2).into()));
-        rogue.say(&mut story, &ToRelay::Ready);
-        story.until_status(0, &Status::Live);
-        (story, rogue)
-    }
-
-    fn say(&mut self, story: &mut Story, message: &ToRelay) {
-        self.link.send_message(message);
-        self.exchange(story);
-    }
-
-    fn send(&mut self, story: &mut Story, plaintext: &[u8]) {
-        self.link
-            .send_live(plaintext, |sealed| self.wire.state().up.send(story.now, &rtt(0), sealed));
-        self.exchange(story);
-    }
-
-    fn hold(&mut self, story: &mut Story, input: &[u8]) {
-        let changes = [(FrameNumber(0), InputBytes::new(input).unwrap())].into_iter().collect();
-        let inputs = Some(Inputs { changes, ..Inputs::default() });
-        let mut plaintext = Vec::new();
-        Uplink { inputs, ..Uplink::default() }.encode(&mut plaintext);
-        self.send(story, &plaintext);
-    }
-
-    fn exchange(&mut self, story: &mut Story) {
-        self.link.flush(story.now, |sealed| self.wire.state().up.send(story.now, &rtt(0), sealed));
-        story.wait(ms(2));
-        while let Some(datagram) = self.wire.state().down.receive(story.now) {
-            if let Ok(Packet::Close(reason)) =
-                self.link.open(story.now, &datagram, &mut [0; MAX_DATAGRAM])
-            {
-                self.closed = Some(reason);
-            }
-        }
-        self.heard.extend(std::iter::from_fn(|| self.link.next_message::<ToClient>().ok()?));
-    }
-}
 
 fn command(number: u32, frame: u32, payload: Vec<u8>) -> ToRelay {
     ToRelay::Command { number, frame: FrameNumber(frame), sight: Sight::default(), payload }
@@ -123,12 +37,19 @@ fn an_input_that_does_not_decode_is_neutral_and_such_a_command_is_skipped() {
 #[test]
 fn breaking_a_limit_closes_only_that_connection_and_says_why() {
     let flood = (0..257).map(|number| command(number, u32::MAX, vec![1, 0])).collect();
+    let backwards =
+        Finding { frame: FrameNumber(9), ..Finding::between(FrameNumber(0), FrameNumber(1)) };
     let cases = [
         (vec![command(0, 0, vec![0; 8193])], "a command is over the size limit"),
         (vec![ToRelay::Say(Audience::All, vec![0; 1025])], "a side message is over the size limit"),
         (vec![command(1, 0, vec![1, 0])], "a command's number leaves a gap"),
         (vec![command(0, 0, vec![0; 17_000])], "a message is over the size limit"),
         (flood, "more commands were sent than the window allows"),
+        (vec![ToRelay::Inquire(vec![false_state(1); 257])], "an inquiry lists too many states"),
+        (
+            vec![ToRelay::Finding { finding: backwards, concedes: false }],
+            "a finding is over its limits",
+        ),
         (vec![ToRelay::Join(request(2).into())], "a seated client sent a second request"),
     ];
     for (messages, cause) in cases {
@@ -183,12 +104,14 @@ fn a_false_hash_is_logged_as_dissent_and_the_majoritys_as_agreed() {
         rogue.hold(&mut story, &[]);
     }
     rogue.say(&mut story, &ToRelay::Hash(false_state(60)));
+    story.wait(secs(20));
     story.finish();
 
-    let file = story.store.files().remove(0);
-    let records: Vec<_> = LogReader::open(&file).unwrap().1.flatten().collect();
-    assert!(records.contains(&Record::Dissent(Seat(2), false_state(60))));
-    assert!(records.iter().any(|it| matches!(it, Record::Hash(state) if state.frames.0 == 60)));
+    let has = |is_it: fn(Record) -> bool| story.records(|it| is_it(it).then_some(())).len() == 1;
+    assert!(has(|it| it == Record::Dissent(Seat(2), false_state(60))));
+    assert!(has(|it| matches!(it, Record::Hash(state) if state.frames.0 == 60)));
+    // It never said what it found, so the report has what the hashes tell.
+    assert!(has(|it| matches!(it, Record::Desync(it) if it.finding.last_frame.0 == 59)));
 }
 
 #[test]

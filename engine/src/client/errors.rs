@@ -52,6 +52,9 @@ pub enum CommandError {
     /// The client has ended, is leaving, or will have left before it could land.
     #[error("the client is no longer in the match")]
     NotPlaying,
+    /// The client is a spectator or a referee.
+    #[error("only a player can give commands")]
+    NotAPlayer,
     /// It cannot be encoded.
     #[error(transparent)]
     Encoding(#[from] EncodingError),
@@ -70,6 +73,9 @@ pub enum MessageError {
     /// The client has no seat yet, has lost its link, or has left.
     #[error("the client is not connected")]
     NotConnected,
+    /// The client is a spectator or a referee.
+    #[error("only a player can send side messages")]
+    NotAPlayer,
 }
 
 /// Why a pause was not asked for, or not ended.

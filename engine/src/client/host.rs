@@ -56,7 +56,12 @@ impl Host {
     }
 
     pub(super) fn recording(&mut self, header: &Header) -> Option<Replay> {
-        let lookup = self.store.find(&header.room, Some(header.match_id));
+        let (answer, lookup) = std::sync::mpsc::channel();
+        self.store.find(
+            &header.room,
+            Some(header.match_id),
+            Box::new(move |it| _ = answer.send(it)),
+        );
         let mut file = lookup.recv().ok()?.ok()??;
         let mut bytes = vec![0; usize::try_from(file.size()).ok()?];
         file.read_at(0, &mut bytes).ok()?;

@@ -2,12 +2,18 @@
 
 use std::io;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
-use framelock_protocol::message::JoinRequest;
+use framelock_protocol::join::{JoinRequest, Role};
+use framelock_protocol::limits::MAX_SNAPSHOT;
+use framelock_protocol::message::StateHash;
 use framelock_relay::DiskStore;
 
-use crate::{ConnectError, Drawing, Game, Hash, InvalidValue, Pausers, Player, RoomSettings};
+use crate::{
+    ConnectError, Drawing, EncodingError, Game, Hash, Origin, Pausers, Playback, Player,
+    RoomSettings, TickRate, Voting,
+};
 
 /// Which room to join and as whom, with the room to create if there is none.
 ///
@@ -19,7 +25,11 @@ use crate::{ConnectError, Drawing, Game, Hash, InvalidValue, Pausers, Player, Ro
 pub struct Join {
     pub(super) room: String,
     pub(super) player: Player,
+    role: Role,
     settings: RoomSettings,
+    pub(super) origin: Option<Save>,
+    pub(super) takes_snapshots: bool,
+    pub(super) desync_memory: usize,
     hz: Option<u16>,
     seed: Option<u64>,
     folder: Option<PathBuf>,
@@ -31,6 +41,16 @@ pub struct Join {
     pub(super) catch_up_budget: Duration,
 }
 
+/// A recorded match's state, for a new match to go on from.
+#[derive(Clone, Debug)]
+pub(super) struct Save {
+    pub(super) origin: Origin,
+    pub(super) state: Arc<[u8]>,
+    game: &'static str,
+    names: Vec<Option<String>>,
+    tick_rate: TickRate,
+}
+
 impl Join {
     /// Joins `room` as `name`. The same name takes its seat back, even from a new process.
     pub fn new(room: impl Into<String>, name: impl Into<String>) -> Self {
@@ -38,6 +58,10 @@ impl Join {
             room: room.into(),
             player: Player { name: name.into(), ..Player::default() },
             settings: RoomSettings::default(),
+            role: Role::Player,
+            origin: None,
+            takes_snapshots: true,
+            desync_memory: 16 << 20,
             hz: None,
             seed: None,
             folder: None,
@@ -48,6 +72,19 @@ impl Join {
             patience: Duration::from_secs(30),
             catch_up_budget: Duration::from_millis(8),
         }
+    }
+
+    /// Watches without a seat. A spectator gives no input, has no vote and creates no room.
+    pub fn spectate(mut self) -> Self {
+        self.role = Role::Spectator;
+        self
+    }
+
+    /// Runs the game without a seat, as the room's authority: its hashes, snapshots and outcome
+    /// are the true ones. A room has one referee at most.
+    pub fn referee(mut self) -> Self {
+        self.role = Role::Referee;
+        self
     }
 
     /// The player's team. Default 0.
@@ -118,6 +155,62 @@ impl Join {
         self
     }
 
+    /// For a new room: who decides when states or outcomes differ. Default the majority.
+    pub fn voting(mut self, voting: Voting) -> Self {
+        self.settings.voting = voting;
+        self
+    }
+
+    /// For a new room: how many may watch at once, up to 1,000, which is the default.
+    pub fn spectators(mut self, most: u16) -> Self {
+        self.settings.spectators = most;
+        self
+    }
+
+    /// For a new room: the game time by which the relay keeps spectators behind the players, up
+    /// to 30 minutes. The match then cannot be downloaded until it ends.
+    pub fn spectator_delay(mut self, delay: Duration) -> Self {
+        self.settings.spectator_delay_ms = milliseconds(delay);
+        self
+    }
+
+    /// For a new room: the match goes on from the state at which `playback` stands, with its
+    /// seats, tick rate and frame numbers. A name that had a seat there gets it again, and other
+    /// names take the seats that are left. Only one client needs the recording.
+    pub fn continuing<G: Game>(mut self, playback: &Playback<G>) -> Result<Self, EncodingError> {
+        let (simulation, header) = (playback.simulation(), playback.replay().header());
+        let state: Arc<[u8]> = simulation.save()?.into();
+        if let size @ MAX_SNAPSHOT.. = state.len() {
+            return Err(EncodingError(format!(
+                "the state is {size} bytes long; the limit is {MAX_SNAPSHOT}"
+            )));
+        }
+        let at = StateHash { frames: simulation.frames(), hash: Hash::of_bytes(&state) };
+        self.settings.options.clone_from(&header.settings.options);
+        self.origin = Some(Save {
+            origin: Origin { match_id: header.match_id, state: at },
+            state,
+            game: G::ID,
+            names: simulation.players().iter().map(|it| Some(it.as_ref()?.name.clone())).collect(),
+            tick_rate: simulation.tick_rate(),
+        });
+        Ok(self)
+    }
+
+    /// Catches up by frames alone, however many there are. The client then gets every event of
+    /// the match and takes nobody's word for a state, unless it desyncs.
+    pub fn without_snapshots(mut self) -> Self {
+        self.takes_snapshots = false;
+        self
+    }
+
+    /// Bytes for the states of the last 8 s, beside the one a second that is always kept. If
+    /// they do not all fit, a desync is traced to a range of frames. Default 16 MiB.
+    pub fn desync_memory(mut self, bytes: usize) -> Self {
+        self.desync_memory = bytes;
+        self
+    }
+
     /// Runs up to this many frames ahead of the confirmed ones: see [`Drawing::predict`].
     pub fn predict(mut self, frames: u8) -> Self {
         self.drawing.predict = frames;
@@ -164,10 +257,20 @@ impl Join {
         self
     }
 
-    pub(super) fn request<G: Game>(&self, assets: Hash) -> Result<JoinRequest, InvalidValue> {
+    pub(super) fn request<G: Game>(&self, assets: Hash) -> Result<JoinRequest, ConnectError> {
         let mut settings = self.settings.clone();
         settings.tick_rate = self.hz.unwrap_or(G::TICK_RATE).try_into()?;
+        if let Some(Save { game, names, tick_rate, .. }) = &self.origin {
+            if *game != G::ID {
+                return Err(EncodingError(format!("the match to go on from is of {game:?}")).into());
+            }
+            (settings.seats, settings.tick_rate) = (names.len() as u8, *tick_rate);
+        }
         let request = JoinRequest {
+            role: self.role,
+            origin: self.origin.as_ref().map(|save| (save.origin, save.names.clone())),
+            pace: None,
+            partial: None,
             room: self.room.clone(),
             player: self.player.clone(),
             game: G::ID.to_owned(),
@@ -177,7 +280,8 @@ impl Join {
             instance: [0; 8],
             resume: None,
         };
-        request.check().map(|()| request)
+        request.check()?;
+        Ok(request)
     }
 
     /// Hands `then` the folder to record in, if there is one.

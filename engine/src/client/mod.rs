@@ -1,5 +1,6 @@
 //! The client that a game holds.
 
+mod actions;
 mod cues;
 mod errors;
 #[cfg(feature = "host")]
@@ -14,17 +15,15 @@ mod view;
 
 use std::sync::Arc;
 
-use framelock_protocol::codec;
-use framelock_protocol::limits::{MAX_COMMAND, MAX_SIDE_MESSAGE};
-
 pub use errors::{CommandError, ConnectError, MessageError, PauseError};
 pub use join::Join;
+pub use offline::ReplayControls;
 pub use smoother::Smoother;
 pub use status::{Ending, Stats, Status};
 pub use view::{Correction, Drawing, Timeline, Update, View};
 
 use crate::transport::{Transport, Udp};
-use crate::{Audience, EncodingError, FrameNumber, Game, Header, Replay, ReplayError, Seat};
+use crate::{Desync, Game, Header, Replay, ReplayError, Seat};
 use offline::Offline;
 use online::Online;
 use screen::Screen;
@@ -88,13 +87,14 @@ impl<G: Game> Client<G> {
         Ok(Self { host: Some(host), ..client })
     }
 
-    /// Plays alone in seat 0, with no socket and no delay. Nobody arrives in any other seat.
+    /// Plays alone, with no socket and no delay: in seat 0, or in the name's own when
+    /// [continuing](Join::continuing) a match. Nobody arrives in any other seat.
     pub fn local(join: Join, assets: impl Into<Arc<G::Assets>>) -> Result<Self, ConnectError> {
         Ok(Self::new(Mode::Offline(Box::new(Offline::play(&join, assets.into())?)), join.drawing))
     }
 
-    /// Shows a recorded match at its own pace, from seat 0. Inputs, commands and side messages
-    /// are taken and ignored.
+    /// Shows a recorded match from seat 0, at its own pace or as its
+    /// [controls](Self::replay_controls) say. Inputs, commands and side messages are ignored.
     pub fn replay(replay: &Replay, assets: impl Into<Arc<G::Assets>>) -> Result<Self, ReplayError> {
         let offline = Offline::watch(replay, assets.into())?;
         Ok(Self::new(Mode::Offline(Box::new(offline)), Drawing::default()))
@@ -127,101 +127,7 @@ impl<G: Game> Client<G> {
             events: &self.screen.events.list,
             cues: &self.screen.cues.fired,
             messages: &self.screen.messages,
-        }
-    }
-
-    /// Queues a command, stamped with what the last update showed. It will happen exactly once,
-    /// after those before it, unless the client ends first.
-    pub fn command(&mut self, command: &G::Command) -> Result<(), CommandError> {
-        let payload =
-            codec::encode(command).map_err(EncodingError::about("the command does not encode"))?;
-        if payload.len() > MAX_COMMAND {
-            return Err(CommandError::TooLarge(payload.len()));
-        }
-        match &mut self.mode {
-            Mode::Online(online) => online.command(self.screen.sight, payload),
-            Mode::Offline(offline) => offline.command(self.screen.sight, payload),
-        }
-    }
-
-    /// Sends a side message of up to 1 KiB. It is outside the frames and the log, and flows
-    /// while nothing ticks. Those who are connected get it once and in order.
-    pub fn say(&mut self, audience: Audience, bytes: impl AsRef<[u8]>) -> Result<(), MessageError> {
-        let bytes = bytes.as_ref();
-        match &mut self.mode {
-            _ if bytes.len() > MAX_SIDE_MESSAGE => Err(MessageError::TooLarge(bytes.len())),
-            Mode::Online(online) if online.is_playing() => online.session.say(audience, bytes),
-            Mode::Offline(offline) if offline.is_playing() => {
-                offline.say(audience, bytes);
-                Ok(())
-            }
-            _ => Err(MessageError::NotConnected),
-        }
-    }
-
-    /// Says that the game has loaded. It is needed only after [`Join::wait_for_loading`].
-    pub fn ready(&mut self) {
-        match &mut self.mode {
-            Mode::Online(online) => online.ready(),
-            Mode::Offline(offline) => offline.is_loading = false,
-        }
-    }
-
-    /// Asks to stop the match for everyone, as [`Join::pausing`] allows. The status says when
-    /// it has. Alone and in a replay it is always allowed.
-    pub fn pause(&mut self) -> Result<(), PauseError> {
-        self.set_paused(true)
-    }
-
-    /// Ends this player's own pause. The match goes on after the room's countdown.
-    pub fn unpause(&mut self) -> Result<(), PauseError> {
-        self.set_paused(false)
-    }
-
-    fn set_paused(&mut self, is_paused: bool) -> Result<(), PauseError> {
-        match &mut self.mode {
-            Mode::Online(online) if online.is_playing() => online.session.set_paused(is_paused),
-            Mode::Offline(offline) if offline.is_playing() => {
-                offline.set_paused(is_paused);
-                Ok(())
-            }
-            _ => Err(PauseError::NotPlaying),
-        }
-    }
-
-    /// For an app that goes to the background: the seat turns silent at once, the socket is
-    /// closed, and the client does nothing, and gives up on nothing, until it is resumed.
-    pub fn suspend(&mut self) {
-        self.set_suspended(true);
-    }
-
-    /// Undoes [`suspend`](Self::suspend): the client connects afresh and catches up.
-    pub fn resume(&mut self) {
-        self.set_suspended(false);
-    }
-
-    fn set_suspended(&mut self, is_suspended: bool) {
-        match &mut self.mode {
-            Mode::Online(online) => online.set_suspended(is_suspended),
-            Mode::Offline(offline) => offline.set_suspended(is_suspended),
-        }
-    }
-
-    /// Leaves the match once the queued commands have landed, for which it waits about 2 s at
-    /// most. Keep updating until it has ended.
-    pub fn leave(&mut self) {
-        match &mut self.mode {
-            Mode::Online(online) => online.leave(),
-            Mode::Offline(offline) => offline.leave(),
-        }
-    }
-
-    /// Plays until the state at `frames`, and then leaves. The relay is told ahead, so if all
-    /// players do this the match is exactly that long.
-    pub fn leave_at(&mut self, frames: FrameNumber) {
-        match &mut self.mode {
-            Mode::Online(online) => online.leave_at(frames),
-            Mode::Offline(offline) => offline.last_frame = frames,
+            has_jumped: self.screen.has_jumped,
         }
     }
 
@@ -246,7 +152,7 @@ impl<G: Game> Client<G> {
         }
     }
 
-    /// The player's seat, once the relay has given one.
+    /// The player's seat, once the relay has given one. A spectator or a referee has none.
     pub fn seat(&self) -> Option<Seat> {
         match &self.mode {
             Mode::Online(online) => online.session.seat(),
@@ -267,6 +173,14 @@ impl<G: Game> Client<G> {
         match &self.mode {
             Mode::Online(online) => online.stats(),
             Mode::Offline(offline) => offline.stats(),
+        }
+    }
+
+    /// This client's own desyncs, oldest first: the last 64.
+    pub fn desyncs(&self) -> &[Desync] {
+        match &self.mode {
+            Mode::Online(online) => online.desyncs(),
+            Mode::Offline(_) => &[],
         }
     }
 

@@ -4,7 +4,7 @@ use framelock_protocol::limits::MAX_INPUT;
 use framelock_protocol::{InputBytes, codec};
 
 use super::cues::Cues;
-use crate::{Drawing, EncodingError, Events, Game, SideMessage, Sight};
+use crate::{Drawing, EncodingError, Events, FrameNumber, Game, SideMessage, Sight};
 
 pub(super) struct Screen<G: Game> {
     pub(super) drawing: Drawing,
@@ -13,8 +13,14 @@ pub(super) struct Screen<G: Game> {
     pub(super) events: Events<G>,
     pub(super) cues: Cues<G>,
     pub(super) messages: Vec<SideMessage>,
+    pub(super) has_jumped: bool,
+    /// A desync to plant.
+    pub(super) fault: Option<Fault<G>>,
     input: Vec<u8>,
 }
+
+/// A change to make after this frame's step.
+type Fault<G> = (FrameNumber, fn(&mut G));
 
 impl<G: Game> Screen<G> {
     pub(super) fn new(drawing: Drawing) -> Self {
@@ -24,6 +30,8 @@ impl<G: Game> Screen<G> {
             events: Events::new(),
             cues: Cues::new(),
             messages: Vec::new(),
+            has_jumped: false,
+            fault: None,
             input: Vec::new(),
         }
     }
@@ -32,6 +40,7 @@ impl<G: Game> Screen<G> {
         self.events.list.clear();
         self.cues.fired.clear();
         self.messages.clear();
+        self.has_jumped = false;
     }
 
     /// Fires the cues of this update's confirmed events, unless prediction already has.

@@ -35,6 +35,13 @@ pub enum Status {
     WeakSignal,
     /// The relay has been silent for over 2 s, or the client has yet to be seated on a new link.
     Reconnecting,
+    /// Being sent a snapshot, to be spared the frames before it.
+    Downloading {
+        /// The bytes that have come.
+        done: u32,
+        /// The snapshot's size.
+        total: u32,
+    },
     /// Fast-forwarding to the present.
     CatchingUp {
         /// The frames simulated so far.
@@ -42,7 +49,8 @@ pub enum Status {
         /// The frames that the match has by now.
         total: FrameNumber,
     },
-    /// Waiting for the relay to acknowledge a goodbye.
+    /// Waiting for the relay to take its last state and its goodbye. If a desync made the game
+    /// finish on this client alone, it is repaired and goes back to playing.
     Leaving,
     /// Nothing more will happen. The last view stays.
     Ended(Ending),
@@ -73,6 +81,11 @@ pub enum Ending {
     /// The match runs faster than this machine or its link can follow.
     #[error("too slow to catch up: the match runs faster than this machine or its link")]
     TooSlow,
+    /// The relay removed it, because its state kept differing from the agreed one.
+    #[error(
+        "removed: this client's state kept differing from the others', although it was repaired"
+    )]
+    KeptDiverging,
     /// The recording stops before the match's end.
     #[error("the recording stops before the match's end")]
     CutShort,
@@ -119,4 +132,8 @@ pub struct Stats {
     pub commands_sent: u64,
     /// How many of them have come back in frames.
     pub commands_applied: u64,
+    /// The state from which it began to step: the match's first, or its last snapshot's.
+    pub simulated_from: FrameNumber,
+    /// Whether that snapshot rests on the word of one player, who had nobody to compare with.
+    pub is_unverified: bool,
 }

@@ -21,6 +21,10 @@ pub struct Update<'a, G: Game> {
     pub cues: &'a [Event<G::Event>],
     /// The side messages that came since the last update.
     pub messages: &'a [SideMessage],
+    /// Whether this update replaced the confirmed state: by a snapshot, a repair or a seek. The
+    /// events in between were skipped or are untrue, so rebuild from the state whatever you
+    /// derive from them.
+    pub has_jumped: bool,
 }
 
 /// How a client draws. Each player chooses for themselves, and may change it at any time.
@@ -46,7 +50,7 @@ impl Default for Drawing {
 /// the very moments that were drawn.
 #[non_exhaustive]
 pub struct View<'a, G: Game> {
-    /// The player's own seat. In a replay, seat 0.
+    /// The player's own seat. For a spectator, a referee or a replay, seat 0.
     pub seat: Seat,
     /// What has really happened, a moment ago.
     pub confirmed: Timeline<'a, G>,

@@ -97,7 +97,16 @@ impl Commands {
         if self.applied == 0 && self.in_flight == 0 {
             self.first = next;
         }
+        // The log has lost some that we saw land. The rest follow those that it still has.
+        if next < self.first {
+            (self.first, self.repeated) = (next, next);
+        }
         self.streamed = next;
+    }
+
+    /// The frames that they were meant for may be far ahead of a log that lost some.
+    pub(super) fn hasten(&mut self) {
+        self.queue.iter_mut().for_each(|it| it.frame = FrameNumber(0));
     }
 
     /// Drops those that are among the seat's first `landed` commands.

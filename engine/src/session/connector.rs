@@ -142,6 +142,7 @@ impl Connector {
             Close::Stalled => self.small_datagrams = true,
             Close::Done => return Ok(Heard::Done),
             Close::Replaced => return Err(Ending::Replaced),
+            Close::Diverged => return Err(Ending::KeptDiverging),
             Close::Refused(refusal) => return Err(Ending::Refused(refusal)),
             Close::Violation(cause) => {
                 return Err(Ending::Protocol(cause.replace(char::is_control, " ")));
@@ -211,6 +212,11 @@ impl Connector {
             }
         }
         (self.dialing, self.trying_since) = (None, None);
+    }
+
+    /// Drops the link without a word. The next call to `keep_connected` dials afresh.
+    pub(crate) fn redial(&mut self) {
+        self.link = None;
     }
 
     /// Lets go of the link and the socket. The next call to `keep_connected` dials afresh.

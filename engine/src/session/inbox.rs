@@ -14,7 +14,7 @@ const MAX_WAITING: usize = 16 << 20;
 const MAX_EARLY: usize = 512;
 
 pub(super) struct Inbox {
-    seat: Seat,
+    seat: Option<Seat>,
     seats: u8,
     /// The waiting frames end to end, from `consumed` on.
     bytes: Vec<u8>,
@@ -26,14 +26,14 @@ pub(super) struct Inbox {
 }
 
 impl Inbox {
-    pub(super) fn new(seat: Seat, seats: u8) -> Self {
+    pub(super) fn new(seat: Option<Seat>, seats: u8, first: FrameNumber) -> Self {
         Self {
             seat,
             seats,
             bytes: Vec::new(),
             consumed: 0,
             sizes: VecDeque::new(),
-            received: FrameNumber(0),
+            received: first,
             early: BTreeMap::new(),
             own_commands: 0,
         }
@@ -42,6 +42,11 @@ impl Inbox {
     /// Every frame before this one has arrived.
     pub(super) fn received(&self) -> FrameNumber {
         self.received
+    }
+
+    /// Every frame before this one has been taken to be simulated.
+    pub(super) fn taken(&self) -> FrameNumber {
+        self.received.back(self.sizes.len() as u32)
     }
 
     /// The length of the first gap, given that the relay has closed `closed` frames.
@@ -63,11 +68,31 @@ impl Inbox {
     pub(super) fn insert(&mut self, number: FrameNumber, frame: &[u8]) -> Result<(), Malformed> {
         if number == self.received {
             self.append(frame)?;
-            while let Some(frame) = self.early.remove(&self.received) {
-                self.append(&frame)?;
-            }
+            self.append_early()?;
         } else if number > self.received && self.early.len() < MAX_EARLY {
             self.early.entry(number).or_insert_with(|| frame.to_vec());
+        }
+        Ok(())
+    }
+
+    /// Passes over the frames before `frames`, which hold `own_commands` of our commands.
+    pub(super) fn jump(&mut self, frames: FrameNumber, own_commands: u32) -> Result<(), Malformed> {
+        while self.taken() < frames && self.pop().is_some() {}
+        if frames > self.received {
+            (self.received, self.own_commands) = (frames, own_commands);
+            self.early = self.early.split_off(&frames);
+        }
+        self.append_early()
+    }
+
+    /// Frames from beyond a gap may be among those that a restarted relay has lost.
+    pub(super) fn forget_early(&mut self) {
+        self.early.clear();
+    }
+
+    fn append_early(&mut self) -> Result<(), Malformed> {
+        while let Some(frame) = self.early.remove(&self.received) {
+            self.append(&frame)?;
         }
         Ok(())
     }
@@ -87,7 +112,7 @@ impl Inbox {
 
     fn append(&mut self, frame: &[u8]) -> Result<(), Malformed> {
         for entry in Entries::new(self.received, self.seats, frame) {
-            if matches!(entry?, (seat, Entry::Command(_)) if seat == self.seat) {
+            if matches!(entry?, (seat, Entry::Command(_)) if Some(seat) == self.seat) {
                 self.own_commands = self.own_commands.saturating_add(1);
             }
         }

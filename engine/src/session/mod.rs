@@ -5,29 +5,33 @@ mod commands;
 mod connector;
 mod inbox;
 mod inputs;
+mod own;
 mod peaks;
 mod receive;
 mod requests;
 mod send;
+mod snapshots;
 mod timing;
 
 use std::time::Duration;
 
-use framelock_protocol::frame::Command;
+use framelock_protocol::join::{Epoch, JoinRequest, Role};
 use framelock_protocol::limits::{SIDE_MESSAGE_BURST, SIDE_MESSAGE_RATE};
 use framelock_protocol::live::{Halt, MAX_COPIES};
-use framelock_protocol::message::{Close, JoinRequest, SideMessage, StateHash, ToRelay};
-use framelock_protocol::{Allowance, InputBytes, Time};
+use framelock_protocol::message::{Close, SideMessage, StateHash, ToRelay};
+use framelock_protocol::{Allowance, Time};
 
 pub(crate) use commands::MAX_QUEUED;
 pub(crate) use connector::{Connector, Heard, MAX_DATAGRAMS};
+pub(crate) use snapshots::Notice;
 pub(crate) use timing::Targets;
 
-use crate::{CommandError, EndReason, FrameNumber, Header, Outcome, Seat, Sight, Stats};
+use crate::{EndReason, FrameNumber, Header, Outcome, Seat, Stats};
 use commands::Commands;
 use inbox::Inbox;
 use inputs::InputLog;
 use send::Cadence;
+use snapshots::{Incoming, Outgoing, USUAL_STEP_MICROS};
 use timing::Timing;
 
 pub(crate) struct Session {
@@ -36,7 +40,14 @@ pub(crate) struct Session {
     seat: Option<Seat>,
     /// Whether the relay has answered the present link's join.
     is_welcome: bool,
+    epoch: Epoch,
     joined: Option<Joined>,
+    incoming: Option<Incoming>,
+    /// What an earlier link brought of a snapshot.
+    partial: Option<Incoming>,
+    outgoing: Option<Outgoing>,
+    /// What a step costs; `None` if the game wants no snapshots.
+    step_micros: Option<u32>,
     /// The most frames that the relay is known to have closed.
     closed: FrameNumber,
     end: Option<(FrameNumber, EndReason)>,
@@ -66,6 +77,8 @@ pub(crate) struct Session {
 struct Joined {
     header: Header,
     inbox: Inbox,
+    /// False while it lacks the match's origin, or any later state.
+    has_state: bool,
 }
 
 struct Goodbye {
@@ -76,14 +89,23 @@ struct Goodbye {
 }
 
 impl Session {
-    pub(crate) fn new(mut connector: Connector, mut request: JoinRequest) -> Self {
+    pub(crate) fn new(
+        mut connector: Connector,
+        mut request: JoinRequest,
+        takes_snapshots: bool,
+    ) -> Self {
         request.instance = connector.entropy().bytes();
         Self {
             connector,
             request,
             seat: None,
             is_welcome: false,
+            epoch: Epoch::default(),
             joined: None,
+            incoming: None,
+            partial: None,
+            outgoing: None,
+            step_micros: takes_snapshots.then_some(USUAL_STEP_MICROS),
             closed: FrameNumber(0),
             end: None,
             timing: Timing::new(),
@@ -112,6 +134,15 @@ impl Session {
         self.seat
     }
 
+    pub(crate) fn is_player(&self) -> bool {
+        self.request.role == Role::Player
+    }
+
+    /// Whether the relay has ever let it in.
+    pub(crate) fn is_admitted(&self) -> bool {
+        self.welcomes > 0
+    }
+
     pub(crate) fn header(&self) -> Option<&Header> {
         self.joined.as_ref().map(|joined| &joined.header)
     }
@@ -128,7 +159,7 @@ impl Session {
 
     /// Whether the relay may know of us.
     pub(crate) fn has_connected(&self) -> bool {
-        self.seat.is_some() || self.connector.link().is_some()
+        self.is_admitted() || self.connector.link().is_some()
     }
 
     /// Every frame before this one has arrived.
@@ -156,28 +187,6 @@ impl Session {
         self.joined.iter().flat_map(|joined| joined.inbox.waiting())
     }
 
-    /// What we gave to a frame that has not arrived: its input, and the commands from number
-    /// `next_command` on that should have landed by then.
-    pub(crate) fn given(
-        &self,
-        frame: FrameNumber,
-        next_command: u32,
-    ) -> (Option<&InputBytes>, impl Iterator<Item = Command<'_>>) {
-        (self.inputs.at(frame), self.commands.due(next_command, frame))
-    }
-
-    /// The frame that the oldest command which has not come back was meant for.
-    pub(crate) fn oldest_command(&self) -> Option<FrameNumber> {
-        self.commands.oldest()
-    }
-
-    /// The first frame in which a command given now could land. After a freeze, only the clock
-    /// knows how far the match has gone.
-    pub(crate) fn earliest_landing(&self) -> FrameNumber {
-        let due = self.targets(self.now()).map_or(0, |targets| targets.input as u32);
-        self.inputs.next().max(self.closed).max(FrameNumber(due))
-    }
-
     pub(crate) fn halt(&self) -> Option<Halt> {
         self.timing.clock.halt
     }
@@ -194,18 +203,6 @@ impl Session {
         self.is_caught_up = is_caught_up;
     }
 
-    /// Gives `input` to each frame before `end` that has none yet.
-    pub(crate) fn hold(&mut self, input: &InputBytes, end: FrameNumber) {
-        if self.inputs.hold(input, end) {
-            self.cadence.repeat(self.timing.copies);
-        }
-    }
-
-    /// Queues a command for the first frame that has no input yet.
-    pub(crate) fn command(&mut self, sight: Sight, payload: Vec<u8>) -> Result<(), CommandError> {
-        self.commands.push(self.inputs.next(), sight, payload)
-    }
-
     /// Says that the game has loaded. The header must have come.
     pub(crate) fn ready(&mut self) {
         self.is_ready = true;
@@ -217,8 +214,11 @@ impl Session {
         self.connector.send_message(&ToRelay::LeaveAt(frames));
     }
 
-    pub(crate) fn report(&mut self, state: StateHash) {
-        self.connector.send_message(&ToRelay::Hash(state));
+    /// Sends a message that is lost with the present link, or if the relay has not answered it.
+    pub(crate) fn tell(&mut self, message: &ToRelay) {
+        if self.is_welcome {
+            self.connector.send_message(message);
+        }
     }
 
     /// Leaves, once our commands have landed or at `latest`.

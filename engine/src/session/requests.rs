@@ -9,6 +9,9 @@ use crate::{Audience, MessageError, PauseError};
 
 impl Session {
     pub(crate) fn set_paused(&mut self, is_paused: bool) -> Result<(), PauseError> {
+        if !self.is_player() {
+            return Err(PauseError::NotAllowed);
+        }
         let Some((seat, header)) = self.seat.zip(self.header()) else {
             return Err(PauseError::NotPlaying);
         };
@@ -38,6 +41,9 @@ impl Session {
 
     pub(crate) fn say(&mut self, audience: Audience, bytes: &[u8]) -> Result<(), MessageError> {
         let now = self.now();
+        if !self.is_player() {
+            return Err(MessageError::NotAPlayer);
+        }
         if self.outage(now).is_some() {
             return Err(MessageError::NotConnected);
         }

@@ -43,6 +43,7 @@ impl Session {
             let send = |message: &_| self.connector.send_message(message);
             self.commands.route(room, self.timing.copies, joined.inbox.received(), send);
         }
+        self.send_piece(now);
         if let Some(goodbye) = self.goodbye.as_mut().filter(|goodbye| !goodbye.is_sent)
             && (self.commands.is_empty() || now >= goodbye.send_at)
         {
@@ -51,7 +52,8 @@ impl Session {
         }
         // The stream first: the relay ignores a ping that overtakes the join.
         self.connector.flush(now);
-        let missing = self.joined.as_ref().map_or(0, |joined| joined.inbox.missing(self.closed));
+        let joined = self.joined.as_ref().filter(|_| self.download().is_none());
+        let missing = joined.map_or(0, |joined| joined.inbox.missing(self.closed));
         if self.is_uplink_due(now, missing) {
             self.send_uplink(now, missing);
         }
@@ -65,7 +67,8 @@ impl Session {
         let is_tick = self.inputs.next().since(sent_inputs) >= interval
             || quiet >= self.timing.rate.duration_of(interval + 1);
         // A strict room must be told of every frame, even that nothing changed in it.
-        let is_awaited = self.header().is_some_and(|header| header.settings.strict_ms.is_some())
+        let is_awaited = self.seat.is_some()
+            && self.header().is_some_and(|header| header.settings.strict_ms.is_some())
             && self.timing.clock.match_time(now).is_some();
         let has_news = repeats > 0 || missing > 0 || is_awaited;
         let is_lossy = self.timing.copies > MIN_COPIES + 1;
@@ -77,8 +80,9 @@ impl Session {
         let Some(link) = self.connector.link() else { return };
         let lead_ms = self.timing.lead_ms(now, self.inputs.next().back(1));
         let mut uplink = Uplink {
-            received: self.received(),
-            missing,
+            // Until it has answered, the relay may not have the frames that we have.
+            received: if self.is_welcome { self.received() } else { FrameNumber(0) },
+            missing: if self.is_welcome { missing } else { 0 },
             copies: link.copies_wanted(),
             ping: self.timing.clock.ping(now),
             inputs: self.is_caught_up.then(|| self.inputs.to_send(lead_ms)),

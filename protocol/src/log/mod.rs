@@ -7,10 +7,13 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-pub use read::{LogError, LogReader, read_header};
+pub use read::{LogError, LogReader, has_end, read_header};
 pub use write::write_header;
 
+use crate::desync::Report;
+use crate::join::Epoch;
 use crate::message::StateHash;
+use crate::snapshot::Label;
 use crate::{FrameNumber, Outcome, Seat};
 
 /// The version of the format that this crate writes, and the newest that it reads.
@@ -22,8 +25,10 @@ const MAGIC: [u8; 8] = *b"\x89FLK\r\n\x1a\n";
 const LONG: u8 = 0xff;
 /// The bytes of a long record before its payload.
 const LONG_HEAD: usize = 9;
+/// The bytes of a long record after its payload.
+pub const LONG_TAIL: usize = 4;
 /// Bytes in a record's payload: a 16 MiB state and a little more.
-const MAX_RECORD: usize = 17 << 20;
+pub const MAX_RECORD: usize = 17 << 20;
 
 mod kind {
     pub(super) const HEADER: u8 = 0x00;
@@ -34,6 +39,9 @@ mod kind {
     pub(super) const HASH: u8 = 0x80;
     pub(super) const DISSENT: u8 = 0x81;
     pub(super) const NOTE: u8 = 0x82;
+    pub(super) const KEYFRAME: u8 = 0x83;
+    pub(super) const DESYNC: u8 = 0x84;
+    pub(super) const MEMO: u8 = 0x85;
 }
 
 /// A place between two records, with all that is needed to read or write on from there.
@@ -41,7 +49,7 @@ mod kind {
 pub struct Position {
     /// Bytes from the start of the file.
     pub offset: u64,
-    /// The frames before this place.
+    /// The number of the next frame.
     pub frames: FrameNumber,
     /// The running CRC-32 of those frames' records.
     checksum: u32,
@@ -52,16 +60,46 @@ pub struct Position {
 pub enum Record<'a> {
     /// The next frame.
     Frame(&'a [u8]),
-    /// A hash that most players agreed on. It follows its frame by a moment.
+    /// A hash that the room's voting rule settled on. It follows its frame by a moment.
     Hash(StateHash),
-    /// A hash that a player reported and most others did not.
+    /// A player's first hash that differed from the others'.
     Dissent(Seat, StateHash),
     /// A line for whoever investigates the match: a join, a disconnect and its reason.
     Note(Seat, String),
+    /// A snapshot, to seek to. One at the header's first frame is the match's origin.
+    Keyframe(Label, &'a [u8]),
+    /// Where and how a client's state went wrong.
+    Desync(Report),
+    /// What the relay must remember after a restart, and no frame tells.
+    Memo(Memo),
     /// The last record of a complete file.
     End(End),
     /// A skippable record of a kind that this version does not know.
     Unknown(u8, &'a [u8]),
+}
+
+/// What a relay notes for its own sake.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Memo {
+    /// A relay reopened the match here.
+    Reopened(Epoch),
+    /// A client said goodbye.
+    Goodbye {
+        /// Its seat; `None` for the referee.
+        seat: Option<Seat>,
+        /// Its last state.
+        state: Option<StateHash>,
+        /// The result, if the game finished there.
+        outcome: Option<Outcome>,
+    },
+    /// A player who had said goodbye took their seat again.
+    Returned(Seat),
+    /// A player paused the match.
+    Paused(Seat),
+    /// That pause ended, and left the player this many milliseconds for others.
+    Unpaused(Seat, u32),
+    /// Whether a player is now party to a difference that the voting rule could not settle.
+    Disputing(Seat, bool),
 }
 
 /// How a match ended.
@@ -77,9 +115,9 @@ pub struct End {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum EndReason {
-    /// The game finished, and most of those who reported a result agreed on it.
+    /// The game finished, and the room's voting rule settled on a result.
     Agreed,
-    /// The game finished, but no result had a majority.
+    /// The players' results or states differed, and the rule could not settle it.
     Disputed,
     /// Every player left on purpose.
     EveryoneLeft,
@@ -87,22 +125,26 @@ pub enum EndReason {
     Abandoned,
     /// It reached [`MAX_MATCH_LENGTH`](crate::limits::MAX_MATCH_LENGTH).
     TimeLimit,
-    /// The relay could not write the log for so long that its buffer filled.
+    /// The relay could not write the log for so long that its buffer filled. Only the log ends
+    /// here: the match went on unrecorded.
     StorageFailed,
     /// The player whose process ran the relay left.
     HostLeft,
+    /// The game finished, and a referee reported the result.
+    Refereed,
 }
 
 impl fmt::Display for EndReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Agreed => "the players agreed on the outcome",
-            Self::Disputed => "the outcome is disputed",
+            Self::Disputed => "it is disputed",
             Self::EveryoneLeft => "everyone left",
             Self::Abandoned => "it was abandoned",
             Self::TimeLimit => "it reached the time limit",
             Self::StorageFailed => "the relay could not write its log",
             Self::HostLeft => "the host left",
+            Self::Refereed => "a referee reported the outcome",
         })
     }
 }

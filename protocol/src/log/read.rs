@@ -2,9 +2,15 @@
 
 use serde::de::DeserializeOwned;
 
-use super::{FORMAT_VERSION, LONG, LONG_HEAD, MAGIC, MAX_RECORD, Position, Record, crc, kind};
+use super::{
+    FORMAT_VERSION, LONG, LONG_HEAD, LONG_TAIL, MAGIC, MAX_RECORD, Position, Record, crc, kind,
+};
+use crate::desync::Report;
 use crate::limits::MAX_FRAME;
 use crate::{FrameNumber, Header, codec};
+
+const UNDECODABLE: &str = "a record's fields do not decode";
+const BAD_LENGTH: &str = "a record's length fails its check";
 
 /// Why a file cannot be read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -69,7 +75,19 @@ pub fn read_header(file: &[u8]) -> Result<(Header, Position), LogError> {
     let header: Header = payload(raw.payload).map_err(damaged)?;
     header.check().map_err(|invalid| damaged(&invalid.0))?;
     let offset = (file.len() - rest.len() + raw.size) as u64;
-    Ok((header, Position { offset, ..Position::default() }))
+    let frames = header.first_frame();
+    Ok((header, Position { offset, frames, checksum: 0 }))
+}
+
+/// Whether a file whose last bytes are `tail` has an end record, judging by its framing alone.
+/// The last 8 KiB are enough.
+pub fn has_end(tail: &[u8]) -> bool {
+    (0..tail.len()).any(|start| {
+        let rest = &tail[start..];
+        long_head(rest).is_ok_and(|(kind, length)| {
+            kind == kind::END && LONG_HEAD + length + LONG_TAIL == rest.len()
+        })
+    })
 }
 
 /// Reads records until its bytes run out, or until the first error.
@@ -101,6 +119,14 @@ impl<'a> LogReader<'a> {
         self.rest.len()
     }
 
+    /// If the bytes ran out inside a record that is not a frame, the place after it. A reader
+    /// of frames then need not fetch a large keyframe.
+    pub fn after_next(&self) -> Option<Position> {
+        let (_, length) = long_head(self.rest).ok().filter(|&(kind, _)| kind != kind::FRAME)?;
+        let offset = self.position.offset + (LONG_HEAD + length + LONG_TAIL) as u64;
+        Some(Position { offset, ..self.position })
+    }
+
     fn read(&mut self) -> Result<Option<Record<'a>>, LogError> {
         let Position { frames: frame, offset, checksum } = self.position;
         let damaged = |cause| LogError::Damaged { frame, offset, cause };
@@ -120,6 +146,15 @@ impl<'a> LogReader<'a> {
             kind::HASH => payload(bytes).map(Record::Hash),
             kind::DISSENT => payload(bytes).map(|(seat, state)| Record::Dissent(seat, state)),
             kind::NOTE => payload(bytes).map(|(seat, text)| Record::Note(seat, text)),
+            kind::KEYFRAME => match codec::decode(bytes) {
+                Ok((label, snapshot)) => Ok(Record::Keyframe(label, snapshot)),
+                Err(_) => Err(UNDECODABLE),
+            },
+            kind::DESYNC => match payload::<Report>(bytes) {
+                Ok(report) if report.check().is_ok() => Ok(Record::Desync(report)),
+                _ => Err(UNDECODABLE),
+            },
+            kind::MEMO => payload(bytes).map(Record::Memo),
             kind if kind & kind::SKIPPABLE != 0 => Ok(Record::Unknown(kind, bytes)),
             kind => return Err(LogError::UnknownRecord { frame, kind }),
         };
@@ -150,7 +185,7 @@ fn zero_filled(rest: &[u8], size: usize) -> bool {
 }
 
 fn payload<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, &'static str> {
-    codec::decode(bytes).map(|(value, _)| value).map_err(|_| "a record's fields do not decode")
+    codec::decode(bytes).map(|(value, _)| value).map_err(|_| UNDECODABLE)
 }
 
 /// A record whose framing and checksum are right.
@@ -170,18 +205,13 @@ enum Flaw {
 
 impl<'a> Raw<'a> {
     fn read(seed: u32, bytes: &'a [u8]) -> Result<Self, Flaw> {
-        let bad_length = |size| Flaw::Bad { size, cause: "a record's length fails its check" };
         let &[first, guard] = bytes.first_chunk().ok_or(Flaw::Short)?;
         if guard != !first {
-            return Err(bad_length(2));
+            return Err(Flaw::Bad { size: 2, cause: BAD_LENGTH });
         }
         let (kind, head, length, check) = if first == LONG {
-            let head: &[u8; LONG_HEAD] = bytes.first_chunk().ok_or(Flaw::Short)?;
-            let length = u32::from_le_bytes([head[3], head[4], head[5], head[6]]) as usize;
-            if head[7..] != (crc(0, &head[..7]) as u16).to_le_bytes() || length > MAX_RECORD {
-                return Err(bad_length(LONG_HEAD));
-            }
-            (head[2], LONG_HEAD, length, 4)
+            let (kind, length) = long_head(bytes)?;
+            (kind, LONG_HEAD, length, LONG_TAIL)
         } else {
             (kind::FRAME, 2, first.into(), 2)
         };
@@ -193,4 +223,14 @@ impl<'a> Raw<'a> {
         }
         Ok(Self { kind, payload: &covered[head..], size, checksum })
     }
+}
+
+/// The kind and the payload's length of the long record that `bytes` begin with.
+fn long_head(bytes: &[u8]) -> Result<(u8, usize), Flaw> {
+    let head: &[u8; LONG_HEAD] = bytes.first_chunk().ok_or(Flaw::Short)?;
+    let length = u32::from_le_bytes([head[3], head[4], head[5], head[6]]) as usize;
+    let is_sound = head[..2] == [LONG, !LONG]
+        && head[7..] == (crc(0, &head[..7]) as u16).to_le_bytes()
+        && length <= MAX_RECORD;
+    is_sound.then_some((head[2], length)).ok_or(Flaw::Bad { size: LONG_HEAD, cause: BAD_LENGTH })
 }

@@ -9,7 +9,7 @@ pub fn write_header(header: &Header, out: &mut Vec<u8>) -> Position {
     out.extend(MAGIC);
     out.extend(FORMAT_VERSION.to_le_bytes());
     put_long(0, kind::HEADER, out, |out| codec::put(out, header));
-    Position { offset: (out.len() - start) as u64, ..Position::default() }
+    Position { offset: (out.len() - start) as u64, frames: header.first_frame(), checksum: 0 }
 }
 
 impl Position {
@@ -27,6 +27,12 @@ impl Position {
             Record::Note(seat, text) => {
                 put_long(seed, kind::NOTE, out, |out| codec::put(out, &(seat, text)))
             }
+            Record::Keyframe(label, snapshot) => put_long(seed, kind::KEYFRAME, out, |out| {
+                codec::put(out, label);
+                out.extend_from_slice(snapshot);
+            }),
+            Record::Desync(it) => put_long(seed, kind::DESYNC, out, |out| codec::put(out, it)),
+            Record::Memo(it) => put_long(seed, kind::MEMO, out, |out| codec::put(out, it)),
             Record::End(end) => put_long(seed, kind::END, out, |out| codec::put(out, end)),
             Record::Unknown(kind, bytes) => put_long(seed, *kind, out, |out| out.extend(*bytes)),
         };

@@ -1,10 +1,11 @@
 //! Names and settings, just inside and just past their limits.
 
+use framelock_protocol::join::JoinRequest;
 use framelock_protocol::limits::{
     MAX_COUNTDOWN, MAX_LOADOUT, MAX_MESSAGE_TO_CLIENT, MAX_MESSAGE_TO_RELAY, MAX_NAME, MAX_OPTIONS,
     MAX_OUTCOME_DETAILS, MAX_SEATS,
 };
-use framelock_protocol::message::{JoinRequest, ToClient, ToRelay};
+use framelock_protocol::message::{ToClient, ToRelay};
 use framelock_protocol::{
     Header, InvalidValue, Outcome, Pausers, Player, RoomSettings, Seat, check_name, codec,
 };

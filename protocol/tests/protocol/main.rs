@@ -11,6 +11,7 @@ mod messages;
 mod network;
 mod samples;
 mod sealing;
+mod snapshots;
 mod strategies;
 mod stream;
 mod time;

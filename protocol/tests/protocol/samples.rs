@@ -1,13 +1,19 @@
 //! One value of each message and record. A new variant gets a line here and one in the manual.
 
-use framelock_protocol::log::{End, EndReason, Record};
+use framelock_protocol::desync::{Dissent, Field, Finding, Report};
+use framelock_protocol::join::{Epoch, JoinRequest, Pace, Resume, Role, Welcome};
+use framelock_protocol::log::{End, EndReason, Memo, Record};
 use framelock_protocol::message::{
-    Audience, Close, JoinRequest, Refusal, SideMessage, StateHash, ToClient, ToRelay,
+    Audience, Close, Refusal, SideMessage, StateHash, ToClient, ToRelay,
 };
+use framelock_protocol::snapshot::{Found, Label, Purpose, Trust, Wanted};
 use framelock_protocol::{
-    FrameNumber, Hash, Header, InputBytes, MatchId, Outcome, Pausers, Player, RoomSettings, Seat,
-    Sight, ViewTime,
+    FrameNumber, Hash, Header, InputBytes, MatchId, Origin, Outcome, Pausers, Player, RoomSettings,
+    Seat, Sight, ViewTime,
 };
+
+/// The snapshot of a state of no bytes.
+pub(crate) const SNAPSHOT: &[u8] = &[2, 3, 0];
 
 pub(crate) fn input(bytes: &[u8]) -> InputBytes {
     InputBytes::new(bytes).unwrap()
@@ -55,6 +61,7 @@ pub(crate) fn header() -> Header {
         seed: 42,
         players: vec![Some(player("ann")), None],
         started_unix_ms: 1_700_000_000_000,
+        origin: None,
     }
 }
 
@@ -67,8 +74,50 @@ pub(crate) fn join() -> JoinRequest {
         settings: settings(),
         seed: Some(42),
         instance: [1, 2, 3, 4, 5, 6, 7, 8],
-        resume: Some((match_id(), FrameNumber(300))),
+        role: Role::Player,
+        origin: None,
+        resume: Some(Resume {
+            match_id: match_id(),
+            seat: Some(Seat(1)),
+            epoch: Epoch(7),
+            received: Some(FrameNumber(300)),
+        }),
+        pace: Some(pace()),
+        partial: None,
     }
+}
+
+pub(crate) fn origin() -> Origin {
+    Origin { match_id: match_id(), state: state(60) }
+}
+
+fn pace() -> Pace {
+    Pace { simulated: FrameNumber(9), step_micros: 16, until: FrameNumber(600) }
+}
+
+fn label() -> Label {
+    Label { state: state(3), trust: Trust::Agreed }
+}
+
+pub(crate) fn finding() -> Finding {
+    let field = Field { path: "hp".into(), value: "1".into(), expected: "2".into() };
+    let (compared_at, fields) = (Some(FrameNumber(2)), vec![field]);
+    Finding { compared_at, fields, ..Finding::between(FrameNumber(1), FrameNumber(2)) }
+}
+
+pub(crate) fn wanted() -> Vec<Wanted> {
+    vec![Wanted::State(state(60)), Wanted::FirstDifferent(vec![state(60)])]
+}
+
+pub(crate) fn memos() -> Vec<Memo> {
+    vec![
+        Memo::Reopened(Epoch(7)),
+        Memo::Goodbye { seat: Some(Seat(1)), state: None, outcome: None },
+        Memo::Returned(Seat(1)),
+        Memo::Paused(Seat(1)),
+        Memo::Unpaused(Seat(1), 100),
+        Memo::Disputing(Seat(1), true),
+    ]
 }
 
 pub(crate) fn to_relay() -> Vec<ToRelay> {
@@ -82,12 +131,25 @@ pub(crate) fn to_relay() -> Vec<ToRelay> {
         ToRelay::Goodbye { state: Some(state(300)), outcome: Some(outcome()) },
         ToRelay::SetPaused(true),
         ToRelay::Say(Audience::Team, b"hi".into()),
+        ToRelay::Behind(pace()),
+        ToRelay::Offer(1, Some(Found { state: state(60), same: Some(FrameNumber(59)) })),
+        ToRelay::Piece(1, SNAPSHOT.into()),
+        ToRelay::Inquire(vec![state(60)]),
+        ToRelay::Finding { finding: finding(), concedes: true },
+        ToRelay::Repaired,
+        ToRelay::Conclude { state: state(60), has_outcome: true },
     ]
 }
 
 pub(crate) fn to_client() -> Vec<ToClient> {
     vec![
-        ToClient::Welcome { seat: Seat(1), next_command: 5, closed: FrameNumber(300) },
+        ToClient::Welcome(Welcome {
+            seat: Some(Seat(1)),
+            next_command: 5,
+            closed: FrameNumber(300),
+            epoch: Epoch(7),
+            is_forked: false,
+        }),
         ToClient::Header(header().into()),
         ToClient::Frames { first: FrameNumber(298), bytes: vec![0, 2, 3, 2] },
         ToClient::Ended { frames: FrameNumber(300), reason: EndReason::EveryoneLeft },
@@ -99,6 +161,17 @@ pub(crate) fn to_client() -> Vec<ToClient> {
             audience: Audience::Team,
             bytes: b"hi".into(),
         }),
+        ToClient::Snapshot { label: label(), purpose: Purpose::Jump, size: 3, from: 0 },
+        ToClient::SnapshotBytes(SNAPSHOT.into()),
+        ToClient::Want(1, None),
+        ToClient::Dissent(Dissent {
+            at: FrameNumber(120),
+            since: FrameNumber(60),
+            rivals: vec![hash()],
+            is_outvoted: true,
+        }),
+        ToClient::NoWitness,
+        ToClient::Cleared(FrameNumber(120)),
     ]
 }
 
@@ -111,6 +184,7 @@ pub(crate) fn closes() -> Vec<Close> {
         Close::Violation("no".into()),
         Close::Stalled,
         Close::Suspended,
+        Close::Diverged,
     ]
 }
 
@@ -124,12 +198,16 @@ pub(crate) fn refusals() -> Vec<Refusal> {
         Refusal::Invalid("no".into()),
         Refusal::RelayFull,
         Refusal::Storage,
+        Refusal::NoSuchRoom,
+        Refusal::NoMoreSpectators(8),
+        Refusal::NoMoreReferees,
+        Refusal::Delayed,
     ]
 }
 
 pub(crate) fn end_reasons() -> Vec<EndReason> {
     use EndReason::*;
-    vec![Agreed, Disputed, EveryoneLeft, Abandoned, TimeLimit, StorageFailed, HostLeft]
+    vec![Agreed, Disputed, EveryoneLeft, Abandoned, TimeLimit, StorageFailed, HostLeft, Refereed]
 }
 
 /// A whole match of three frames.
@@ -141,6 +219,14 @@ pub(crate) fn records() -> Vec<Record<'static>> {
         Record::Frame(&[1, 2, 21]),
         Record::Hash(state(3)),
         Record::Dissent(Seat(1), StateHash { hash: Hash::of(&0_u8).unwrap(), ..state(3) }),
+        Record::Keyframe(label(), SNAPSHOT),
+        Record::Desync(Report {
+            client: "bo".into(),
+            seat: Some(Seat(1)),
+            is_at_fault: true,
+            finding: finding(),
+        }),
+        Record::Memo(Memo::Returned(Seat(1))),
         Record::End(End { reason: EndReason::Agreed, outcome: Some((state(3), outcome())) }),
     ]
 }

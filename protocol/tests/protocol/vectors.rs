@@ -4,9 +4,11 @@ use std::fmt::Debug;
 use std::time::Duration;
 
 use framelock_protocol::frame::{Command, FrameRun, FrameWriter, Presence};
+use framelock_protocol::join::Role;
 use framelock_protocol::live::{Downlink, Halt, Inputs, Report, Uplink};
 use framelock_protocol::message::Audience;
-use framelock_protocol::{FrameNumber, Pausers, Seat, Time, codec};
+use framelock_protocol::snapshot::{Purpose, Trust};
+use framelock_protocol::{FrameNumber, Pausers, Seat, Time, Voting, codec};
 use serde::Serialize;
 
 use crate::log::File;
@@ -29,6 +31,12 @@ fn frames_datagrams_and_messages_have_the_bytes_that_the_manual_shows() {
         variants("Halt", vec![Halt::Paused(Seat(1), 30_000), Halt::Awaiting(Seat(1))]),
         variants("Audience", vec![Audience::All, Audience::Team, Audience::Seat(Seat(1))]),
         variants("Pausers", vec![Pausers::Nobody, Pausers::Anyone, Pausers::Only(Seat(1))]),
+        variants("Voting", vec![Voting::Majority, Voting::Teams, Voting::Referee]),
+        variants("Role", vec![Role::Player, Role::Spectator, Role::Referee]),
+        variants("Trust", vec![Trust::Unverified, Trust::Agreed, Trust::Refereed]),
+        variants("Purpose", vec![Purpose::Jump, Purpose::Repair, Purpose::Evidence { same: None }]),
+        variants("Wanted", samples::wanted()),
+        vec![("origin".into(), codec::encode(&samples::origin()).unwrap())],
         values(),
     ];
     assert_shows(PROTOCOL, |name| !name.starts_with("link."), produced.concat());
@@ -37,7 +45,11 @@ fn frames_datagrams_and_messages_have_the_bytes_that_the_manual_shows() {
 #[test]
 fn a_log_has_the_bytes_that_the_manual_shows() {
     let file = File::of(&samples::records());
-    assert_shows(LOG_FORMAT, |_| true, vec![("file".into(), file.bytes)]);
+    assert_shows(
+        LOG_FORMAT,
+        |_| true,
+        [vec![("file".into(), file.bytes)], variants("Memo", samples::memos())].concat(),
+    );
 }
 
 /// Each value's bytes, named as in `ToRelay.Ready`.

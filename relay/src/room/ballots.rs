@@ -1,70 +1,227 @@
 //! Comparing the hashes that clients report, without understanding them.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
-use framelock_protocol::log::Record;
+use framelock_protocol::log::{Position, Record};
 use framelock_protocol::message::StateHash;
-use framelock_protocol::{FrameNumber, Hash, Seat, Time};
+use framelock_protocol::snapshot::{Label, Trust};
+use framelock_protocol::{FrameNumber, Hash, Time};
 
 use super::journal::Journal;
+use super::member::Place;
+use super::voting::{Roll, Rule, Vote};
 
-/// How long a ballot waits for its last vote. One opens each second, so this bounds their number.
+/// How long a ballot waits for its last vote.
 const VOTING_TIME: Duration = Duration::from_secs(3);
+/// How long it is kept, to judge late votes and to take corrected ones.
+const KEPT_FOR: Duration = Duration::from_secs(6);
+/// With this many, a client's claim that the game has finished opens no further one.
+const MAX_BALLOTS: usize = 32;
 
-#[derive(Default)]
-pub(super) struct Ballots(Vec<Ballot>);
+pub(super) struct Ballots {
+    pub(super) rule: Rule,
+    open: Vec<Ballot>,
+    /// The agreed states, as far back as a spectator can be.
+    agreed: VecDeque<StateHash>,
+    memory: u32,
+    pub(super) latest: Option<Agreement>,
+}
+
+/// An agreed state, and who can give a snapshot of it.
+pub(super) struct Agreement {
+    pub(super) label: Label,
+    /// A place in the log, at its frame or before.
+    pub(super) position: Position,
+    pub(super) backers: Vec<Place>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Claim {
+    State(Hash),
+    /// The voter went past a frame at which another says that the game finished.
+    PlayedOn,
+}
 
 struct Ballot {
     frames: FrameNumber,
-    /// How many votes are expected.
-    electorate: usize,
-    closes_at: Time,
-    votes: Vec<(Seat, Hash)>,
+    position: Position,
+    opened: Time,
+    is_on_outcome: bool,
+    roll: Roll<Claim>,
+    /// Those whose vote has yet to get its ruling.
+    unjudged: Vec<Place>,
+    decision: Option<(Claim, Trust)>,
+    is_logged: bool,
+    has_news: bool,
+    is_final: bool,
+}
+
+/// What became of one vote.
+pub(super) struct Ruling {
+    pub(super) place: Place,
+    pub(super) state: StateHash,
+    /// `None` if it stands.
+    pub(super) objection: Option<Objection>,
+}
+
+pub(super) struct Objection {
+    pub(super) is_outvoted: bool,
+    pub(super) rivals: Vec<Hash>,
+    /// Who voted for those.
+    pub(super) witnesses: Vec<Place>,
 }
 
 impl Ballots {
-    /// Starts taking votes on the state at `frames`.
-    pub(super) fn open(&mut self, now: Time, frames: FrameNumber, electorate: usize) {
-        if electorate > 0 && self.0.iter().all(|ballot| ballot.frames != frames) {
-            let closes_at = now + VOTING_TIME;
-            self.0.push(Ballot { frames, electorate, closes_at, votes: Vec::new() });
+    /// It remembers the agreed states of the last `memory` frames.
+    pub(super) fn new(rule: Rule, memory: u32) -> Self {
+        Self { rule, open: Vec::new(), agreed: VecDeque::new(), memory, latest: None }
+    }
+
+    /// Starts taking votes on the state at the log's end.
+    pub(super) fn open(&mut self, now: Time, position: Position, roll: Roll<Claim>) {
+        if !self.has(position.frames) {
+            self.open.push(Ballot::new(now, position.frames, position, roll));
         }
     }
 
-    /// Counts a seat's first vote on an open ballot, and ignores any other.
-    pub(super) fn vote(&mut self, seat: Seat, state: StateHash) {
-        if let Some(ballot) = self.0.iter_mut().find(|ballot| ballot.frames == state.frames)
-            && ballot.votes.iter().all(|&(voter, _)| voter != seat)
-        {
-            ballot.votes.push((seat, state.hash));
+    /// Starts taking votes on a state in which a client says that the game finished.
+    pub(super) fn open_on_outcome(&mut self, now: Time, frames: FrameNumber, roll: Roll<Claim>) {
+        if !self.has(frames) && self.open.len() < MAX_BALLOTS {
+            let ballot = Ballot::new(now, frames, Position::default(), roll);
+            self.open.push(Ballot { is_on_outcome: true, ..ballot });
         }
     }
 
-    /// Logs the result of each ballot that is complete or has run out of time by `now`.
-    pub(super) fn settle(&mut self, now: Time, journal: &mut Journal) {
-        let is_over = |ballot: &mut Ballot| {
-            ballot.votes.len() >= ballot.electorate || now >= ballot.closes_at
-        };
-        self.0.extract_if(.., is_over).for_each(|ballot| ballot.record(journal));
+    fn has(&self, frames: FrameNumber) -> bool {
+        self.open.iter().any(|ballot| ballot.frames == frames)
+    }
+
+    /// Counts a vote. It replaces the voter's earlier one only while nothing is firmly decided.
+    pub(super) fn vote(&mut self, place: Place, team: u8, state: StateHash) {
+        for ballot in &mut self.open {
+            if ballot.frames == state.frames {
+                ballot.take(Vote { place, team, choice: Some(Claim::State(state.hash)) });
+            } else if ballot.is_on_outcome && ballot.frames < state.frames {
+                ballot.take(Vote { place, team, choice: Some(Claim::PlayedOn) });
+            }
+        }
+    }
+
+    /// Whether a ruling on one of this voter's votes may still come.
+    pub(super) fn is_pending(&self, place: Place) -> bool {
+        self.open.iter().any(|ballot| !ballot.is_final && ballot.unjudged.contains(&place))
+    }
+
+    /// Whether the state at `frames` may still be agreed.
+    pub(super) fn is_undecided(&self, frames: FrameNumber) -> bool {
+        self.open.iter().any(|it| it.frames == frames && !it.is_final && it.decision.is_none())
+    }
+
+    pub(super) fn agreed_at(&self, frames: FrameNumber) -> Option<Hash> {
+        self.agreed.iter().rev().find(|state| state.frames == frames).map(|state| state.hash)
+    }
+
+    /// Logs what can be decided by `now`, and adds a ruling for each vote that has one.
+    pub(super) fn settle(&mut self, now: Time, journal: &mut Journal, rulings: &mut Vec<Ruling>) {
+        for ballot in &mut self.open {
+            let is_closing = !ballot.is_final && now >= ballot.opened + VOTING_TIME;
+            ballot.is_final |= is_closing;
+            if !std::mem::take(&mut ballot.has_news) && !is_closing {
+                continue;
+            }
+            if !ballot.is_firm() {
+                let decision = self.rule.decide(&ballot.roll, ballot.is_final);
+                ballot.decision = decision.map(|(&claim, trust)| (claim, trust));
+            }
+            ballot.judge(rulings);
+            let Some((claim @ Claim::State(hash), trust)) = ballot.decision else { continue };
+            let state = StateHash { frames: ballot.frames, hash };
+            if !std::mem::replace(&mut ballot.is_logged, true) {
+                journal.push(&Record::Hash(state));
+                self.agreed.push_back(state);
+                let oldest = state.frames.back(self.memory);
+                while self.agreed.pop_front_if(|state| state.frames < oldest).is_some() {}
+            }
+            if self.latest.as_ref().is_none_or(|it| it.label.state.frames <= state.frames) {
+                let backers = ballot.roll.backers(&claim).map(|vote| vote.place).collect();
+                let (label, position) = (Label { state, trust }, ballot.position);
+                self.latest = Some(Agreement { label, position, backers });
+            }
+        }
+        self.open.retain(|ballot| now < ballot.opened + KEPT_FOR);
     }
 }
 
 impl Ballot {
-    fn record(&self, journal: &mut Journal) {
-        let Self { frames, electorate, ref votes, .. } = *self;
-        let support = |hash| votes.iter().filter(|vote| vote.1 == hash).count();
-        let mut hashes = votes.iter().map(|&(_, hash)| hash);
-        let agreed = hashes.find(|&hash| 2 * support(hash) > electorate.max(votes.len()));
-        if let Some(hash) = agreed {
-            journal.push(&Record::Hash(StateHash { frames, hash }));
+    fn new(opened: Time, frames: FrameNumber, position: Position, roll: Roll<Claim>) -> Self {
+        Self {
+            frames,
+            position,
+            opened,
+            is_on_outcome: false,
+            roll,
+            unjudged: Vec::new(),
+            decision: None,
+            is_logged: false,
+            has_news: false,
+            is_final: false,
         }
-        // Too few votes are no disagreement.
-        if votes.iter().all(|&(_, hash)| hash == votes[0].1) {
+    }
+
+    /// A lone player's word is not: a second player may still contradict it.
+    fn is_firm(&self) -> bool {
+        self.decision.is_some_and(|(_, trust)| trust > Trust::Unverified)
+    }
+
+    fn take(&mut self, vote: Vote<Claim>) {
+        let (is_firm, place) = (self.is_firm(), vote.place);
+        match self.roll.votes.iter_mut().find(|earlier| earlier.place == place) {
+            Some(Vote { choice: Some(earlier), .. })
+                if is_firm || [Some(*earlier), Some(Claim::PlayedOn)].contains(&vote.choice) =>
+            {
+                return;
+            }
+            Some(earlier) => *earlier = vote,
+            None => self.roll.votes.push(vote),
+        }
+        self.has_news = true;
+        match is_firm {
+            true => self.unjudged.push(place),
+            false => {
+                let voted = self.roll.votes.iter().filter(|vote| vote.choice.is_some());
+                self.unjudged.clear();
+                self.unjudged.extend(voted.map(|vote| vote.place));
+            }
+        }
+    }
+
+    fn judge(&mut self, rulings: &mut Vec<Ruling>) {
+        if self.decision.is_none() && !self.is_final && !self.roll.is_complete() {
             return;
         }
-        for &(seat, hash) in votes.iter().filter(|&&(_, hash)| Some(hash) != agreed) {
-            tracing::warn!(%seat, %frames, "a client's state differs from the others'");
-            journal.push(&Record::Dissent(seat, StateHash { frames, hash }));
+        for vote in self.roll.votes.iter().filter(|vote| self.unjudged.contains(&vote.place)) {
+            let Some(own @ Claim::State(hash)) = vote.choice else { continue };
+            let is_rival = |claim: Claim| {
+                claim != own && self.decision.is_none_or(|(winner, _)| claim == winner)
+            };
+            let mut objection = None;
+            for other in self.roll.votes.iter().filter(|other| other.choice.is_some_and(is_rival)) {
+                let objection = objection.get_or_insert_with(|| Objection {
+                    is_outvoted: self.decision.is_some(),
+                    rivals: Vec::new(),
+                    witnesses: Vec::new(),
+                });
+                objection.witnesses.push(other.place);
+                if let Some(Claim::State(hash)) = other.choice
+                    && !objection.rivals.contains(&hash)
+                {
+                    objection.rivals.push(hash);
+                }
+            }
+            let state = StateHash { frames: self.frames, hash };
+            rulings.push(Ruling { place: vote.place, state, objection });
         }
+        self.unjudged.clear();
     }
 }

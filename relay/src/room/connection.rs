@@ -1,15 +1,16 @@
-//! A seated client's connection: what it has told us, and the datagrams that it gets.
+//! A member's connection: what it has told us, and the datagrams that it gets.
 
-use std::io;
 use std::time::Duration;
 
 use framelock_protocol::frame::Presence;
+use framelock_protocol::link::WEAK_SIGNAL;
 use framelock_protocol::live::{DOWNLINK_OVERHEAD, Downlink, MAX_COPIES, Report, Uplink};
-use framelock_protocol::message::Close;
+use framelock_protocol::message::{Close, ToClient};
 use framelock_protocol::{FrameNumber, Time};
 
 use super::feed::Feed;
-use super::play::Play;
+use super::gallery::Outlook;
+use super::journal::Journal;
 use crate::context::Context;
 use crate::peer::Peer;
 
@@ -28,6 +29,11 @@ pub(super) struct Connection {
     pub(super) leave_at: Option<FrameNumber>,
     /// Whether the client has gone to sleep. It will come back on another connection.
     pub(super) is_suspended: bool,
+    /// Whether the client brought the state that the match begins with.
+    pub(super) has_origin: bool,
+    /// Whether it came with frames that the log has lost.
+    pub(super) was_forked: bool,
+    knows_the_end: bool,
     /// Whether it says that it has commands which no frame has shown it yet.
     has_commands: bool,
     uplink_at: Time,
@@ -48,6 +54,9 @@ impl Connection {
             feed,
             leave_at: None,
             is_suspended: false,
+            has_origin: false,
+            was_forked: false,
+            knows_the_end: false,
             has_commands: false,
             uplink_at: now,
             inputs_at: None,
@@ -62,11 +71,19 @@ impl Connection {
     pub(super) fn presence(&self, cx: &Context) -> Presence {
         if self.is_suspended || cx.now.since(self.uplink_at) > cx.config.silence_timeout {
             Presence::Silent
-        } else if self.inputs_at.is_some_and(|at| self.uplink_at.since(at) < REORDERING) {
+        } else if self.is_caught_up() {
             Presence::Live
         } else {
             Presence::CatchingUp
         }
+    }
+
+    pub(super) fn is_caught_up(&self) -> bool {
+        self.inputs_at.is_some_and(|at| self.uplink_at.since(at) < REORDERING)
+    }
+
+    pub(super) fn is_in_reach(&self, now: Time) -> bool {
+        !self.is_suspended && self.peer.link.silence(now) < WEAK_SIGNAL
     }
 
     /// Whether the leave that it announced takes effect in frame `number`. One who is not live
@@ -78,7 +95,12 @@ impl Connection {
     }
 
     /// Takes what an uplink says about the link, and fills any gap that it reports.
-    pub(super) fn hear(&mut self, cx: &mut Context, uplink: &Uplink<'_>, play: Option<&Play>) {
+    pub(super) fn hear(
+        &mut self,
+        cx: &mut Context,
+        uplink: &Uplink<'_>,
+        outlook: Option<Outlook<'_>>,
+    ) {
         self.uplink_at = cx.now;
         self.has_commands = uplink.first_command.is_some();
         if uplink.inputs.is_some() {
@@ -89,7 +111,7 @@ impl Connection {
         }
         let room = self.frame_room();
         let repair =
-            play.and_then(|play| self.feed.acknowledge(cx.now, uplink, &play.journal, room));
+            outlook.and_then(|outlook| self.feed.acknowledge(cx.now, uplink, outlook, room));
         if let Some(frames) = repair {
             self.peer.send_live(cx, &Downlink { report: None, frames });
         }
@@ -106,8 +128,14 @@ impl Connection {
     }
 
     /// Sends the newest frames, or a heartbeat if one is due.
-    pub(super) fn send_live(&mut self, cx: &mut Context, play: Option<&Play>) {
-        let closed = play.map_or(FrameNumber(0), |play| play.published);
+    pub(super) fn send_live(&mut self, cx: &mut Context, outlook: Option<Outlook<'_>>) {
+        if let Some(Outlook { closed: frames, end: Some(reason), .. }) = outlook
+            && !std::mem::replace(&mut self.knows_the_end, true)
+        {
+            self.peer.link.send_message(&ToClient::Ended { frames, reason });
+            self.announce_schedule();
+        }
+        let closed = outlook.map_or(FrameNumber(0), |outlook| outlook.published);
         let idle = closed == self.sent_frames;
         let news = self.ping.is_some() || self.reports_owed > 0;
         let due = !idle || news || cx.now.since(self.sent_at) >= HEARTBEAT;
@@ -115,33 +143,28 @@ impl Connection {
             return;
         }
         let room = self.frame_room();
-        let frames = play.map(|play| self.feed.newest(play, room)).unwrap_or_default();
+        let frames = outlook.map(|outlook| self.feed.newest(outlook, room)).unwrap_or_default();
         let report = (idle || news || frames.bytes.is_empty()).then(|| Report {
             clock: cx.now,
-            match_time: play.and_then(Play::schedule).map(|schedule| schedule.match_time(cx.now)),
+            match_time: outlook.and_then(|outlook| outlook.match_time),
             echo: self.ping.take().map(|(ping, at)| (ping, cx.now.since(at).as_micros() as u32)),
             transit_ms: self.transit_ms.take(),
             copies: self.peer.link.copies_wanted(),
             closed,
             loss: self.peer.link.loss(),
-            halt: play.and_then(|play| play.halt(cx.now)),
+            halt: outlook.and_then(|outlook| outlook.halt),
         });
         self.peer.send_live(cx, &Downlink { report, frames });
         self.reports_owed = self.reports_owed.saturating_sub(1);
         (self.sent_at, self.sent_frames) = (cx.now, closed);
     }
 
-    /// Moves the stream along. An error means that the log cannot be read.
-    pub(super) fn send_stream(
-        &mut self,
-        cx: &mut Context,
-        play: Option<&mut Play>,
-    ) -> io::Result<()> {
-        if let Some(play) = play {
-            self.feed.pump(cx, &mut play.journal, &mut self.peer.link)?;
+    /// Moves the stream along.
+    pub(super) fn send_stream(&mut self, cx: &mut Context, journal: Option<&mut Journal>) {
+        if let Some(journal) = journal {
+            self.feed.pump(cx, journal, &mut self.peer.link);
         }
         self.peer.flush(cx);
-        Ok(())
     }
 
     /// Why the connection should be closed, if it should.

@@ -1,47 +1,65 @@
-//! A room: who sits where, and the match that they play.
+//! A room: who is in it, and the match that they play.
 
 mod ballots;
 mod barrier;
+mod collector;
 mod connection;
+mod desyncs;
+mod ending;
+mod epochs;
 mod feed;
+mod gallery;
 mod inbound;
 mod journal;
 mod member;
 mod pauses;
 mod play;
 mod recent;
+mod reopen;
 mod schedule;
+mod seating;
 mod sequencer;
+mod shelf;
 mod side;
+mod snapshots;
+mod standing;
+mod voting;
 
 use std::time::Duration;
 
 use framelock_protocol::frame::LeaveReason;
-use framelock_protocol::message::{Close, JoinRequest, Refusal, ToClient};
-use framelock_protocol::{Allowance, FrameNumber, Header, MatchId, Player, Seat, Time};
+use framelock_protocol::join::JoinRequest;
+use framelock_protocol::message::{Close, Refusal, ToClient};
+use framelock_protocol::{Allowance, Header, MatchId, Time};
 use tracing::Span;
 
+pub(crate) use ending::LINGER;
+pub(crate) use journal::Write;
+pub(crate) use member::Place;
+
 use crate::context::Context;
-use crate::peer::Peer;
 use connection::{Connection, HEARTBEAT};
-use feed::Feed;
 use journal::Journal;
-use member::{Member, Members};
-use play::Play;
+use member::Members;
+use play::{Past, Play};
 
 /// How often a room wakes between frames while a stream is busy. At 60 Hz the frames suffice.
 const BUSY_INTERVAL: Duration = Duration::from_millis(20);
+/// How long what spectators say waits for the room, so that a crowd costs it few wakings.
+const CROWD_INTERVAL: Duration = Duration::from_millis(2);
 
 pub(crate) struct Room {
     /// Its `players` are final once the match begins.
     header: Header,
-    /// Each seat's owner, with those who came after the header was written.
-    players: Vec<Option<Player>>,
+    /// For a match with an origin: who had each seat there.
+    former_names: Vec<Option<String>>,
     side_allowances: Vec<Allowance>,
     members: Members,
     /// `None` while the seats fill.
     play: Option<Play>,
     gather_until: Time,
+    /// After a restart, the players who are not back by then have timed out.
+    expected_until: Time,
     /// `None` once the room can be dropped.
     deadline: Option<Time>,
     span: Span,
@@ -49,7 +67,7 @@ pub(crate) struct Room {
 
 impl Room {
     pub(crate) fn new(cx: &mut Context, request: &JoinRequest) -> Self {
-        let seats = usize::from(request.settings.seats);
+        let (origin, former_names) = request.origin.clone().unzip();
         let header = Header {
             match_id: MatchId::new(cx.unix_ms(), &mut cx.entropy),
             room: request.room.clone(),
@@ -57,17 +75,24 @@ impl Room {
             assets: request.assets,
             settings: request.settings.clone(),
             seed: request.seed.unwrap_or_else(|| u64::from_le_bytes(cx.entropy.bytes())),
-            players: vec![None; seats],
+            players: vec![None; request.settings.seats.into()],
             started_unix_ms: 0,
+            origin,
         };
+        let room = Self::with(cx, header, Members::new(request.settings.seats));
+        Self { former_names: former_names.unwrap_or_default(), ..room }
+    }
+
+    fn with(cx: &Context, header: Header, members: Members) -> Self {
         Self {
             span: tracing::info_span!("room", name = ?header.room, match_id = %header.match_id),
+            former_names: Vec::new(),
+            side_allowances: vec![side::allowance(); header.players.len()],
             header,
-            players: vec![None; seats],
-            side_allowances: vec![side::allowance(); seats],
-            members: Members((0..seats).map(|_| None).collect()),
+            members,
             play: None,
-            gather_until: cx.now + cx.config.ready_timeout,
+            gather_until: Time::NEVER,
+            expected_until: Time::NEVER,
             deadline: Some(cx.now),
         }
     }
@@ -90,201 +115,158 @@ impl Room {
         self.deadline.is_none() || self.play.as_ref().and_then(Play::end_reason).is_some()
     }
 
-    /// Whether its log is complete.
-    #[cfg(feature = "server")]
+    /// Whether its log shows more than its spectators may see.
+    pub(crate) fn is_secret(&self) -> bool {
+        !self.has_ended() && self.header.settings.spectator_delay_ms > 0
+    }
+
+    /// Whether its log has its end record, in the file or on the way there.
     pub(crate) fn is_sealed(&self) -> bool {
-        self.play.as_ref().is_some_and(Play::is_sealed)
+        self.play.as_ref().is_some_and(|play| play.journal.is_sealed)
     }
 
-    /// The seat that a request may have. `serial` is that of its connection.
-    pub(crate) fn choose_seat(&self, request: &JoinRequest, serial: u64) -> Result<Seat, Close> {
-        let Header { game, assets, settings, .. } = &self.header;
-        let refuse = |refusal| Err(Close::Refused(refusal));
-        if request.game != *game {
-            return refuse(Refusal::OtherGame { room: game.clone(), client: request.game.clone() });
-        }
-        if request.assets != *assets {
-            return refuse(Refusal::OtherAssets { room: *assets, client: request.assets });
-        }
-        let name = Some(&request.player.name);
-        let own = self.players.iter().position(|it| it.as_ref().map(|it| &it.name) == name);
-        let holder = own.and_then(|index| self.members.0[index].as_ref());
-        if let Some((_, frames)) = request.resume {
-            let closed = self.play.as_ref().map(|play| play.journal.frames());
-            if holder.is_none() || request.room != self.header.room || closed < Some(frames) {
-                return refuse(Refusal::NoSuchMatch);
-            }
-        }
-        // A client may take a seat from another by joining, but not take it back by resuming.
-        if holder.is_some_and(|holder| {
-            serial < holder.serial
-                || (request.resume.is_some() && holder.instance != request.instance)
-        }) {
-            return Err(Close::Replaced);
-        }
-        match own.or_else(|| self.players.iter().position(Option::is_none)) {
-            Some(index) => Ok(Seat(index as u8)),
-            None => refuse(Refusal::RoomFull { seats: settings.seats }),
-        }
+    pub(crate) fn wants_write(&self, now: Time) -> bool {
+        self.play.as_ref().is_some_and(|play| play.journal.wants_write(now))
     }
 
-    /// Puts a connection in the seat that [`choose_seat`](Self::choose_seat) gave it.
-    pub(crate) fn seat(
-        &mut self,
-        cx: &mut Context,
-        seat: Seat,
-        mut peer: Peer,
-        request: JoinRequest,
-    ) {
-        let JoinRequest { player, instance, resume, .. } = request;
-        self.disconnect(cx, seat, Close::Replaced);
-        let address = peer.address();
-        self.span.in_scope(|| tracing::info!(%seat, name = ?player.name, %address, "seated"));
-        let owner = &mut self.players[seat.index()];
-        let received = resume.map_or(FrameNumber(0), |(_, frames)| frames);
-        let mut closed = FrameNumber(0);
-        let mut next_command = 0;
+    /// What must reach the file before anything that the room has said is sent.
+    pub(crate) fn take_write(&mut self, now: Time) -> Option<Write> {
+        self.play.as_mut()?.journal.take_write(now)
+    }
+
+    pub(crate) fn finish_write(&mut self, now: Time, write: Write) {
         if let Some(play) = &mut self.play {
-            let lane = play.sequencer.lane(seat);
-            lane.reconnect();
-            if owner.is_none() {
-                lane.joining = Some(owner.insert(player).clone());
-            }
-            (closed, next_command) = (play.journal.frames(), lane.next_command());
-            play.active_at = cx.now;
-        } else {
-            *owner = Some(player);
+            play.journal.finish_write(now, write);
         }
-        self.note(seat, format!("connected with {received} frames"));
-
-        peer.link.send_message(&ToClient::Welcome { seat, next_command, closed });
-        let member = self.members.0[seat.index()].get_or_insert_with(|| Member::new(instance));
-        if member.instance != instance {
-            *member =
-                Member { has_loaded: member.has_loaded && closed.0 > 0, ..Member::new(instance) };
-        }
-        member.left.take_if(|reason| *reason != LeaveReason::Quit);
-        member.serial = peer.serial;
-        let feed = Feed::new(received, closed);
-        let connection = member.connection.insert(Connection::new(cx.now, peer, feed));
-        if let Some(play) = &self.play {
-            if resume.is_none() {
-                connection.peer.link.send_message(&ToClient::Header(self.header.clone().into()));
-            }
-            if let Some(balance) = play.pauses.balance(seat) {
-                connection.peer.link.send_message(&balance);
-            }
-            play.announce_end(connection);
-        }
-        self.read_stream(cx, seat);
-        self.advance(cx);
     }
 
     /// Does all that is due, and sends each client what it should get.
     pub(crate) fn advance(&mut self, cx: &mut Context) {
         let _entered = self.span.clone().entered();
-        for seat in self.seats() {
-            if let Some(reason) = self.members.connection(seat).and_then(|it| it.failure(cx)) {
-                self.disconnect(cx, seat, reason);
-            }
-        }
-        if cx.has_host_left && self.play.is_none() {
-            self.turn_away(cx, Refusal::NoSuchMatch);
-        }
+        self.drop_failures(cx);
         let taken = self.members.iter().count();
-        if self.play.is_none()
+        if self.play.is_none() && cx.has_host_left {
+            self.turn_away(cx, &Close::Refused(Refusal::NoSuchMatch));
+        } else if self.play.is_none()
             && taken > 0
-            && (taken == self.players.len() || cx.now >= self.gather_until)
+            && (taken == self.members.seats.len() || cx.now >= self.gather_until)
         {
             self.begin(cx);
         }
         if let Some(play) = &mut self.play {
             play.advance(cx, &mut self.members);
         }
-        // Every client's frame leaves before anyone's catch-up.
-        self.members.connections().for_each(|it| it.send_live(cx, self.play.as_ref()));
-        self.seats().for_each(|seat| self.send_stream(cx, seat));
+        self.judge(cx);
+        self.seal_if_due(cx);
+        self.serve_snapshots(cx);
 
-        let is_spent = match &self.play {
-            Some(play) => play.is_spent(cx.now, &self.members),
-            None => self.members.iter().next().is_none(),
-        };
-        if is_spent {
-            self.seats().for_each(|seat| self.disconnect(cx, seat, Close::TimedOut));
+        // The players' frames leave first, and every client's before anyone's catch-up.
+        for (place, connection) in self.members.connections() {
+            connection.send_live(cx, self.play.as_ref().map(|play| play.outlook(cx.now, place)));
         }
-        let is_busy = self.members.connections().any(|it| it.is_busy(cx.now));
+        for (_, connection) in self.members.connections() {
+            connection.send_stream(cx, self.play.as_mut().map(|play| &mut play.journal));
+        }
+
+        let spent = match &self.play {
+            Some(play) => play.is_spent(cx, &self.members).then_some(Close::TimedOut),
+            None if self.members.voters().next().is_none() => {
+                Some(Close::Refused(Refusal::NoSuchRoom))
+            }
+            None => None,
+        };
+        if let Some(reason) = &spent {
+            self.turn_away(cx, reason);
+        }
+        let is_busy = self.members.connections().any(|(_, it)| it.is_busy(cx.now));
         let interval = if is_busy { BUSY_INTERVAL } else { HEARTBEAT };
-        let closing = self.play.as_ref().map_or(Time::NEVER, Play::next_closing);
-        self.deadline = (!is_spent).then_some(closing.min(cx.now + interval));
+        let closing = self.play.as_ref().map_or(Time::NEVER, Play::deadline);
+        self.deadline = spent.is_none().then_some(closing.min(cx.now + interval));
+    }
+
+    /// Acts on what the client in `place` has done: at once, unless it is a spectator.
+    fn stir(&mut self, cx: &mut Context, place: Place) {
+        match place {
+            Place::Spectator(_) => self.deadline = self.deadline.min(Some(cx.now + CROWD_INTERVAL)),
+            _ => self.advance(cx),
+        }
+    }
+
+    fn drop_failures(&mut self, cx: &mut Context) {
+        for place in self.members.places() {
+            if let Some(reason) = self.members.connection(place).and_then(|it| it.failure(cx)) {
+                self.disconnect(cx, place, reason);
+            }
+        }
+        if cx.now >= self.expected_until {
+            self.expected_until = Time::NEVER;
+            for (_, member) in self.members.seated().filter(|(_, it)| it.connection.is_none()) {
+                member.left.get_or_insert(LeaveReason::TimedOut);
+            }
+        }
     }
 
     /// Fixes the header, starts the log, and tells the players to load.
     fn begin(&mut self, cx: &mut Context) {
         self.header.started_unix_ms = cx.unix_ms();
-        self.header.players.clone_from(&self.players);
-        match Journal::create(&mut *cx.store, &self.header) {
+        self.header.players =
+            self.members.seats.iter().map(|it| Some(it.as_ref()?.player.clone())).collect();
+        match Journal::create(cx, &self.header) {
             Ok(journal) => {
                 tracing::info!(game = ?self.header.game, "the match is loading");
-                self.play = Some(Play::new(cx, &self.header.settings, journal));
+                self.play = Some(Play::new(cx, &self.header, journal, Past::new(&self.header)));
                 let header = ToClient::Header(self.header.clone().into());
-                self.members.connections().for_each(|it| it.peer.link.send_message(&header));
+                self.members.everyone().for_each(|(_, member)| member.tell(&header));
             }
             Err(error) => {
                 tracing::error!(%error, "cannot create the match's file");
-                self.turn_away(cx, Refusal::Storage);
+                self.turn_away(cx, &Close::Refused(Refusal::Storage));
             }
         }
     }
 
-    /// Empties a room whose match will not begin.
-    fn turn_away(&mut self, cx: &mut Context, refusal: Refusal) {
-        for seat in self.seats() {
-            self.disconnect(cx, seat, Close::Refused(refusal.clone()));
-            self.vacate(seat);
+    /// Empties a room that has no more use.
+    fn turn_away(&mut self, cx: &mut Context, reason: &Close) {
+        for place in self.members.places() {
+            self.disconnect(cx, place, reason.clone());
+            *self.members.slot(place) = None;
         }
     }
 
-    fn vacate(&mut self, seat: Seat) {
-        (self.members.0[seat.index()], self.players[seat.index()]) = (None, None);
-    }
-
-    fn send_stream(&mut self, cx: &mut Context, seat: Seat) {
-        if let Some(connection) = self.members.connection(seat)
-            && let Err(error) = connection.send_stream(cx, self.play.as_mut())
-        {
-            tracing::error!(%error, "cannot read the log back for a client that is behind");
-            self.disconnect(cx, seat, Close::Refused(Refusal::Storage));
-        }
-    }
-
-    /// Closes a seat's connection, if it has one. Before the match begins that opens the seat,
-    /// unless it is a host's who may come back.
-    fn disconnect(&mut self, cx: &mut Context, seat: Seat, reason: Close) {
-        let Some(member) = self.members.get(seat) else { return };
+    /// Closes a place's connection, if it has one. That opens a spectator's place, and before the
+    /// match begins any other, unless it is a host's who may come back.
+    fn disconnect(&mut self, cx: &mut Context, place: Place, reason: Close) {
+        let Some(member) = self.members.get(place) else { return };
         let Some(connection) = member.connection.take() else { return };
-        member.left.get_or_insert(match reason {
+        let left = match reason {
             Close::Done => LeaveReason::Quit,
             Close::TimedOut | Close::Stalled | Close::Replaced | Close::Suspended => {
                 LeaveReason::TimedOut
             }
             Close::Refused(_) | Close::Violation(_) => LeaveReason::Removed,
-        });
-        tracing::info!(parent: &self.span, %seat, ?reason, "disconnected");
-        self.note(seat, format!("disconnected: {reason:?}"));
-        let is_kept = cx.config.host.is_some() && seat == Seat(0) && reason != Close::Done;
-        if self.play.is_none() && !is_kept {
-            self.vacate(seat);
+            Close::Diverged => LeaveReason::Diverged,
+        };
+        member.left.get_or_insert(left);
+        let is_kept = cx.is_host(&member.player.name) && reason != Close::Done;
+        if place.seat().is_none() && left == LeaveReason::TimedOut && reason != Close::Replaced {
+            self.members.onlooker_lost_at = Some(cx.now);
+        }
+        if left != LeaveReason::TimedOut || place.is_spectator() {
+            self.report(cx, place, None);
+        }
+        if !place.is_spectator() {
+            tracing::info!(parent: &self.span, %place, ?reason, "disconnected");
+        }
+        self.note(place, format!("disconnected: {reason:?}"));
+        if place.is_spectator() || (self.play.is_none() && !is_kept) {
+            *self.members.slot(place) = None;
         }
         cx.dismissed.push((connection.peer, reason));
     }
 
-    fn note(&mut self, seat: Seat, text: String) {
-        if let Some(play) = self.play.as_mut().filter(|play| !play.is_sealed()) {
+    fn note(&mut self, place: Place, text: String) {
+        if let Some((play, seat)) = self.play.as_mut().zip(place.seat()) {
             play.journal.note(seat, text);
         }
-    }
-
-    fn seats(&self) -> impl Iterator<Item = Seat> + use<> {
-        (0..self.header.settings.seats).map(Seat)
     }
 }

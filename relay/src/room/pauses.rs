@@ -37,9 +37,17 @@ impl Pauses {
         pause.began + self.left[pause.by.index()]
     }
 
-    pub(super) fn charge(&mut self, now: Time, pause: Pause) {
+    /// Returns the milliseconds that its owner has left.
+    pub(super) fn charge(&mut self, now: Time, pause: Pause) -> u32 {
         let left = &mut self.left[pause.by.index()];
         *left = left.saturating_sub(now.since(pause.began).max(MIN_PAUSE));
+        left.as_millis() as u32
+    }
+
+    /// Takes what the log says that a seat has left.
+    pub(super) fn recall(&mut self, seat: Seat, ms: u32) {
+        let left = &mut self.left[seat.index()];
+        *left = Duration::from_millis(ms.into()).min(*left);
     }
 
     /// What the seat must be told, if the settings alone would mislead it.

@@ -1,30 +1,34 @@
-//! A match, from loading to its end record.
+//! A match, from loading until its last frame.
 
 use std::time::Duration;
 
 use framelock_protocol::frame::{LeaveReason, Presence};
-use framelock_protocol::limits::MAX_MATCH_LENGTH;
 use framelock_protocol::live::Halt;
-use framelock_protocol::log::{End, EndReason, Record};
-use framelock_protocol::message::ToClient;
-use framelock_protocol::{FrameNumber, RoomSettings, Seat, TickRate, Time};
+use framelock_protocol::log::{EndReason, Memo, Record};
+use framelock_protocol::{FrameNumber, Header, Seat, TickRate, Time};
 
 use super::ballots::Ballots;
 use super::barrier::Barrier;
-use super::connection::Connection;
+use super::collector::Collector;
+use super::epochs::Epochs;
+use super::gallery::{Gallery, Outlook, Pulse};
 use super::journal::Journal;
-use super::member::{Member, Members};
+use super::member::{Member, Members, Place};
 use super::pauses::{Pause, Pauses};
 use super::schedule::Schedule;
 use super::sequencer::Sequencer;
+use super::shelf::Shelf;
+use super::voting::Rule;
 use crate::context::Context;
 
 /// The least notice of the first frame, so that every client knows the instant beforehand.
 const START_NOTICE: Duration = Duration::from_millis(250);
-/// How long the end record waits for the players' last hashes.
-const LAST_REPORTS: Duration = Duration::from_secs(2);
-/// How long an ended match still serves its frames to a player who has not said goodbye.
-const LINGER: Duration = Duration::from_secs(60);
+/// After a restart, how long the first player who is back waits for the rest. They dial 250 ms
+/// apart at most, and the notice covers the remainder.
+const RALLY_TIME: Duration = Duration::from_millis(150);
+const RESUME_NOTICE: Duration = Duration::from_millis(100);
+/// How far a spectator's hash may be behind what it could see, and still be checked.
+const SPECTATOR_LAG: Duration = Duration::from_secs(8);
 
 pub(super) struct Play {
     pub(super) journal: Journal,
@@ -32,47 +36,91 @@ pub(super) struct Play {
     pub(super) ballots: Ballots,
     pub(super) barrier: Barrier,
     pub(super) pauses: Pauses,
-    /// The closed frames whose time to be sent has come.
-    pub(super) published: FrameNumber,
-    pub(super) send_interval: u32,
-    /// The last time that the match ticked or someone joined it.
+    pub(super) shelf: Shelf,
+    pub(super) collector: Collector,
+    pub(super) epochs: Epochs,
+    /// No snapshot is asked for before then only because someone wishes for one.
+    pub(super) wishes_from: Time,
+    /// How many desync reports it has.
+    pub(super) reports: u32,
+    /// The last time that the match ticked or a player joined it.
     pub(super) active_at: Time,
-    rate: TickRate,
+    pub(super) rate: TickRate,
+    pub(super) stage: Stage,
+    pub(super) spectator_delay: Duration,
+    gallery: Option<Gallery>,
+    /// The closed frames whose time to be sent has come.
+    published: FrameNumber,
+    send_interval: u32,
     countdown: Duration,
-    stage: Stage,
     /// The schedule that the clients were last told of.
     announced: Option<Schedule>,
 }
 
 #[derive(Clone, Copy)]
-enum Stage {
+pub(super) enum Stage {
     /// Waiting for the players to load, until then at the latest.
     Loading(Time),
     Ticking(Schedule),
     Paused(Pause),
     /// Nobody is connected, or nobody who has caught up.
     Idle,
-    /// No more frames. The end record is written by then at the latest.
+    /// Someone has caught up. Those who are expected back have until then.
+    Rallying(Time),
+    /// No more frames since then. The end record waits for the last hashes.
     Closing(EndReason, Time),
-    /// The log is complete. The room is kept until then at the latest.
+    /// The log has been complete since then.
     Over(EndReason, Time),
 }
 
-impl Play {
-    pub(super) fn new(cx: &Context, settings: &RoomSettings, journal: Journal) -> Self {
+/// What a match's log adds up to, beside its members. A new match's is empty.
+pub(super) struct Past {
+    pub(super) sequencer: Sequencer,
+    pub(super) pauses: Pauses,
+    pub(super) shelf: Shelf,
+    pub(super) epochs: Epochs,
+    pub(super) reports: u32,
+}
+
+impl Past {
+    pub(super) fn new(header: &Header) -> Self {
         Self {
-            journal,
-            sequencer: Sequencer::new(settings.seats),
-            ballots: Ballots::default(),
+            sequencer: Sequencer::new(header),
+            pauses: Pauses::new(&header.settings),
+            shelf: Shelf::new(header),
+            epochs: Epochs::new(),
+            reports: 0,
+        }
+    }
+}
+
+impl Play {
+    pub(super) fn new(cx: &Context, header: &Header, journal: Journal, past: Past) -> Self {
+        let Past { sequencer, pauses, shelf, epochs, reports } = past;
+        let (settings, rate) = (&header.settings, header.settings.tick_rate);
+        let mut seats = (0..).map(Seat).zip(&header.players);
+        let host = seats.find(|(_, it)| it.as_ref().is_some_and(|it| cx.is_host(&it.name)));
+        let rule = Rule { voting: settings.voting, host: host.map(|(seat, _)| seat) };
+        Self {
+            sequencer,
+            ballots: Ballots::new(rule, rate.frames_in(settings.spectator_delay() + SPECTATOR_LAG)),
             barrier: Barrier::new(settings.strict_timeout()),
-            pauses: Pauses::new(settings),
-            published: FrameNumber(0),
-            send_interval: settings.send_interval.into(),
+            pauses,
+            shelf,
+            collector: Collector::new(),
+            epochs,
+            wishes_from: Time::ZERO,
+            reports,
             active_at: cx.now,
-            rate: settings.tick_rate,
-            countdown: settings.countdown().max(START_NOTICE),
+            rate,
             stage: Stage::Loading(cx.now + cx.config.ready_timeout),
+            spectator_delay: settings.spectator_delay(),
+            gallery: Gallery::new(header),
+            published: journal.frames(),
+            send_interval: settings.send_interval.into(),
+            countdown: settings.countdown().max(START_NOTICE),
             announced: None,
+            journal,
         }
     }
 
@@ -84,12 +132,35 @@ impl Play {
     }
 
     /// When the open frame closes by the timer alone.
-    pub(super) fn next_closing(&self) -> Time {
+    fn next_closing(&self) -> Time {
         let schedule = self.schedule().filter(|_| self.barrier.awaited().is_none());
         schedule.map_or(Time::NEVER, |schedule| schedule.closing(self.journal.frames()))
     }
 
-    pub(super) fn halt(&self, now: Time) -> Option<Halt> {
+    /// When anyone is next due a frame.
+    pub(super) fn deadline(&self) -> Time {
+        if let Stage::Rallying(until) = self.stage {
+            return until;
+        }
+        let gallery = self.gallery.as_ref().map(|it| it.deadline(self.journal.frames()));
+        self.next_closing().min(gallery.unwrap_or(Time::NEVER))
+    }
+
+    pub(super) fn outlook(&self, now: Time, place: Place) -> Outlook<'_> {
+        let live = Outlook {
+            recent: &self.journal.recent,
+            closed: self.journal.frames(),
+            published: self.published,
+            send_interval: self.send_interval,
+            match_time: self.schedule().map(|schedule| schedule.match_time(now)),
+            halt: self.halt(now),
+            end: self.end_reason(),
+        };
+        let gallery = self.gallery.as_ref().filter(|_| place.is_spectator());
+        gallery.map_or(live, |gallery| gallery.outlook(now, live))
+    }
+
+    fn halt(&self, now: Time) -> Option<Halt> {
         match self.stage {
             Stage::Paused(pause) => Some(pause.halt(now)),
             _ => self.barrier.halt(now),
@@ -101,7 +172,7 @@ impl Play {
         match &mut self.stage {
             Stage::Ticking(_) if is_paused => {
                 if let Some(pause) = self.pauses.begin(now, seat) {
-                    self.journal.note(seat, "paused".into());
+                    self.journal.memo(Memo::Paused(seat));
                     self.stage = Stage::Paused(pause);
                 }
             }
@@ -112,26 +183,7 @@ impl Play {
         }
     }
 
-    pub(super) fn end_reason(&self) -> Option<EndReason> {
-        match self.stage {
-            Stage::Closing(reason, _) | Stage::Over(reason, _) => Some(reason),
-            _ => None,
-        }
-    }
-
-    /// Whether the log is complete, and takes no more records.
-    pub(super) fn is_sealed(&self) -> bool {
-        matches!(self.stage, Stage::Over(..))
-    }
-
-    /// Whether there is nothing left to do for anyone.
-    pub(super) fn is_spent(&self, now: Time, members: &Members) -> bool {
-        let Stage::Over(_, until) = self.stage else { return false };
-        now >= until || (self.journal.is_written() && members.iter().all(|member| member.is_done))
-    }
-
-    /// Closes the frames that are due, moves to the next stage if it is time, and writes the
-    /// log. Nothing is sent before this returns, so no client sees a frame that is not written.
+    /// Closes the frames that are due, and moves to the next stage if it is time.
     pub(super) fn advance(&mut self, cx: &mut Context, members: &mut Members) {
         if let Stage::Ticking(schedule) = &mut self.stage
             && schedule.slip(cx.now, self.journal.frames())
@@ -151,22 +203,19 @@ impl Play {
             self.barrier.stop_waiting();
         }
         if std::mem::replace(&mut self.announced, schedule) != schedule {
-            members.connections().for_each(Connection::announce_schedule);
+            members.connections().for_each(|(_, connection)| connection.announce_schedule());
         }
         if closed.since(self.published) >= self.send_interval || self.next_closing() == Time::NEVER
         {
             self.published = closed;
         }
-        self.ballots.settle(cx.now, &mut self.journal);
-        self.seal_if_due(cx.now, members);
-        self.journal.flush(cx.now);
-    }
-
-    /// Tells a connection that the match has ended, if it has.
-    pub(super) fn announce_end(&self, connection: &mut Connection) {
-        if let Some(reason) = self.end_reason() {
-            let frames = self.journal.frames();
-            connection.peer.link.send_message(&ToClient::Ended { frames, reason });
+        let pulse = Pulse {
+            is_ticking: self.next_closing() != Time::NEVER,
+            has_ended: self.end_reason().is_some(),
+            send_interval: self.send_interval,
+        };
+        if let Some(gallery) = &mut self.gallery {
+            gallery.advance(cx.now, &mut self.journal, pulse, members.is_watched());
         }
     }
 
@@ -174,9 +223,15 @@ impl Play {
         if self.end_if_due(cx, members) {
             return;
         }
-        let start = |at| Stage::Ticking(Schedule::new(self.rate, self.journal.frames(), at));
+        let (rate, next) = (self.rate, self.journal.frames());
+        let start = |at| Stage::Ticking(Schedule::new(rate, next, at));
         let any = |is_so: &dyn Fn(&Member) -> bool| members.iter().any(is_so);
+        let is_expected = |it: &Member| it.left.is_none() && it.presence(cx) != Presence::Live;
         self.stage = match self.stage {
+            // The time for loading begins when there is something to load.
+            Stage::Loading(_) if self.shelf.lacks_origin() => {
+                Stage::Loading(cx.now + cx.config.ready_timeout)
+            }
             Stage::Loading(until)
                 if any(&|member| member.is_playing() && member.has_loaded)
                     && (cx.now >= until
@@ -184,9 +239,10 @@ impl Play {
             {
                 start(cx.now + self.countdown)
             }
-            Stage::Idle if any(&|member| member.presence(cx) == Presence::Live) => {
-                start(cx.now + START_NOTICE)
-            }
+            Stage::Idle if !any(&|member| member.presence(cx) == Presence::Live) => return,
+            Stage::Idle if any(&is_expected) => Stage::Rallying(cx.now + RALLY_TIME),
+            Stage::Rallying(until) if any(&is_expected) && cx.now < until => return,
+            Stage::Idle | Stage::Rallying(_) => start(cx.now + RESUME_NOTICE),
             Stage::Ticking(_) if any(&Member::is_playing) || self.sequencer.has_commands() => {
                 self.active_at = cx.now;
                 return;
@@ -194,13 +250,14 @@ impl Play {
             Stage::Ticking(_) => Stage::Idle,
             Stage::Paused(pause)
                 if cx.now >= pause.until
-                    || members.0[pause.by.index()].as_ref().is_some_and(Member::has_quit) =>
+                    || members.seats[pause.by.index()].as_ref().is_some_and(Member::has_quit) =>
             {
-                self.pauses.charge(cx.now, pause);
-                if let Some((connection, balance)) =
-                    members.connection(pause.by).zip(self.pauses.balance(pause.by))
+                let left = self.pauses.charge(cx.now, pause);
+                self.journal.memo(Memo::Unpaused(pause.by, left));
+                if let Some((member, balance)) =
+                    members.get(Place::Seat(pause.by)).zip(self.pauses.balance(pause.by))
                 {
-                    connection.peer.link.send_message(&balance);
+                    member.tell(&balance);
                 }
                 start(cx.now + self.countdown)
             }
@@ -233,64 +290,9 @@ impl Play {
         self.sequencer.close(cx.now, number, &mut cx.scratch);
         self.journal.push(&Record::Frame(&cx.scratch));
         cx.counters.frames += 1;
-        let frames = number + 1;
-        if frames.0.is_multiple_of(self.rate.hz()) {
-            self.ballots.open(cx.now, frames, self.sequencer.live_seats());
+        if (number + 1).0.is_multiple_of(self.rate.hz()) {
+            let roll = members.roll(|it| (it.presence(cx) == Presence::Live).then_some(None));
+            self.ballots.open(cx.now, self.journal.end(), roll);
         }
-    }
-
-    /// Returns whether the match has ended, now or before.
-    fn end_if_due(&mut self, cx: &Context, members: &mut Members) -> bool {
-        if self.end_reason().is_some() {
-            return true;
-        }
-        let Some(reason) = self.reason_to_end(cx, members) else { return false };
-        self.stage = Stage::Closing(reason, cx.now + LAST_REPORTS);
-        self.ballots.open(cx.now, self.journal.frames(), members.connections().count());
-        members.connections().for_each(|connection| self.announce_end(connection));
-        true
-    }
-
-    fn reason_to_end(&self, cx: &Context, members: &Members) -> Option<EndReason> {
-        if self.journal.frames() >= FrameNumber(self.rate.frames_in(MAX_MATCH_LENGTH)) {
-            return Some(EndReason::TimeLimit);
-        }
-        if self.journal.is_overflowing() {
-            return Some(EndReason::StorageFailed);
-        }
-        let ticking = self.schedule().is_some();
-        if !ticking && cx.now.since(self.active_at) >= cx.config.abandon_timeout {
-            return Some(EndReason::Abandoned);
-        }
-        if cx.has_host_left && !members.iter().all(Member::has_quit) {
-            return Some(EndReason::HostLeft);
-        }
-        if members.iter().any(Member::is_playing) || (ticking && self.sequencer.has_commands()) {
-            return None;
-        }
-        let everyone_left = members.iter().all(Member::has_quit);
-        match members.verdict() {
-            Some((_, true)) => Some(EndReason::Agreed),
-            Some((_, false)) => everyone_left.then_some(EndReason::Disputed),
-            None => everyone_left.then_some(EndReason::EveryoneLeft),
-        }
-    }
-
-    fn seal_if_due(&mut self, now: Time, members: &mut Members) {
-        let Stage::Closing(reason, until) = self.stage else { return };
-        if now < until && members.connections().next().is_some() {
-            return;
-        }
-        let end = match members.verdict() {
-            Some((result, true)) => {
-                End { reason: EndReason::Agreed, outcome: Some(result.clone()) }
-            }
-            Some((_, false)) => End { reason: EndReason::Disputed, outcome: None },
-            None => End { reason, outcome: None },
-        };
-        tracing::info!(frames = %self.journal.frames(), reason = %end.reason, "the match ended");
-        self.stage = Stage::Over(end.reason, now + LINGER);
-        self.ballots.settle(Time::NEVER, &mut self.journal);
-        self.journal.push(&Record::End(end));
     }
 }

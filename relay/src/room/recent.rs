@@ -15,8 +15,21 @@ pub(super) struct Recent {
 }
 
 impl Recent {
-    pub(super) fn new() -> Self {
-        Self { first: FrameNumber(0), bytes: Vec::new(), bounds: vec![0] }
+    /// The first frame pushed is frame `first`.
+    pub(super) fn new(first: FrameNumber) -> Self {
+        Self { first, bytes: Vec::new(), bounds: vec![0] }
+    }
+
+    /// Forgets every frame. The next one pushed is frame `first`.
+    pub(super) fn restart(&mut self, first: FrameNumber) {
+        self.first = first;
+        self.bytes.clear();
+        self.bounds.truncate(1);
+    }
+
+    /// The number of the next frame to be pushed.
+    pub(super) fn end(&self) -> FrameNumber {
+        self.first + (self.bounds.len() - 1) as u32
     }
 
     pub(super) fn push(&mut self, frame: &[u8]) {

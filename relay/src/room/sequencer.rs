@@ -2,13 +2,13 @@
 
 use std::collections::VecDeque;
 
-use framelock_protocol::frame::{Command, FrameWriter, Presence};
+use framelock_protocol::frame::{Command, Entry, FrameWriter, Presence};
 use framelock_protocol::limits::{
     COMMAND_OVERHEAD, COMMAND_WINDOW, COMMAND_WINDOW_BYTES, FRAME_COMMAND_BUDGET, MAX_COMMAND,
 };
 use framelock_protocol::live::Inputs;
 use framelock_protocol::{
-    Allowance, FrameNumber, InputBytes, Malformed, Player, Seat, Sight, Time,
+    Allowance, FrameNumber, Header, InputBytes, Malformed, Player, Seat, Sight, Time,
 };
 
 /// Bytes of commands a second that one seat may land, so that it delays only its own.
@@ -33,8 +33,8 @@ pub(super) struct Lane {
     pub(super) presence: Presence,
     /// Whether a strict room has stopped waiting for it, until its inputs come in time again.
     pub(super) is_given_up: bool,
-    /// What the frames so far add up to.
-    announced: (Presence, InputBytes),
+    /// What the frames so far add up to. In an origin the presence is unknown to the relay.
+    announced: (Option<Presence>, InputBytes),
     /// The latest input whose frame has come.
     input: InputBytes,
     upcoming: VecDeque<(FrameNumber, InputBytes)>,
@@ -56,8 +56,12 @@ struct Queued {
 }
 
 impl Sequencer {
-    pub(super) fn new(seats: u8) -> Self {
-        Self { lanes: (0..seats).map(|_| Lane::new()).collect(), first_served: 0 }
+    pub(super) fn new(header: &Header) -> Self {
+        let presence = header.origin.is_none().then_some(Presence::NotArrived);
+        Self {
+            lanes: header.players.iter().map(|_| Lane::new(presence)).collect(),
+            first_served: 0,
+        }
     }
 
     pub(super) fn lane(&mut self, seat: Seat) -> &mut Lane {
@@ -66,10 +70,6 @@ impl Sequencer {
 
     pub(super) fn has_commands(&self) -> bool {
         self.lanes.iter().any(Lane::has_commands)
-    }
-
-    pub(super) fn live_seats(&self) -> usize {
-        self.lanes.iter().filter(|lane| lane.presence == Presence::Live).count()
     }
 
     /// Writes frame `number` to `out` from whatever has arrived. It waits for nothing.
@@ -102,12 +102,12 @@ impl Sequencer {
 }
 
 impl Lane {
-    fn new() -> Self {
+    fn new(announced: Option<Presence>) -> Self {
         Self {
             joining: None,
             presence: Presence::NotArrived,
             is_given_up: false,
-            announced: Default::default(),
+            announced: (announced, InputBytes::default()),
             input: InputBytes::default(),
             upcoming: VecDeque::new(),
             inputs_until: FrameNumber(0),
@@ -125,6 +125,19 @@ impl Lane {
 
     pub(super) fn has_commands(&self) -> bool {
         !self.commands.is_empty()
+    }
+
+    /// Takes in an entry that an earlier run of the relay wrote.
+    pub(super) fn recall(&mut self, entry: &Entry<'_>) {
+        match *entry {
+            Entry::Join(_) => {}
+            Entry::Presence(presence) => {
+                (self.presence, self.announced) =
+                    (presence, (Some(presence), InputBytes::default()));
+            }
+            Entry::Input(change) => self.announced.1.apply(change),
+            Entry::Command(_) => self.next_command = self.next_command.wrapping_add(1),
+        }
     }
 
     /// Forgets the inputs of the seat's last connection. Its commands were taken, and stay.
@@ -181,9 +194,9 @@ impl Lane {
         if let Some(player) = self.joining.take() {
             frame.join(seat, &player);
         }
-        if *presence != self.presence {
+        if *presence != Some(self.presence) {
             frame.presence(seat, self.presence);
-            (*presence, *held) = (self.presence, InputBytes::default());
+            (*presence, *held) = (Some(self.presence), InputBytes::default());
         }
         while let Some((_, input)) = self.upcoming.pop_front_if(|(from, _)| *from <= number) {
             self.input = input;

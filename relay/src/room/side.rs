@@ -27,17 +27,17 @@ impl Room {
         if bytes.len() > MAX_SIDE_MESSAGE {
             return Err(Malformed("a side message is over the size limit"));
         }
-        let Some(sender) = &self.players[seat.index()] else { return Ok(()) };
+        let Some(sender) = &self.members.seats[seat.index()] else { return Ok(()) };
+        let (name, team) = (sender.player.name.clone(), sender.player.team);
         let allowance = &mut self.side_allowances[seat.index()];
         if !allowance.is_open(cx.now) {
             cx.counters.overflow += 1;
             return Ok(());
         }
         allowance.spend(cx.now, bytes.len() + SIDE_MESSAGE_OVERHEAD);
-        let said = ToClient::Said(SideMessage { seat, name: sender.name.clone(), audience, bytes });
+        let said = ToClient::Said(SideMessage { seat, name, audience, bytes });
         for (to, member) in self.members.seated() {
-            let is_ally =
-                self.players[to.index()].as_ref().is_some_and(|it| it.team == sender.team);
+            let is_ally = member.player.team == team;
             match member.connection.as_mut().filter(|_| audience.includes(to, is_ally)) {
                 Some(connection) if connection.peer.link.is_congested() => {
                     cx.counters.overflow += 1;

@@ -2,6 +2,7 @@
 
 #[cfg(target_os = "linux")]
 mod batched;
+mod patient;
 #[cfg(any(test, not(target_os = "linux")))]
 mod portable;
 #[cfg(test)]
@@ -14,13 +15,14 @@ use std::num::NonZero;
 use std::thread::{self, JoinHandle};
 use std::time::SystemTime;
 
-use framelock_protocol::Time;
+use framelock_protocol::{Header, Time, link};
 use socket2::{Domain, Socket, Type};
 use tokio::sync::watch;
 
-use crate::{Config, Counters, Relay, Store};
+use crate::{Config, Counters, LogFile, Relay, Store};
 #[cfg(target_os = "linux")]
 use batched as platform;
+use patient::Patient;
 #[cfg(not(target_os = "linux"))]
 use portable as platform;
 
@@ -32,12 +34,14 @@ const MAX_WORKERS: usize = 256;
 /// A running relay. Dropping it stops it.
 pub struct Server {
     address: SocketAddr,
-    stop: watch::Sender<()>,
+    stop: watch::Sender<bool>,
     workers: Vec<JoinHandle<io::Result<Counters>>>,
 }
 
 impl Server {
     /// Binds `address` and starts `workers` threads, each the owner of a share of the rooms.
+    /// Unless it is a [host's](Config::host), it claims the store and takes up its unfinished
+    /// matches.
     ///
     /// Only Linux can steer datagrams to their room's worker; elsewhere there is one.
     pub fn start(
@@ -47,30 +51,52 @@ impl Server {
         store: &(impl Store + Clone + 'static),
     ) -> io::Result<Self> {
         let unix_time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        let mut relays = Vec::new();
-        for socket in platform::bind(address, workers.get().min(MAX_WORKERS))? {
+        let sockets = platform::bind(address, workers.get().min(MAX_WORKERS))?;
+        let mut unfinished =
+            if config.host.is_none() { store.clone().unfinished()? } else { Vec::new() };
+        let (mut server, workers) = (Self::new(&sockets[0])?, sockets.len());
+        for (index, socket) in sockets.into_iter().enumerate() {
             let mut seed = [0; 32];
             getrandom::fill(&mut seed).map_err(io::Error::other)?;
-            relays.push((socket, Relay::new(config.clone(), store.clone(), seed, unix_time)));
+            let store = Patient::new(store.clone())?;
+            let mut relay = Relay::new(config.clone(), store.clone(), seed, unix_time);
+            let is_ours =
+                |it: &mut (Header, _)| usize::from(link::route(&it.0.room)) % workers == index;
+            let files: Vec<_> = unfinished.extract_if(.., is_ours).collect();
+            server.spawn(move |stop| {
+                for (header, file) in files {
+                    reopen(&mut relay, &header, store.wrap(file));
+                }
+                store.start_serving();
+                worker::run(socket, relay, Time::ZERO, stop)
+            })?;
         }
-        Self::spawn(relays, Time::ZERO)
+        Ok(server)
     }
 
     /// Binds `address` and runs a relay that already has rooms, with its clock going on from
     /// `now`. This moves a match from virtual time to a real socket.
     pub fn adopt(address: SocketAddr, relay: Relay, now: Time) -> io::Result<Self> {
-        Self::spawn(vec![(bind_one(address, |_| Ok(()))?, relay)], now)
+        let socket = bind_one(address, |_| Ok(()))?;
+        let mut server = Self::new(&socket)?;
+        server.spawn(move |stop| worker::run(socket, relay, now, stop)).map(|()| server)
     }
 
-    fn spawn(relays: Vec<(UdpSocket, Relay)>, now: Time) -> io::Result<Self> {
-        let address = relays[0].0.local_addr()?;
-        let mut server = Self { address, stop: watch::Sender::new(()), workers: Vec::new() };
-        for (index, (socket, relay)) in relays.into_iter().enumerate() {
-            let stop = server.stop.subscribe();
-            let thread = thread::Builder::new().name(format!("worker-{index}"));
-            server.workers.push(thread.spawn(move || worker::run(socket, relay, now, stop))?);
-        }
-        Ok(server)
+    fn new(socket: &UdpSocket) -> io::Result<Self> {
+        Ok(Self {
+            address: socket.local_addr()?,
+            stop: watch::Sender::new(false),
+            workers: Vec::new(),
+        })
+    }
+
+    fn spawn(
+        &mut self,
+        work: impl FnOnce(watch::Receiver<bool>) -> io::Result<Counters> + Send + 'static,
+    ) -> io::Result<()> {
+        let stop = self.stop.subscribe();
+        let thread = thread::Builder::new().name(format!("worker-{}", self.workers.len()));
+        thread.spawn(|| work(stop)).map(|worker| self.workers.push(worker))
     }
 
     /// The address that it is bound to, with the real port.
@@ -83,14 +109,14 @@ impl Server {
         self.workers.iter().any(JoinHandle::is_finished)
     }
 
-    /// Stops the workers and returns their totals. Unfinished matches stay as they are on disk,
-    /// except that a [host](Config::host)'s is ended first, which takes up to 2 s.
+    /// Stops the workers and returns their totals. Unfinished matches stay on disk for the next
+    /// relay, except that a [host](Config::host)'s is ended first, which takes up to 2 s.
     pub fn stop(mut self) -> io::Result<Counters> {
         self.join()
     }
 
     fn join(&mut self) -> io::Result<Counters> {
-        self.stop.send_replace(());
+        self.stop.send_replace(true);
         let results: Vec<_> = self.workers.drain(..).map(JoinHandle::join).collect();
         let mut total = Counters::default();
         for result in results {
@@ -105,6 +131,13 @@ impl Drop for Server {
         if let Err(error) = self.join() {
             tracing::error!(%error, "a worker failed");
         }
+    }
+}
+
+fn reopen(relay: &mut Relay, header: &Header, file: Box<dyn LogFile>) {
+    if let Err(error) = relay.reopen(Time::ZERO, file) {
+        let Header { room, match_id, .. } = header;
+        tracing::error!(?room, %match_id, %error, "cannot reopen a match; its file is left as it is");
     }
 }
 

@@ -1,7 +1,14 @@
-//! One thread's loop: receive, do what is due, send, sleep.
+//! One worker's loop: receive, do what is due, write, send, sleep.
+//!
+//! A frame is written before it is sent, and by the same thread, which costs least. So that a
+//! stalled disk cannot stop the frames, each worker has a second thread that only watches the
+//! clock. If a write takes too long it takes the loop over, and the two swap parts.
 
 use std::io;
 use std::net::UdpSocket;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread;
 use std::time::Duration;
 
 use framelock_protocol::Time;
@@ -16,36 +23,152 @@ use crate::{Counters, Relay};
 const BATCHES_AT_ONCE: usize = 4;
 /// Dropped datagrams are logged as totals, this often at most.
 const REPORT_INTERVAL: Duration = Duration::from_secs(10);
+/// A write that is under way at two looks this far apart has stalled.
+const WATCH_INTERVAL: Duration = Duration::from_millis(25);
+
+struct Worker {
+    desk: Mutex<Desk>,
+    socket: UdpSocket,
+    stop: watch::Receiver<bool>,
+    /// The relay's clock was at `began` at `zero`.
+    zero: Instant,
+    began: Time,
+    /// Rises before and after each of the loop's writes, so it is odd during one.
+    writes: AtomicU64,
+    is_over: AtomicBool,
+}
+
+struct Desk {
+    relay: Relay,
+    /// Set while the thread that does not run the loop does the writing.
+    is_disk_stalled: bool,
+    /// Datagrams that the socket would not take.
+    refused: u64,
+    report_at: Time,
+    reported: u64,
+}
 
 pub(super) fn run(
     socket: UdpSocket,
     relay: Relay,
     began: Time,
-    stop: watch::Receiver<()>,
+    stop: watch::Receiver<bool>,
 ) -> io::Result<Counters> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    runtime.block_on(serve(socket, relay, began, stop))
+    let report_at = began + REPORT_INTERVAL;
+    let desk =
+        Mutex::new(Desk { relay, is_disk_stalled: false, refused: 0, report_at, reported: 0 });
+    let (writes, is_over) = Default::default();
+    let worker = Worker { desk, socket, stop, zero: Instant::now(), began, writes, is_over };
+    thread::scope(|scope| {
+        let second = thread::Builder::new().name("standby".into());
+        let second = second.spawn_scoped(scope, || worker.take_turns(false))?;
+        let first = worker.take_turns(true);
+        second.thread().unpark();
+        first.and(second.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })?;
+    // What a stall held back.
+    let mut desk = worker.desk();
+    desk.relay.send(|_| ());
+    Ok(desk.counters())
 }
 
-async fn serve(
-    socket: UdpSocket,
-    mut relay: Relay,
-    began: Time,
-    mut stop: watch::Receiver<()>,
-) -> io::Result<Counters> {
-    let readiness = tokio::net::UdpSocket::from_std(socket.try_clone()?)?;
-    let zero = Instant::now();
-    let clock = || began + zero.elapsed();
-    let mut batch = Batch::new();
-    let (mut refused, mut is_stopping) = (0, false);
-    let mut report = DropReport { at: began + REPORT_INTERVAL, total: 0 };
-    let timer = tokio::time::sleep_until(zero);
-    let stopped = stop.changed();
-    tokio::pin!(timer, stopped);
-    loop {
+impl Worker {
+    fn desk(&self) -> MutexGuard<'_, Desk> {
+        self.desk.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn take_turns(&self, mut has_loop: bool) -> io::Result<()> {
+        let _ends_both = SetOnDrop(&self.is_over);
+        while has_loop || self.wait_for_stall() {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+            if runtime.block_on(self.serve())? {
+                break;
+            }
+            self.write_until_quick();
+            has_loop = false;
+        }
+        Ok(())
+    }
+
+    /// False if the worker stops first.
+    fn wait_for_stall(&self) -> bool {
+        while !self.is_over.load(Ordering::Relaxed) {
+            let before = self.writes.load(Ordering::Relaxed);
+            thread::park_timeout(WATCH_INTERVAL);
+            let is_stuck = || before % 2 == 1 && self.writes.load(Ordering::Relaxed) == before;
+            if is_stuck()
+                && let mut desk = self.desk()
+                && is_stuck()
+            {
+                tracing::warn!(
+                    "the disk has stalled; matches play on from memory, and are not durable"
+                );
+                self.writes.fetch_add(1, Ordering::Relaxed);
+                desk.is_disk_stalled = true;
+                return true;
+            }
+        }
+        false
+    }
+
+    fn write_until_quick(&self) {
+        loop {
+            let (mut writes, began) = (self.desk().relay.take_writes(), Instant::now());
+            writes.run();
+            let is_quick = began.elapsed() < WATCH_INTERVAL / 2;
+            let mut desk = self.desk();
+            desk.relay.finish_writes(writes);
+            if is_quick {
+                desk.is_disk_stalled = false;
+                return tracing::info!("the disk keeps up again");
+            }
+        }
+    }
+
+    /// Runs the loop. True if the worker has stopped, and false if the other thread took over.
+    async fn serve(&self) -> io::Result<bool> {
+        let readiness = tokio::net::UdpSocket::from_std(self.socket.try_clone()?)?;
+        let (mut batch, mut stop, mut is_stopping) = (Batch::new(), self.stop.clone(), false);
+        let timer = tokio::time::sleep_until(self.zero);
+        let stopped = stop.wait_for(|&is_stopped| is_stopped);
+        tokio::pin!(timer, stopped);
+        loop {
+            let deadline = {
+                let mut desk = self.desk();
+                self.receive(&mut desk.relay, &mut batch, &readiness);
+                let now = self.now();
+                desk.relay.advance(now);
+                // A player's relay never comes back, so it leaves no match unfinished.
+                let is_done = is_stopping && (!desk.relay.has_host() || desk.relay.wind_up(now));
+                let Some(mut desk) = self.write(desk) else { return Ok(false) };
+                desk.refused += desk.relay.send_unwritten(|all| batch.send(&self.socket, all));
+                desk.report_drops(now);
+                if is_done {
+                    return Ok(true);
+                }
+                self.zero + desk.relay.deadline().min(desk.report_at).since(self.began)
+            };
+            if timer.deadline() != deadline {
+                timer.as_mut().reset(deadline);
+            }
+            tokio::select! {
+                biased;
+                _ = &mut stopped, if !is_stopping => is_stopping = true,
+                ready = readiness.readable() => ready?,
+                () = &mut timer => {}
+            }
+        }
+    }
+
+    fn now(&self) -> Time {
+        self.began + self.zero.elapsed()
+    }
+
+    fn receive(&self, relay: &mut Relay, batch: &mut Batch, readiness: &tokio::net::UdpSocket) {
         for _ in 0..BATCHES_AT_ONCE {
-            let now = clock();
-            let receive = || batch.receive(&socket, |from, bytes| relay.handle(now, from, bytes));
+            let now = self.now();
+            let receive =
+                || batch.receive(&self.socket, |from, bytes| relay.handle(now, from, bytes));
             match readiness.try_io(Interest::READABLE, receive) {
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
                 // Some systems report here that an earlier datagram found nobody listening.
@@ -53,49 +176,50 @@ async fn serve(
                 Ok(()) => {}
             }
         }
-        let now = clock();
-        relay.advance(now);
-        // A player's relay never comes back, so it leaves no match unfinished.
-        let is_done = is_stopping && relay.wind_up(now);
-        refused += relay.send(|datagrams| batch.send(&socket, datagrams));
-        let mut counters = relay.counters();
-        counters.overflow += refused;
-        report.update(now, &counters);
-        if is_done {
-            return Ok(counters);
-        }
+    }
 
-        let deadline = zero + relay.deadline().min(report.at).since(began);
-        if timer.deadline() != deadline {
-            timer.as_mut().reset(deadline);
+    /// Leaves the desk for as long as it writes. `None` if the other thread took over meanwhile.
+    fn write<'a>(&'a self, mut desk: MutexGuard<'a, Desk>) -> Option<MutexGuard<'a, Desk>> {
+        if desk.is_disk_stalled || !desk.relay.has_writes() {
+            return Some(desk);
         }
-        tokio::select! {
-            biased;
-            _ = &mut stopped, if !is_stopping => match relay.has_host() {
-                true => is_stopping = true,
-                false => return Ok(counters),
-            },
-            ready = readiness.readable() => ready?,
-            () = &mut timer => {}
+        let mut writes = desk.relay.take_writes();
+        self.writes.fetch_add(1, Ordering::Relaxed);
+        drop(desk);
+        writes.run();
+        let mut desk = self.desk();
+        desk.relay.finish_writes(writes);
+        (!desk.is_disk_stalled).then(|| {
+            self.writes.fetch_add(1, Ordering::Relaxed);
+            desk
+        })
+    }
+}
+
+impl Desk {
+    fn counters(&self) -> Counters {
+        let counters = self.relay.counters();
+        Counters { overflow: counters.overflow + self.refused, ..counters }
+    }
+
+    fn report_drops(&mut self, now: Time) {
+        if now < self.report_at {
+            return;
+        }
+        self.report_at = now + REPORT_INTERVAL;
+        let Counters { malformed, unauthenticated, overflow, .. } = self.counters();
+        let total = malformed + unauthenticated + overflow;
+        if std::mem::replace(&mut self.reported, total) < total {
+            tracing::warn!(malformed, unauthenticated, overflow, "datagrams dropped so far");
         }
     }
 }
 
-struct DropReport {
-    at: Time,
-    total: u64,
-}
+/// However one thread ends, a panic included, the other must not wait for it.
+struct SetOnDrop<'a>(&'a AtomicBool);
 
-impl DropReport {
-    fn update(&mut self, now: Time, counters: &Counters) {
-        if now < self.at {
-            return;
-        }
-        self.at = now + REPORT_INTERVAL;
-        let Counters { malformed, unauthenticated, overflow, .. } = *counters;
-        let total = malformed + unauthenticated + overflow;
-        if std::mem::replace(&mut self.total, total) < total {
-            tracing::warn!(malformed, unauthenticated, overflow, "datagrams dropped so far");
-        }
+impl Drop for SetOnDrop<'_> {
+    fn drop(&mut self) {
+        self.0.store(true, Ordering::Relaxed);
     }
 }

@@ -1,27 +1,26 @@
 //! Matches as `.flk` files in one folder. Whatever can block runs on a thread of its own.
 
-use std::fmt::Write as _;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use framelock_protocol::limits::MAX_MESSAGE_TO_CLIENT;
-use framelock_protocol::{Header, MatchId, log};
+use framelock_protocol::desync::{Report, SavedReport};
+use framelock_protocol::{Header, MatchId};
 
-use super::{LogFile, Lookup, Store};
+use super::{Answer, LogFile, Store, folder};
 
 const SYNC_INTERVAL: Duration = Duration::from_secs(1);
-/// Searches waiting for the disk thread. One more is refused.
-const MAX_SEARCHES: usize = 64;
-/// Characters of a file's name that come from its room's name.
-const MAX_SLUG: usize = 48;
+/// Jobs waiting for the disk thread. One more search is refused, and one more report is only in
+/// its log.
+const MAX_JOBS: usize = 64;
 
-/// A folder of matches, each named `ROOM-MATCHID.flk`. Its clones share one disk thread.
+/// A folder of matches, each named `ROOM-MATCHID.flk`, with their desync reports beside them as
+/// `ROOM-MATCHID.desync-N.json`. Its clones share one disk thread.
 ///
 /// Appends reach the operating system at once, and the disk within about a second. Dropping
 /// the last clone waits until all is on the disk.
@@ -29,16 +28,16 @@ const MAX_SLUG: usize = 48;
 pub struct DiskStore {
     folder: PathBuf,
     // Declared before `_thread`: the thread ends when the last sender is gone.
-    searches: SyncSender<Search>,
+    jobs: SyncSender<Job>,
     /// Files that the disk thread has yet to hear of.
     created: Arc<Mutex<Vec<Arc<Shared>>>>,
     _thread: Arc<JoinOnDrop>,
+    claim: Arc<OnceLock<File>>,
 }
 
-struct Search {
-    room: String,
-    match_id: Option<MatchId>,
-    answer: mpsc::Sender<io::Result<Option<Box<dyn LogFile>>>>,
+enum Job {
+    Search { room: String, match_id: Option<MatchId>, answer: Answer },
+    Save(PathBuf, Box<SavedReport>),
 }
 
 struct JoinOnDrop(Option<JoinHandle<()>>);
@@ -54,6 +53,8 @@ struct DiskFile {
     size: u64,
     /// Whether the file's cursor is at `size`, which saves a seek for each frame.
     is_at_end: bool,
+    /// Whether a failed append may have left bytes after `size`.
+    has_litter: bool,
 }
 
 impl DiskStore {
@@ -63,41 +64,62 @@ impl DiskStore {
         fs::create_dir_all(&folder)?;
         let probe = folder.join(format!(".probe-{}", std::process::id()));
         fs::write(&probe, []).and_then(|()| fs::remove_file(&probe))?;
-        let (searches, queue) = mpsc::sync_channel(MAX_SEARCHES);
+        let (jobs, queue) = mpsc::sync_channel(MAX_JOBS);
         let created = Arc::default();
         let thread = thread::Builder::new().name("disk".into()).spawn({
             let (folder, created) = (folder.clone(), Arc::clone(&created));
             move || serve(&folder, &queue, &created)
         })?;
-        Ok(Self { folder, searches, created, _thread: Arc::new(JoinOnDrop(Some(thread))) })
+        let _thread = Arc::new(JoinOnDrop(Some(thread)));
+        Ok(Self { folder, jobs, created, _thread, claim: Arc::default() })
+    }
+
+    fn synced(&self, file: DiskFile) -> Box<dyn LogFile> {
+        lock(&self.created).push(Arc::clone(&file.shared));
+        Box::new(file)
     }
 }
 
 impl Store for DiskStore {
     fn create(&mut self, header: &Header, start: &[u8]) -> io::Result<Box<dyn LogFile>> {
-        let path = self.folder.join(file_name(&header.room, header.match_id));
+        let path = self.folder.join(folder::file_name(&header.room, header.match_id));
         let mut file = DiskFile::new(File::create_new(&path)?, 0);
         if let Err(error) = file.append(start) {
             // The error that matters is the first; an empty file left behind harms nothing.
             let _ = fs::remove_file(&path);
             return Err(error);
         }
-        lock(&self.created).push(Arc::clone(&file.shared));
-        Ok(Box::new(file))
+        Ok(self.synced(file))
     }
 
-    fn find(&mut self, room: &str, match_id: Option<MatchId>) -> Lookup {
-        let (answer, lookup) = mpsc::channel();
+    fn find(&mut self, room: &str, match_id: Option<MatchId>, answer: Answer) {
         // A full queue drops the search, and with it `answer`, which is the refusal.
-        let _ = self.searches.try_send(Search { room: room.to_owned(), match_id, answer });
-        lookup
+        let _ = self.jobs.try_send(Job::Search { room: room.to_owned(), match_id, answer });
+    }
+
+    fn unfinished(&mut self) -> io::Result<Vec<(Header, Box<dyn LogFile>)>> {
+        let claim = folder::claim(&self.folder)?;
+        self.claim.get_or_init(|| claim);
+        let found = folder::unfinished(&self.folder)?.into_iter();
+        found.map(|(header, file)| Ok((header, self.synced(DiskFile::whole(file)?)))).collect()
+    }
+
+    fn save_report(&mut self, header: &Header, number: u32, report: &Report) {
+        let path = self.folder.join(folder::report_name(header, number));
+        let _ =
+            self.jobs.try_send(Job::Save(path, SavedReport::new(header, report.clone()).into()));
     }
 }
 
 impl DiskFile {
     fn new(file: File, size: u64) -> Self {
         let shared = Arc::new(Shared { file, is_dirty: AtomicBool::new(false) });
-        Self { shared, size, is_at_end: false }
+        Self { shared, size, is_at_end: false, has_litter: false }
+    }
+
+    fn whole(file: File) -> io::Result<Self> {
+        let size = file.metadata()?.len();
+        Ok(Self::new(file, size))
     }
 }
 
@@ -107,18 +129,27 @@ impl LogFile for DiskFile {
     }
 
     fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
+        if self.has_litter {
+            self.truncate(self.size)?;
+        }
         let mut file = &self.shared.file;
         if !std::mem::take(&mut self.is_at_end) {
             file.seek(SeekFrom::Start(self.size))?;
         }
         if let Err(error) = file.write_all(bytes) {
-            // If this fails too, the part is a torn tail, and the next append covers it.
-            let _ = file.set_len(self.size);
+            // If this fails too, the part is a torn tail until the next append.
+            self.has_litter = file.set_len(self.size).is_err();
             return Err(error);
         }
         self.size += bytes.len() as u64;
         self.is_at_end = true;
         self.shared.is_dirty.store(true, Ordering::Release);
+        Ok(())
+    }
+
+    fn truncate(&mut self, size: u64) -> io::Result<()> {
+        self.shared.file.set_len(size)?;
+        (self.size, self.is_at_end, self.has_litter) = (size, false, false);
         Ok(())
     }
 
@@ -143,15 +174,20 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 /// The disk thread.
-fn serve(folder: &Path, searches: &Receiver<Search>, created: &Mutex<Vec<Arc<Shared>>>) {
+fn serve(folder: &Path, jobs: &Receiver<Job>, created: &Mutex<Vec<Arc<Shared>>>) {
     let mut files = Vec::new();
     let mut sync_at = Instant::now() + SYNC_INTERVAL;
     loop {
-        let received = searches.recv_timeout(sync_at.saturating_duration_since(Instant::now()));
+        let received = jobs.recv_timeout(sync_at.saturating_duration_since(Instant::now()));
         let is_last = matches!(received, Err(RecvTimeoutError::Disconnected));
-        if let Ok(Search { room, match_id, answer }) = received {
-            // The client may be gone by now.
-            let _ = answer.send(search(folder, &room, match_id));
+        match received {
+            Ok(Job::Search { room, match_id, answer }) => answer(search(folder, &room, match_id)),
+            Ok(Job::Save(path, report)) => {
+                if let Err(error) = save(&path, &report) {
+                    tracing::error!(?path, %error, "cannot save a desync report");
+                }
+            }
+            Err(_) => {}
         }
         if is_last || Instant::now() >= sync_at {
             sync_at = Instant::now() + SYNC_INTERVAL;
@@ -180,54 +216,14 @@ fn sync(shared: &Arc<Shared>) -> bool {
     is_open
 }
 
-fn search(
-    folder: &Path,
-    room: &str,
-    match_id: Option<MatchId>,
-) -> io::Result<Option<Box<dyn LogFile>>> {
-    let prefix = format!("{}-", slug(room));
-    let mut ids = Vec::from_iter(match_id);
-    if match_id.is_none() {
-        for entry in fs::read_dir(folder)? {
-            let name = entry?.file_name();
-            let id =
-                name.to_str().and_then(|name| name.strip_prefix(&prefix)?.strip_suffix(".flk"));
-            ids.extend(id.and_then(|id| id.parse::<MatchId>().ok()));
-        }
-    }
-    ids.sort_unstable();
-    for &id in ids.iter().rev() {
-        let file = match File::open(folder.join(file_name(room, id))) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
-            opened => opened?,
-        };
-        // Long names share a slug, so the header decides. It fits a message, or was never sent.
-        let mut start = Vec::new();
-        (&file).take(MAX_MESSAGE_TO_CLIENT as u64).read_to_end(&mut start)?;
-        if log::read_header(&start).is_ok_and(|(header, _)| header.room == room) {
-            let size = file.metadata()?.len();
-            return Ok(Some(Box::new(DiskFile::new(file, size))));
-        }
-    }
-    Ok(None)
+fn search(folder: &Path, room: &str, id: Option<MatchId>) -> io::Result<Option<Box<dyn LogFile>>> {
+    let Some(file) = folder::search(folder, room, id)? else { return Ok(None) };
+    Ok(Some(Box::new(DiskFile::whole(file)?)))
 }
 
-fn file_name(room: &str, match_id: MatchId) -> String {
-    format!("{}-{match_id}.flk", slug(room))
-}
-
-/// A room's name with nothing that a file system or a shell gives a meaning to.
-fn slug(room: &str) -> String {
-    let mut slug = String::new();
-    for byte in room.bytes() {
-        if slug.len() + 3 > MAX_SLUG {
-            break;
-        }
-        match byte {
-            b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' => slug.push(byte.into()),
-            b'-' if !slug.is_empty() => slug.push('-'),
-            _ => write!(slug, "%{byte:02X}").expect("writing to a string cannot fail"),
-        }
-    }
-    slug
+/// Whole or not at all, since whoever watches the folder may read it at once.
+fn save(path: &Path, report: &SavedReport) -> io::Result<()> {
+    let draft = path.with_extension("part");
+    let saved = fs::write(&draft, serde_json::to_string_pretty(report)? + "\n");
+    saved.and_then(|()| fs::rename(&draft, path)).inspect_err(|_| _ = fs::remove_file(&draft))
 }

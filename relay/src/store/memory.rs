@@ -1,19 +1,18 @@
 //! Matches in memory, for tests and simulations.
 
 use std::io;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use framelock_protocol::{Header, MatchId};
 
-use super::{LogFile, Lookup, Store};
+use super::{Answer, LogFile, Store};
 
 /// A store that keeps every match in memory. Its clones share their matches.
 #[derive(Clone, Default)]
 pub struct MemoryStore(Arc<Mutex<Vec<Stored>>>);
 
 struct Stored {
-    room: String,
-    match_id: MatchId,
+    header: Header,
     bytes: Vec<u8>,
 }
 
@@ -41,20 +40,24 @@ impl MemoryStore {
 impl Store for MemoryStore {
     fn create(&mut self, header: &Header, start: &[u8]) -> io::Result<Box<dyn LogFile>> {
         let mut matches = self.matches();
-        let Header { room, match_id, .. } = header;
-        matches.push(Stored { room: room.clone(), match_id: *match_id, bytes: start.to_vec() });
+        matches.push(Stored { header: header.clone(), bytes: start.to_vec() });
         Ok(self.open(matches.len() - 1, start.len()))
     }
 
-    fn find(&mut self, room: &str, match_id: Option<MatchId>) -> Lookup {
+    fn find(&mut self, room: &str, match_id: Option<MatchId>, answer: Answer) {
         let matches = self.matches();
-        let found = matches.iter().rposition(|stored| {
-            stored.room == room && match_id.is_none_or(|id| id == stored.match_id)
+        let found = matches.iter().rposition(|Stored { header, .. }| {
+            header.room == room && match_id.is_none_or(|id| id == header.match_id)
         });
-        let (answer, lookup) = mpsc::channel();
         let file = found.map(|index| self.open(index, matches[index].bytes.len()));
-        answer.send(Ok(file)).expect("the receiver is in hand");
-        lookup
+        drop(matches);
+        answer(Ok(file));
+    }
+
+    fn unfinished(&mut self) -> io::Result<Vec<(Header, Box<dyn LogFile>)>> {
+        let open =
+            |(index, it): (usize, &Stored)| (it.header.clone(), self.open(index, it.bytes.len()));
+        Ok(self.matches().iter().enumerate().map(open).collect())
     }
 }
 
@@ -66,6 +69,12 @@ impl LogFile for MemoryFile {
     fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.store.matches()[self.index].bytes.extend_from_slice(bytes);
         self.size += bytes.len() as u64;
+        Ok(())
+    }
+
+    fn truncate(&mut self, size: u64) -> io::Result<()> {
+        self.store.matches()[self.index].bytes.truncate(size as usize);
+        self.size = size;
         Ok(())
     }
 

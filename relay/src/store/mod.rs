@@ -1,19 +1,20 @@
 //! Where matches are kept.
 
 mod disk;
+mod folder;
 mod memory;
 
 use std::io;
-use std::sync::mpsc::Receiver;
 
+use framelock_protocol::desync::Report;
 use framelock_protocol::{Header, MatchId};
 
 pub use disk::DiskStore;
 pub use memory::MemoryStore;
 
-/// The answer to [`Store::find`], which may arrive later. If the sender is dropped with no
-/// answer, the client is told that the relay is full.
-pub type Lookup = Receiver<io::Result<Option<Box<dyn LogFile>>>>;
+/// Takes the result of [`Store::find`], now or later. If it is dropped uncalled, the client is
+/// told that the relay is full.
+pub type Answer = Box<dyn FnOnce(io::Result<Option<Box<dyn LogFile>>>) + Send>;
 
 /// A place for match files. Its methods run between frames, so they must be quick.
 pub trait Store: Send {
@@ -21,7 +22,14 @@ pub trait Store: Send {
     fn create(&mut self, header: &Header, start: &[u8]) -> io::Result<Box<dyn LogFile>>;
 
     /// Looks for a match of `room`: the one with this id, or else the latest.
-    fn find(&mut self, room: &str, match_id: Option<MatchId>) -> Lookup;
+    fn find(&mut self, room: &str, match_id: Option<MatchId>, answer: Answer);
+
+    /// Claims the store for one relay, and opens the matches that it should
+    /// [take up](crate::Relay::reopen): at least those with no end record. It may take its time.
+    fn unfinished(&mut self) -> io::Result<Vec<(Header, Box<dyn LogFile>)>>;
+
+    /// Keeps a match's `number`th desync report apart from its log, which has it too.
+    fn save_report(&mut self, _header: &Header, _number: u32, _report: &Report) {}
 }
 
 /// One match's file.
@@ -31,6 +39,9 @@ pub trait LogFile: Send {
 
     /// Appends all of `bytes`. After an error, the next call starts from the same place.
     fn append(&mut self, bytes: &[u8]) -> io::Result<()>;
+
+    /// Cuts it to `size` bytes.
+    fn truncate(&mut self, size: u64) -> io::Result<()>;
 
     /// Fills `buffer` from `offset` on.
     fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> io::Result<()>;

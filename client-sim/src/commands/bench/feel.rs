@@ -57,7 +57,7 @@ impl Trial {
         let mut world = World::<Range>::new(self.seed, Arc::new(()), MemoryStore::default());
         let mut players = Vec::new();
         for index in 0..PLAYERS {
-            let join = Join::new("range", index.to_string()).seats(PLAYERS as u8);
+            let join = Join::new("range", index.to_string()).seats(PLAYERS as u8).desync_memory(0);
             let is_laggard = plan.has_laggard && index == PLAYERS - 1;
             let link = if is_laggard { Conditions::new(500, 0, 30.0) } else { plan.link };
             world.start((plan.style)(index, join), link)?.runner.keep_diary();

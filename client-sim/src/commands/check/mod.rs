@@ -100,7 +100,8 @@ impl Check {
         let store = MemoryStore::default();
         let mut world = World::<B::Game>::new(self.seed, Arc::clone(assets), store.clone());
         for index in 0..self.players {
-            let join = super::join::<B>("check", index, self.players, self.seed);
+            let join =
+                super::join::<B>("check", index, self.players, self.seed).without_snapshots();
             let runner = &mut world.start(join, Conditions::new(60, 10, 2.0))?.runner;
             runner
                 .play(bot::<B>(self.seed, index.into()))

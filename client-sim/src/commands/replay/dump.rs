@@ -59,6 +59,14 @@ pub(super) fn print<G: Game>(
             Record::Note(seat, text) => {
                 line(Some(seat), "note", text.replace(char::is_control, " "))?
             }
+            Record::Keyframe(label, snapshot) => {
+                let (size, at, trust) = (snapshot.len(), label.state.frames, label.trust);
+                line(None, "keyframe", format!("{size} bytes at {at}, {trust:?}"))?
+            }
+            Record::Desync(report) => {
+                line(report.seat, "desync", format!("{:?} {}", report.client, report.finding))?
+            }
+            Record::Memo(memo) => line(None, "memo", format!("{memo:?}"))?,
             Record::End(end) => line(None, "end", end.reason.to_string())?,
             Record::Unknown(kind, bytes) => {
                 line(None, "unknown", format!("kind {kind}, {} bytes", bytes.len()))?

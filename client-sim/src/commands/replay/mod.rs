@@ -12,11 +12,11 @@ use anyhow::{Context, Result};
 use framelock::{FrameNumber, Game, MatchId, Replay};
 
 pub(super) use fetch::{download, save};
-pub(super) use run::verify;
+pub(crate) use run::{seek, verify};
 
 use crate::output::Output;
 
-/// Verify, inspect, play or download a recorded match
+/// Verify, inspect, seek in, play or download a recorded match
 #[derive(clap::Subcommand)]
 #[command(after_help = "Example:\n  framelock-sim replay verify match.flk")]
 pub(super) enum Command {
@@ -28,6 +28,15 @@ pub(super) enum Command {
         /// Stop at frame N
         #[arg(long, value_name = "N")]
         to: Option<u32>,
+    },
+    /// Go to a frame from the last keyframe before it, and print the hash there
+    #[command(after_help = "Example:\n  framelock-sim replay seek match.flk --to 100000")]
+    Seek {
+        /// A .flk file
+        file: PathBuf,
+        /// The frame. Give it several times to go forward and back, with a result for each
+        #[arg(long, value_name = "N", required = true)]
+        to: Vec<u32>,
     },
     /// Show the header and the sizes; the match may be of any game
     #[command(after_help = "Example:\n  framelock-sim replay info match.flk")]
@@ -55,6 +64,9 @@ pub(super) enum Command {
         /// How many times faster than it was played
         #[arg(long, value_name = "X", default_value_t = 1.0, value_parser = |text: &str| super::number(text, 0.01, 1e6))]
         speed: f64,
+        /// Begin at frame N
+        #[arg(long, value_name = "N")]
+        from: Option<u32>,
     },
     /// Download a match from a relay
     #[command(after_help = "Example:\n  \
@@ -82,9 +94,13 @@ impl Command {
                 verify::<G>(replay, assets, to.map(FrameNumber))?.print(replay, output)
             }),
             Self::Info { file } => with_replay(&file, |replay| info::print(replay, output)),
-            Self::Play { file, speed } => {
-                with_replay(&file, |replay| run::play::<G>(replay, assets, speed, output))
+            Self::Seek { file, to } => {
+                with_replay(&file, |replay| run::print_seeks::<G>(replay, assets, &to, output))
             }
+            Self::Play { file, speed, from } => with_replay(&file, |replay| {
+                let from = from.map_or(replay.header().first_frame(), FrameNumber);
+                run::play(seek::<G>(replay, assets, Some(from))?, speed, output)
+            }),
             Self::Dump { file, from, to } => {
                 let frames = FrameNumber(from)..FrameNumber(to.unwrap_or(u32::MAX));
                 dump::print::<G>(&file, &frames, output).with_context(|| file.display().to_string())

@@ -1,4 +1,4 @@
-//! `replay verify` and `replay play`: running a match again.
+//! `replay verify`, `replay seek` and `replay play`: running a match again.
 
 use std::sync::Arc;
 use std::thread;
@@ -21,7 +21,7 @@ pub(crate) struct Verified {
     hashes_checked: usize,
 }
 
-/// Runs a match to frame `to`, or to its end.
+/// Runs a match from its first frame to frame `to`, or to its end.
 pub(crate) fn verify<G: Game>(
     replay: &Replay,
     assets: &Arc<G::Assets>,
@@ -36,31 +36,61 @@ pub(crate) fn verify<G: Game>(
             bar.set_position(frames.into());
         }
     }
-    let verified = Verified::of(&playback)?;
-    if to.is_some_and(|to| verified.frames < to) {
-        bail!("cannot go to frame {last}: the match has {} frames", verified.frames);
-    }
-    Ok(verified)
+    ensure_at(&playback, to)?;
+    Verified::of(&playback)
 }
 
-pub(super) fn play<G: Game>(
+/// Goes through the keyframes to frame `to`, or to the end.
+pub(crate) fn seek<G: Game>(
     replay: &Replay,
     assets: &Arc<G::Assets>,
-    speed: f64,
+    to: Option<FrameNumber>,
+) -> Result<Playback<G>> {
+    let mut playback = replay.play::<G>(Arc::clone(assets))?;
+    playback.seek(to.unwrap_or(replay.frames()))?;
+    ensure_at(&playback, to).map(|()| playback)
+}
+
+fn ensure_at<G: Game>(playback: &Playback<G>, to: Option<FrameNumber>) -> Result<()> {
+    let frames = playback.simulation().frames();
+    match to {
+        Some(to) if frames < to => bail!("cannot go to frame {to}: the match has {frames} frames"),
+        Some(to) if frames > to => bail!("cannot go to frame {to}: the match begins at {frames}"),
+        _ => Ok(()),
+    }
+}
+
+pub(super) fn print_seeks<G: Game>(
+    replay: &Replay,
+    assets: &Arc<G::Assets>,
+    targets: &[u32],
     output: Output,
 ) -> Result<()> {
     let mut playback = replay.play::<G>(Arc::clone(assets))?;
-    let (rate, began) = (replay.header().settings.tick_rate, Instant::now());
+    for frames in targets.iter().copied().map(FrameNumber) {
+        playback.seek(frames)?;
+        ensure_at(&playback, Some(frames))?;
+        let (hash, from) = (playback.simulation().hash()?, playback.simulated_from());
+        let json = json!({ "frames": frames, "hash": hash.to_string(), "simulated_from": from });
+        output
+            .result(&json, format!("frame {frames}: hash {hash}, simulated from frame {from}"))?;
+    }
+    Ok(())
+}
+
+pub(super) fn play<G: Game>(mut playback: Playback<G>, speed: f64, output: Output) -> Result<()> {
+    let (rate, began) = (playback.simulation().tick_rate(), Instant::now());
+    let start = rate.duration_of(playback.simulation().frames().0);
     while playback.step()? {
         let time = rate.duration_of(playback.simulation().frames().0);
-        thread::sleep(time.div_f64(speed).saturating_sub(began.elapsed()));
+        thread::sleep((time - start).div_f64(speed).saturating_sub(began.elapsed()));
         for event in playback.events() {
             let (frame, what) = (event.frame, format!("{:?}", event.what));
             let text = format!("{:8.2} s  frame {frame}: {what}", time.as_secs_f64());
             output.result(&json!({ "frame": frame, "event": what }), text)?;
         }
     }
-    Verified::of(&playback)?.print(replay, output)
+    Verified::of(&playback)?.print(playback.replay(), output)
 }
 
 impl Verified {

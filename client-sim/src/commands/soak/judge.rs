@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use framelock::{FrameNumber, Game, Replay};
+use framelock::{Desync, EndReason, FrameNumber, Game, Replay};
 use framelock_protocol::codec;
 use framelock_protocol::frame::{Entries, Entry};
 use framelock_protocol::log::{LogReader, Record};
 
-use crate::commands::replay::verify;
+use super::trial::Part;
+use crate::commands::replay::{seek, verify};
 use crate::world::Actor;
 
 type Payloads = Vec<Vec<u8>>;
@@ -22,21 +23,30 @@ struct Life {
     was_cut_short: bool,
 }
 
-/// Returns the match's frames and commands. `lives` lists each player's actors, oldest first.
+/// Returns the match's frames and commands.
 pub(super) fn judge<G: Game>(
     actors: &[Actor<G>],
-    lives: &[Vec<usize>],
+    parts: &[Part],
     files: Vec<Vec<u8>>,
     assets: &Arc<G::Assets>,
 ) -> Result<(FrameNumber, u64)> {
     let count = files.len();
     let Ok([file]) = <[_; 1]>::try_from(files) else { bail!("the relay wrote {count} files") };
     let replay = Replay::from_bytes(file)?;
-    let logged = commands_by_seat(&replay)?;
+    let logged = commands_by_seat(&replay, parts.iter().any(|part| !part.planted.is_empty()))?;
     let mut expected = None;
-    for (player, lives) in lives.iter().enumerate() {
+    for (player, Part { lives, planted, .. }) in parts.iter().enumerate() {
         let actors: Vec<_> = lives.iter().map(|&index| &actors[index]).collect();
-        let about = || format!("player {player}");
+        let about = || format!("client {player}");
+        for desync in actors.iter().flat_map(|actor| actor.runner.client.desyncs()) {
+            let Desync { finding, is_repaired, .. } = desync;
+            let is_planted =
+                planted.iter().any(|it| (finding.frame..=finding.last_frame).contains(it));
+            ensure!(
+                is_planted && *is_repaired,
+                "client {player} had {desync}; planted: {planted:?}"
+            );
+        }
         if let Some(last) = actors.last().filter(|last| !last.is_killed()) {
             let result = last.runner.result().with_context(about)?;
             let verified = match expected {
@@ -47,7 +57,7 @@ pub(super) fn judge<G: Game>(
             };
             ensure!(
                 result == verified,
-                "player {player} ended on {result:?}, the log on {verified:?}"
+                "client {player} ended on {result:?}, the log on {verified:?}"
             );
             expected = Some(verified);
         }
@@ -56,12 +66,16 @@ pub(super) fn judge<G: Game>(
             exactly_once(&lives, &logged[seat.index()]).with_context(about)?;
         }
     }
-    let has_outcome = verify::<G>(&replay, assets, None)?.frames < replay.frames();
+    let last = verify::<G>(&replay, assets, None)?;
+    let sought = seek::<G>(&replay, assets, None)?.simulation().hash()?;
+    ensure!(sought == last.hash, "the keyframes lead to another state than the frames");
+    let has_outcome = last.frames < replay.frames();
     ensure!(has_outcome || replay.end_reason().is_some(), "all left, but the log has no end");
+    ensure!(replay.end_reason() != Some(EndReason::Disputed), "the match is marked as disputed");
     Ok((replay.frames(), logged.iter().map(|commands| commands.len() as u64).sum()))
 }
 
-fn commands_by_seat(replay: &Replay) -> Result<Vec<Payloads>> {
+fn commands_by_seat(replay: &Replay, has_planted_desyncs: bool) -> Result<Vec<Payloads>> {
     let (header, mut reader) = LogReader::open(replay.bytes())?;
     let mut commands = vec![Vec::new(); header.players.len()];
     while let (number, Some(record)) = (reader.position().frames, reader.next()) {
@@ -73,7 +87,7 @@ fn commands_by_seat(replay: &Replay) -> Result<Vec<Payloads>> {
                     }
                 }
             }
-            Record::Dissent(seat, state) => {
+            Record::Dissent(seat, state) if !has_planted_desyncs => {
                 bail!("seat {seat} disagreed at frame {}", state.frames)
             }
             _ => {}

@@ -1,24 +1,27 @@
 //! `soak`: whole matches in virtual time, under seeded faults.
 
+mod faults;
 mod judge;
 mod trial;
 
+use std::ops::AddAssign;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc;
 use std::thread;
+use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
 use framelock::Bot;
 use serde_json::json;
 
-pub(crate) use trial::{Totals, run_seed};
+pub(crate) use trial::run_seed;
 
 use crate::Assets;
 use crate::output::{Output, progress};
 
-/// Play whole matches in virtual time under seeded faults, and demand equal hashes and every
-/// command exactly once
+/// Play whole matches in virtual time under seeded faults, and demand equal hashes, every
+/// command exactly once, and no desync but those that were planted
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  framelock-sim soak --seeds 200\n  \
     RUST_LOG=info framelock-sim soak --seed 17")]
@@ -29,6 +32,35 @@ pub(super) struct Soak {
     /// The first seed. A failure prints its seed, and this repeats it [default: 0]
     #[arg(long, value_name = "S")]
     seed: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Totals {
+    pub(crate) frames: u64,
+    pub(crate) commands: u64,
+    pub(crate) faults: u64,
+    pub(crate) reconnects: u64,
+    pub(crate) rollbacks: u64,
+    pub(crate) snapshot_joins: u64,
+    /// Planted ones that were found. Any other fails its seed.
+    pub(crate) desyncs: u64,
+    pub(crate) relay_kills: u64,
+    /// From a killed relay's return until its next frame, where no player had a fault meanwhile.
+    pub(crate) resumes: Vec<Duration>,
+}
+
+impl AddAssign for Totals {
+    fn add_assign(&mut self, other: Self) {
+        self.frames += other.frames;
+        self.commands += other.commands;
+        self.faults += other.faults;
+        self.reconnects += other.reconnects;
+        self.rollbacks += other.rollbacks;
+        self.snapshot_joins += other.snapshot_joins;
+        self.desyncs += other.desyncs;
+        self.relay_kills += other.relay_kills;
+        self.resumes.extend(other.resumes);
+    }
 }
 
 impl Soak {
@@ -67,7 +99,20 @@ impl Soak {
             Ok(())
         })?;
         drop(bar);
-        let Totals { frames, commands, faults, reconnects, rollbacks } = totals;
+        totals.resumes.sort();
+        let Totals {
+            frames,
+            commands,
+            faults,
+            reconnects,
+            rollbacks,
+            snapshot_joins,
+            desyncs,
+            relay_kills,
+            resumes,
+        } = totals;
+        let resume_ms =
+            |percent: usize| resumes.get(resumes.len() * percent / 100).map(Duration::as_millis);
         let json = json!({
             "seeds": seeds,
             "failures": failures,
@@ -76,10 +121,16 @@ impl Soak {
             "faults": faults,
             "reconnects": reconnects,
             "rollbacks": rollbacks,
+            "snapshot_joins": snapshot_joins,
+            "planted_desyncs_found": desyncs,
+            "relay_kills": relay_kills,
+            "resume_ms_median": resume_ms(50),
+            "resume_ms_p90": resume_ms(90),
         });
         let text = format!(
             "{} of {seeds} seeds passed: {frames} frames, {commands} commands, {faults} faults, \
-             {reconnects} reconnects, {rollbacks} rollbacks",
+             {reconnects} reconnects, {rollbacks} rollbacks, {snapshot_joins} joins from a snapshot, \
+             {desyncs} planted desyncs found, {relay_kills} kills of the relay",
             seeds - failures
         );
         output.result(&json, text)?;

@@ -1,5 +1,6 @@
 //! A match with no relay: played alone, or watched from a recording. Time is the client's own.
 
+mod controls;
 mod solo;
 #[cfg(test)]
 mod tests;
@@ -11,10 +12,11 @@ use super::screen::Screen;
 use super::view::state_for;
 use crate::{
     Audience, CommandError, ConnectError, Drawing, EncodingError, Ending, FrameNumber, Game,
-    Header, Join, Playback, Replay, ReplayError, SideMessage, Sight, Simulation, Stats, Status,
-    Timeline, View,
+    Header, Join, Playback, Replay, ReplayError, Seat, SideMessage, Sight, Simulation, Stats,
+    Status, Timeline, View,
 };
-use solo::{SEAT, Solo};
+pub use controls::ReplayControls;
+use solo::Solo;
 
 /// The most time that one update makes up. After a longer hitch the match was simply stopped.
 const MAX_ELAPSED: Duration = Duration::from_millis(250);
@@ -24,6 +26,9 @@ pub(super) struct Offline<G: Game> {
     previous: G,
     /// The drawn time in frames.
     position: f64,
+    speed: f64,
+    /// Whether there was a seek since the last update.
+    has_jumped: bool,
     /// What is left of the countdown.
     countdown: Duration,
     updated_at: Option<Instant>,
@@ -39,27 +44,36 @@ pub(super) struct Offline<G: Game> {
 
 enum Source<G: Game> {
     Played(Box<Solo<G>>),
-    Recorded(Replay, Box<Playback<G>>),
+    Recorded(Box<Playback<G>>),
 }
 
 impl<G: Game> Source<G> {
     fn simulation(&self) -> &Simulation<G> {
         match self {
             Self::Played(solo) => &solo.simulation,
-            Self::Recorded(_, playback) => playback.simulation(),
+            Self::Recorded(playback) => playback.simulation(),
+        }
+    }
+
+    fn seat(&self) -> Seat {
+        match self {
+            Self::Played(solo) => solo.seat,
+            Self::Recorded(_) => Seat(0),
         }
     }
 
     fn step(&mut self, screen: &mut Screen<G>) -> Result<(), Ending> {
-        let (replay, playback) = match self {
+        let playback = match self {
             Self::Played(solo) => return solo.step(&mut screen.events),
-            Self::Recorded(replay, playback) => (replay, playback),
+            Self::Recorded(playback) => playback,
         };
         let stepped = playback.step();
         screen.events.list.extend_from_slice(playback.events());
         match stepped {
             Ok(true) => Ok(()),
-            Ok(false) => Err(replay.end_reason().map_or(Ending::CutShort, Ending::MatchOver)),
+            Ok(false) => {
+                Err(playback.replay().end_reason().map_or(Ending::CutShort, Ending::MatchOver))
+            }
             Err(ReplayError::Encoding(error)) => Err(error.into()),
             Err(_) => Err(Ending::Diverged(playback.simulation().frames())),
         }
@@ -76,14 +90,16 @@ impl<G: Game> Offline<G> {
     }
 
     pub(super) fn watch(replay: &Replay, assets: Arc<G::Assets>) -> Result<Self, ReplayError> {
-        Ok(Self::new(Source::Recorded(replay.clone(), Box::new(replay.play(assets)?))))
+        Ok(Self::new(Source::Recorded(Box::new(replay.play(assets)?))))
     }
 
     fn new(source: Source<G>) -> Self {
         Self {
             previous: source.simulation().game().clone(),
+            position: source.simulation().frames().0.into(),
             source,
-            position: 0.0,
+            speed: 1.0,
+            has_jumped: false,
             countdown: Duration::ZERO,
             updated_at: None,
             last_frame: FrameNumber(u32::MAX),
@@ -104,6 +120,7 @@ impl<G: Game> Offline<G> {
 
     fn pass(&mut self, elapsed: Duration, input: &G::Input, screen: &mut Screen<G>) {
         screen.messages.append(&mut self.messages);
+        screen.has_jumped = std::mem::take(&mut self.has_jumped);
         if self.ending.is_none()
             && let Err(ending) = self.run(elapsed.min(MAX_ELAPSED), input, screen)
         {
@@ -119,7 +136,8 @@ impl<G: Game> Offline<G> {
         screen: &mut Screen<G>,
     ) -> Result<(), Ending> {
         if !(self.is_loading || self.is_paused || self.is_suspended) {
-            self.position += elapsed.saturating_sub(self.countdown).as_secs_f64() * self.hz();
+            self.position +=
+                elapsed.saturating_sub(self.countdown).as_secs_f64() * self.hz() * self.speed;
             self.countdown = self.countdown.saturating_sub(elapsed);
         }
         if let Source::Played(solo) = &mut self.source {
@@ -189,11 +207,11 @@ impl<G: Game> Offline<G> {
 
     pub(super) fn say(&mut self, audience: Audience, bytes: &[u8]) {
         if let Source::Played(solo) = &self.source
-            && let Some(player) = &solo.header.players[SEAT.index()]
-            && audience.includes(SEAT, true)
+            && let Some(player) = &solo.header.players[solo.seat.index()]
+            && audience.includes(solo.seat, true)
         {
             let (name, bytes) = (player.name.clone(), bytes.to_vec());
-            self.messages.push(SideMessage { seat: SEAT, name, audience, bytes });
+            self.messages.push(SideMessage { seat: solo.seat, name, audience, bytes });
         }
     }
 
@@ -203,7 +221,7 @@ impl<G: Game> Offline<G> {
             None if self.is_leaving => Status::Leaving,
             None if self.is_suspended => Status::Suspended,
             None if self.is_loading => Status::Loading,
-            None if self.is_paused => Status::Paused { by: SEAT, at_most: None },
+            None if self.is_paused => Status::Paused { by: self.source.seat(), at_most: None },
             None if !self.countdown.is_zero() => Status::Starting(self.countdown),
             None => Status::Live,
         }
@@ -212,22 +230,31 @@ impl<G: Game> Offline<G> {
     pub(super) fn view(&self, drawing: Drawing) -> View<'_, G> {
         let timeline =
             Timeline::new(&self.previous, self.source.simulation(), self.position, drawing);
-        View { seat: SEAT, confirmed: timeline, predicted: timeline, dead_reckon: false }
+        View {
+            seat: self.source.seat(),
+            confirmed: timeline,
+            predicted: timeline,
+            dead_reckon: false,
+        }
     }
 
     pub(super) fn header(&self) -> &Header {
         match &self.source {
             Source::Played(solo) => &solo.header,
-            Source::Recorded(replay, _) => replay.header(),
+            Source::Recorded(playback) => playback.replay().header(),
         }
     }
 
     pub(super) fn stats(&self) -> Stats {
         let simulation = self.source.simulation();
         let mut stats = Stats { frames_received: simulation.frames(), ..Stats::default() };
-        if let Source::Played(solo) = &self.source {
-            stats.commands_applied = simulation.commands(SEAT).into();
-            stats.commands_sent = stats.commands_applied + solo.commands.len() as u64;
+        match &self.source {
+            Source::Played(solo) => {
+                stats.commands_applied = simulation.commands(solo.seat).into();
+                stats.commands_sent = stats.commands_applied + solo.commands.len() as u64;
+                stats.simulated_from = solo.header.first_frame();
+            }
+            Source::Recorded(playback) => stats.simulated_from = playback.simulated_from(),
         }
         stats
     }
@@ -235,7 +262,7 @@ impl<G: Game> Offline<G> {
     pub(super) fn recording(&self) -> Option<Replay> {
         match &self.source {
             Source::Played(solo) => Replay::from_bytes(solo.log.clone()).ok(),
-            Source::Recorded(replay, _) => Some(replay.clone()),
+            Source::Recorded(playback) => Some(playback.replay().clone()),
         }
     }
 

@@ -4,24 +4,25 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use framelock_protocol::frame::Command;
+use framelock_protocol::frame::{Command, FrameWriter, Presence};
+use framelock_protocol::join::JoinRequest;
 use framelock_protocol::limits::MAX_MATCH_LENGTH;
 use framelock_protocol::log::{self, End, Position, Record};
-use framelock_protocol::message::{JoinRequest, StateHash};
+use framelock_protocol::message::StateHash;
+use framelock_protocol::snapshot::{FIRST_KEYFRAME, Label, Packer, Trust, keyframe_interval};
 use framelock_protocol::{Entropy, InputBytes};
 use framelock_relay::{DiskStore, LogFile, Store};
 
 use crate::session::MAX_QUEUED;
 use crate::simulation::hash_assets;
 use crate::{
-    CommandError, ConnectError, EndReason, Ending, Events, Game, Header, Join, MatchId, Seat,
-    Sight, Simulation,
+    CommandError, ConnectError, EndReason, Ending, Events, FrameNumber, Game, Hash, Header, Join,
+    MatchId, Seat, Sight, Simulation,
 };
-
-pub(super) const SEAT: Seat = Seat(0);
 
 pub(super) struct Solo<G: Game> {
     pub(super) header: Header,
+    pub(super) seat: Seat,
     pub(super) simulation: Simulation<G>,
     pub(super) input: InputBytes,
     pub(super) commands: VecDeque<(Sight, Vec<u8>)>,
@@ -32,18 +33,30 @@ pub(super) struct Solo<G: Game> {
     /// The store syncs the file, and so is dropped after it.
     file: Option<(Box<dyn LogFile>, DiskStore)>,
     is_disk_failing: bool,
+    keyframe_due: FrameNumber,
+    packing: Option<Packing>,
+}
+
+/// A keyframe that gets one piece in each step, so that the game never stutters for it.
+struct Packing {
+    label: Label,
+    packer: Packer<Vec<u8>>,
+    snapshot: Vec<u8>,
 }
 
 impl<G: Game> Solo<G> {
     pub(super) fn new(join: &Join, assets: Arc<G::Assets>) -> Result<Self, ConnectError> {
-        let JoinRequest { room, player, game, assets: hash, settings, seed, .. } =
+        let JoinRequest { room, player, game, assets: hash, settings, seed, origin, .. } =
             join.request::<G>(hash_assets::<G>(&assets)?)?;
         let mut entropy =
             Entropy::new(crate::transport::system_seed().map_err(ConnectError::System)?);
         let started_unix_ms =
             SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64;
         let mut players = vec![None; settings.seats.into()];
-        players[SEAT.index()] = Some(player);
+        let (origin, names) = origin.unzip();
+        let own = names.into_iter().flatten().position(|name| name.as_ref() == Some(&player.name));
+        let seat = Seat(own.unwrap_or(0) as u8);
+        players[seat.index()] = Some(player);
         let header = Header {
             match_id: MatchId::new(started_unix_ms, &mut entropy),
             room,
@@ -53,12 +66,26 @@ impl<G: Game> Solo<G> {
             seed: seed.unwrap_or_else(|| u64::from_le_bytes(entropy.bytes())),
             players,
             started_unix_ms,
+            origin,
         };
         let mut log = Vec::new();
-        let end = log::write_header(&header, &mut log);
+        let mut end = log::write_header(&header, &mut log);
+        let simulation = match &join.origin {
+            None => Simulation::new(&header, assets),
+            Some(save) => {
+                let label = Label { state: save.origin.state, trust: Trust::Unverified };
+                let snapshot: Vec<u8> =
+                    Packer::new(&save.state).into_iter().flatten().flatten().collect();
+                end.write(&Record::Keyframe(label, &snapshot), &mut log);
+                Simulation::load(&header, assets, (header.first_frame(), &save.state))?
+            }
+        };
         let file = join.open_store(|mut store| Ok((store.create(&header, &log)?, store)))?;
         Ok(Self {
-            simulation: Simulation::new(&header, assets),
+            keyframe_due: header.first_frame() + simulation.tick_rate().frames_in(FIRST_KEYFRAME),
+            packing: None,
+            simulation,
+            seat,
             header,
             input: InputBytes::default(),
             commands: VecDeque::new(),
@@ -79,24 +106,61 @@ impl<G: Game> Solo<G> {
     }
 
     pub(super) fn step(&mut self, events: &mut Events<G>) -> Result<(), Ending> {
-        let Self { simulation, input, commands, frame, .. } = self;
+        let Self { simulation, seat, input, commands, frame, .. } = self;
         let rate = simulation.tick_rate();
         if simulation.frames().0 >= rate.frames_in(MAX_MATCH_LENGTH) {
             return Err(Ending::MatchOver(EndReason::TimeLimit));
         }
         let waiting = commands.iter().map(|(sight, payload)| Command { sight: *sight, payload });
-        let landed = simulation.write_frame(SEAT, Some(input), waiting, frame);
-        commands.drain(..landed);
+        if self.header.origin.is_some_and(|origin| origin.state.frames == simulation.frames()) {
+            // Whoever was live in the origin would otherwise hold their input for ever.
+            let mut writer = FrameWriter::new(simulation.frames(), frame);
+            for other in (0..self.header.settings.seats).map(Seat) {
+                writer.presence(
+                    other,
+                    if other == *seat { Presence::Live } else { Presence::NotArrived },
+                );
+            }
+        } else {
+            let landed = simulation.write_frame(*seat, Some(input), waiting, frame);
+            commands.drain(..landed);
+        }
         self.end.write(&Record::Frame(frame), &mut self.log);
         simulation.step(frame, events)?;
         let is_checkpoint = simulation.frames().0.is_multiple_of(rate.hz());
         if is_checkpoint {
-            self.end.write(&Record::Hash(self.state()?), &mut self.log);
+            self.checkpoint()?;
         }
+        self.pack();
         if is_checkpoint || !self.is_disk_failing {
             self.flush();
         }
         Ok(())
+    }
+
+    fn checkpoint(&mut self) -> Result<(), Ending> {
+        let saved = self.simulation.save()?;
+        let state = StateHash { frames: self.simulation.frames(), hash: Hash::of_bytes(&saved) };
+        self.end.write(&Record::Hash(state), &mut self.log);
+        if state.frames >= self.keyframe_due && self.packing.is_none() {
+            let label = Label { state, trust: Trust::Unverified };
+            self.packing =
+                Packer::new(saved).map(|packer| Packing { label, packer, snapshot: Vec::new() });
+        }
+        Ok(())
+    }
+
+    fn pack(&mut self) {
+        let Some(Packing { label, packer, snapshot }) = &mut self.packing else { return };
+        match packer.next() {
+            Some(piece) => snapshot.extend(piece),
+            None => {
+                self.end.write(&Record::Keyframe(*label, snapshot), &mut self.log);
+                let interval =
+                    self.simulation.tick_rate().frames_in(keyframe_interval(snapshot.len()));
+                (self.keyframe_due, self.packing) = (label.state.frames + interval, None);
+            }
+        }
     }
 
     /// Completes the log.

@@ -153,10 +153,7 @@ fn a_replay_that_runs_differently_says_where() {
     let mut desk = Desk::play(join());
     desk.hold(1, 150);
     let Source::Played(solo) = &mut desk.0.source else { unreachable!() };
-    // The state is the frames, the generator, the seats and then the game: its sum is changed.
-    let mut saved = solo.simulation.save().unwrap();
-    *saved.iter_mut().nth_back(1).unwrap() += 1;
-    solo.simulation.restore(&saved).unwrap();
+    solo.simulation.game_mut().0 += 1;
     desk.hold(1, 150);
 
     let mut watched = Desk::watch(&desk.0.recording().unwrap());
@@ -184,4 +181,48 @@ fn the_time_spent_suspended_is_not_made_up() {
     [true, false].into_iter().for_each(|is_suspended| desk.0.set_suspended(is_suspended));
     desk.0.update(&1, &mut desk.1);
     assert_eq!(desk.state(), (0, 0));
+}
+
+#[test]
+fn a_replay_seeks_both_ways_through_keyframes_and_plays_at_any_speed() {
+    let mut desk = Desk::play(join());
+    desk.hold(1, 3000);
+    assert!(desk.0.controls().is_none());
+    let mut watched = Desk::watch(&desk.0.recording().unwrap());
+    let frames = |desk: &Desk| desk.0.source.simulation().frames().0;
+
+    for (to, keyframe) in [(450, 300), (120, 100), (7, 0), (9000, 500)] {
+        watched.0.controls().unwrap().seek(FrameNumber(to)).unwrap();
+        assert_eq!((frames(&watched), watched.0.stats().simulated_from.0), (to.min(600), keyframe));
+        assert_eq!(watched.0.source.simulation().game().0, frames(&watched));
+        watched.hold(0, 1);
+        assert!(watched.1.has_jumped);
+    }
+    assert_eq!(watched.0.status(), Status::Ended(Ending::CutShort));
+
+    for (speed, played) in [(4.0, 80), (0.5, 10), (-1.0, 0), (f64::NAN, 0)] {
+        let mut controls = watched.0.controls().unwrap();
+        controls.seek(FrameNumber(0)).unwrap();
+        controls.set_speed(speed);
+        watched.hold(0, 100);
+        assert_eq!((frames(&watched), watched.0.status()), (played, Status::Live), "{speed}");
+    }
+}
+
+#[test]
+fn a_local_match_goes_on_from_a_recording_and_its_own_recording_stands_alone() {
+    let mut first = Desk::play(join());
+    first.hold(1, 300);
+    let mut playback = first.0.recording().unwrap().play::<Sum>(()).unwrap();
+    playback.seek(FrameNumber(25)).unwrap();
+
+    let mut second = Desk::play(join().continuing(&playback).unwrap());
+    second.hold(2, 100);
+    let simulation = second.0.source.simulation().clone();
+    assert_eq!((simulation.frames().0, simulation.game().0), (45, 25 + 2 * 19));
+
+    let mut again = second.0.recording().unwrap().play::<Sum>(()).unwrap();
+    assert_eq!(again.simulation().frames().0, 25);
+    while again.step().unwrap() {}
+    assert_eq!(again.simulation().hash(), simulation.hash());
 }

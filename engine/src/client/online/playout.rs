@@ -3,12 +3,14 @@
 use std::time::Duration;
 
 use framelock_protocol::Time;
-use framelock_protocol::message::StateHash;
+use framelock_protocol::message::ToRelay;
 
 use super::follower::{Follower, Pace};
+use super::trail::Trail;
+use crate::client::screen::Screen;
 use crate::client::view::state_for;
 use crate::session::{Session, Targets};
-use crate::{Drawing, Ending, Events, FrameNumber, Game, Simulation, Timeline};
+use crate::{Drawing, EncodingError, Ending, FrameNumber, Game, Simulation, Timeline};
 
 /// Further behind than this, a client fast-forwards instead of running a little fast.
 const CATCH_UP_BEHIND: Duration = Duration::from_millis(250);
@@ -24,12 +26,19 @@ const WITHIN_REACH: Duration = Duration::from_secs(4);
 const PAUSE: Duration = Duration::from_secs(1);
 /// Seconds after which the relay no longer wants a checkpoint's hash.
 const HASH_SECONDS: u32 = 3;
+/// Seconds behind the match from which a catch-up saves every state, which slows it.
+const DETAIL_SECONDS: u32 = 2;
+/// A catch-up that would take longer than this asks for a snapshot.
+const WORTH_A_SNAPSHOT: Duration = Duration::from_millis(500);
 
 pub(super) struct Playout<G: Game> {
     pub(super) simulation: Simulation<G>,
     pub(super) previous: G,
     /// The drawn time in frames. The simulation is at the next whole frame.
     pub(super) position: f64,
+    pub(super) trail: Trail,
+    /// Whether this catch-up has asked for a snapshot since it last got one.
+    has_asked: bool,
     follower: Follower,
     /// The frames that were closed and not yet due to be drawn, when the room last ticked.
     buffer: f64,
@@ -55,15 +64,35 @@ pub(super) struct Turn {
 }
 
 impl<G: Game> Playout<G> {
-    pub(super) fn new(simulation: Simulation<G>) -> Self {
-        Self {
+    pub(super) fn new(simulation: Simulation<G>, memory: usize) -> Result<Self, EncodingError> {
+        let mut trail = Trail::new(simulation.tick_rate().hz(), memory);
+        trail.add_state(&simulation)?;
+        Ok(Self {
             previous: simulation.game().clone(),
+            position: simulation.frames().0.into(),
             simulation,
-            position: 0.0,
+            trail,
+            has_asked: false,
             follower: Follower::default(),
             buffer: 0.0,
             catch_up: None,
+        })
+    }
+
+    /// Takes another state. The drawn time stays as it is if that is at the same frame.
+    pub(super) fn replace(
+        &mut self,
+        simulation: Simulation<G>,
+        previous: Option<G>,
+    ) -> Result<(), EncodingError> {
+        if simulation.frames() != self.simulation.frames() {
+            self.position = simulation.frames().0.into();
+            self.catch_up = self.catch_up.take().map(|_| Race::default());
         }
+        self.previous = previous.unwrap_or_else(|| simulation.game().clone());
+        (self.simulation, self.has_asked) = (simulation, false);
+        self.trail.forget_states();
+        self.trail.add_state(&self.simulation).map(drop)
     }
 
     pub(super) fn is_catching_up(&self) -> bool {
@@ -86,7 +115,7 @@ impl<G: Game> Playout<G> {
         &mut self,
         turn: Turn,
         session: &mut Session,
-        events: &mut Events<G>,
+        screen: &mut Screen<G>,
     ) -> Result<(), Ending> {
         let (pace, targets) = (self.pace(turn.elapsed), session.targets(turn.now));
         let closed = f64::from(session.closed().min(turn.last).0);
@@ -108,17 +137,19 @@ impl<G: Game> Playout<G> {
         self.position = wanted.min(available).max(self.position);
 
         let before = self.simulation.frames();
-        events.is_past = self.is_catching_up();
-        if !self.run(turn, session, events)? {
+        screen.events.is_past = self.is_catching_up();
+        if !self.run(turn, session, screen)? {
             self.position = self.simulation.frames().0.into();
             self.previous.clone_from(self.simulation.game());
+            self.weigh_snapshot(turn, self.simulation.frames().since(before), session);
         }
         if self.position >= present {
-            self.catch_up = None;
+            (self.catch_up, self.has_asked) = (None, false);
         }
         let reach = f64::from(self.simulation.tick_rate().frames_in(WITHIN_REACH));
         let is_fair = turn.elapsed < PAUSE
             && session.outage(turn.now).is_none()
+            && session.download().is_none()
             && targets.is_some()
             && present - self.position > reach;
         let limit = if self.position < available { TOO_SLOW_AFTER } else { STARVED_AFTER };
@@ -130,7 +161,7 @@ impl<G: Game> Playout<G> {
         &mut self,
         turn: Turn,
         session: &mut Session,
-        events: &mut Events<G>,
+        screen: &mut Screen<G>,
     ) -> Result<bool, Ending> {
         let goal = state_for(self.position);
         let hz = self.simulation.tick_rate().hz();
@@ -139,16 +170,45 @@ impl<G: Game> Playout<G> {
             if frames == goal {
                 self.previous.clone_from(self.simulation.game());
             }
+            let seconds_behind = session.closed().since(frames) / hz;
             let frame = session.next_frame().expect("the drawn time is within the received frames");
-            self.simulation.step(frame, events)?;
-            if frames.0.is_multiple_of(hz) && session.closed().since(frames) < HASH_SECONDS * hz {
-                session.report(StateHash { frames, hash: self.simulation.hash()? });
+            if seconds_behind <= HASH_SECONDS || self.trail.pin.is_some() {
+                self.trail.add_frame(frames.back(1), frame);
+            }
+            self.simulation.step(frame, &mut screen.events)?;
+            if let Some((_, change)) = screen.fault.take_if(|(frame, _)| *frame + 1 == frames) {
+                change(self.simulation.game_mut());
+            }
+            if frames.0.is_multiple_of(hz) && seconds_behind <= HASH_SECONDS {
+                let state = self.trail.add_state(&self.simulation)?;
+                if seconds_behind < HASH_SECONDS {
+                    session.tell(&ToRelay::Hash(state));
+                }
+            } else if seconds_behind < DETAIL_SECONDS && self.trail.wants(frames) {
+                self.trail.add_state(&self.simulation)?;
             }
             if session.now() >= turn.deadline {
                 break;
             }
         }
         Ok(self.simulation.frames() >= goal)
+    }
+
+    /// Times the `steps` that used up an update's budget, and asks for a snapshot if the rest
+    /// would take long. None would help a machine that is slower than the match.
+    fn weigh_snapshot(&mut self, turn: Turn, steps: u32, session: &mut Session) {
+        let step = session.now().since(turn.now) / steps.max(1);
+        if steps == 0 || step >= self.simulation.tick_rate().duration_of(1) {
+            return;
+        }
+        session.time_steps(step.as_micros() as u32);
+        let left = step.saturating_mul(session.closed().since(self.simulation.frames()));
+        if left > WORTH_A_SNAPSHOT
+            && session.download().is_none()
+            && !std::mem::replace(&mut self.has_asked, true)
+        {
+            session.ask_for_snapshot();
+        }
     }
 
     /// `elapsed` is `None` after a hitch or an outage, within reach, or while the match stands

@@ -61,6 +61,11 @@ impl<G: Game> Predictor<G> {
         }
     }
 
+    /// The confirmed state was replaced, so whatever was built on it is wrong.
+    pub(super) fn doubt(&mut self) {
+        self.is_wrong = true;
+    }
+
     pub(super) fn forget_correction(&mut self) {
         self.corrected = None;
     }

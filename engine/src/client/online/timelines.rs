@@ -12,13 +12,14 @@ use crate::client::cues::Cues;
 use crate::client::screen::Screen;
 use crate::client::view::state_for;
 use crate::session::Session;
-use crate::{Drawing, Ending, FrameNumber, Game, Seat, Simulation, Stats, View};
+use crate::{Drawing, EncodingError, Ending, FrameNumber, Game, Seat, Simulation, Stats, View};
 
 /// How long after its confirmed frame a cue may still turn up late, and count as fired.
 const CUE_GRACE: Duration = Duration::from_millis(250);
 
 pub(super) struct Timelines<G: Game> {
-    seat: Seat,
+    /// `None` for a spectator or a referee.
+    seat: Option<Seat>,
     pub(super) playout: Playout<G>,
     predictor: Option<Predictor<G>>,
     /// The position, in frames, up to which inputs have been taken.
@@ -37,23 +38,46 @@ struct Expiry {
 }
 
 impl<G: Game> Timelines<G> {
-    pub(super) fn new(seat: Seat, simulation: Simulation<G>) -> Self {
-        Self {
+    /// `memory` is the trail's budget.
+    pub(super) fn new(
+        seat: Option<Seat>,
+        simulation: Simulation<G>,
+        memory: usize,
+    ) -> Result<Self, EncodingError> {
+        Ok(Self {
             seat,
-            playout: Playout::new(simulation),
+            playout: Playout::new(simulation, memory)?,
             predictor: None,
             input_position: 0.0,
             input_follower: Follower::leaping(),
             rollbacks: 0,
             rollback_depth: 0,
             expiry: Expiry::default(),
+        })
+    }
+
+    /// Gives the confirmed timeline another state, with the game one step before it if known.
+    pub(super) fn replace(
+        &mut self,
+        simulation: Simulation<G>,
+        previous: Option<G>,
+    ) -> Result<(), EncodingError> {
+        match &mut self.predictor {
+            Some(it) if simulation.frames() == self.playout.simulation.frames() => it.doubt(),
+            predictor => *predictor = None,
         }
+        self.playout.replace(simulation, previous)
     }
 
     pub(super) fn view(&self, drawing: Drawing) -> View<'_, G> {
         let confirmed = self.playout.timeline(drawing);
         let predicted = self.predictor().map_or(confirmed, |it| it.timeline(drawing));
-        View { seat: self.seat, confirmed, predicted, dead_reckon: drawing.dead_reckon }
+        View {
+            seat: self.seat.unwrap_or_default(),
+            confirmed,
+            predicted,
+            dead_reckon: drawing.dead_reckon,
+        }
     }
 
     /// The predictor, unless a fast-forward has passed it.
@@ -85,14 +109,14 @@ impl<G: Game> Timelines<G> {
         if let Some(predictor) = &mut self.predictor {
             predictor.check(self.playout.simulation.frames(), session);
         }
-        self.playout.advance(turn, session, &mut screen.events)?;
+        self.playout.advance(turn, session, screen)?;
         screen.cue_events();
         Ok(())
     }
 
     /// Gives `input` to the frames whose time to be sent has come.
     pub(super) fn take_input(&mut self, turn: Turn, session: &mut Session, input: &InputBytes) {
-        let Some(targets) = session.targets(turn.now) else { return };
+        let Some(targets) = self.seat.and(session.targets(turn.now)) else { return };
         let (pace, position) = (self.playout.pace(turn.elapsed), self.input_position);
         let followed = self.input_follower.follow(position, targets.input, targets.schedule, pace);
         // A relay that sends no frames may have stopped, and inputs cannot be taken back.
@@ -108,7 +132,7 @@ impl<G: Game> Timelines<G> {
         session: &Session,
         screen: &mut Screen<G>,
     ) -> Result<(), Ending> {
-        let Self { playout, seat, .. } = self;
+        let (playout, Some(seat)) = (&self.playout, self.seat) else { return Ok(()) };
         if screen.drawing.predict == 0 {
             self.predictor = None;
         } else if !playout.is_catching_up() {
@@ -118,7 +142,7 @@ impl<G: Game> Timelines<G> {
                 screen.cues.roll_back();
                 Predictor::new(playout)
             });
-            let depth = predictor.advance(position, playout, (session, *seat), &mut screen.cues)?;
+            let depth = predictor.advance(position, playout, (session, seat), &mut screen.cues)?;
             self.rollbacks += u64::from(depth.is_some());
             self.rollback_depth = depth.unwrap_or(0);
         }

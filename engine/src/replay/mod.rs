@@ -1,18 +1,24 @@
-//! Reading a recorded match, and running it again.
+//! Reading a recorded match.
+
+mod playback;
 
 use std::fs::File;
 use std::io::{self, Read};
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
 use framelock_protocol::frame::Entries;
-use framelock_protocol::log::{self, End, LogError, LogReader, Position, Record};
+use framelock_protocol::log::{self, End, LONG_TAIL, LogError, LogReader, Position, Record};
 use framelock_protocol::message::StateHash;
 
+pub use playback::Playback;
+
 use crate::simulation::hash_assets;
-use crate::{
-    EncodingError, EndReason, Event, Events, FrameNumber, Game, Hash, Header, Outcome, Simulation,
-};
+use crate::{EncodingError, EndReason, FrameNumber, Game, Hash, Header, Outcome};
+
+/// Frames between two places that a seek can read from.
+const STRIDE: u32 = 256;
 
 /// Why a recorded match cannot be read or run.
 #[derive(Debug, thiserror::Error)]
@@ -53,6 +59,9 @@ pub enum ReplayError {
     /// Running it gave another result than its players reported.
     #[error("the outcome at frame {0} is not the one that the players reported")]
     OtherOutcome(FrameNumber),
+    /// It goes on from another match, and does not hold the state that it begins with.
+    #[error("the match goes on from frame {0} of another, and the file lacks that state")]
+    NoOrigin(FrameNumber),
     /// The game's own types are at fault.
     #[error(transparent)]
     Encoding(#[from] EncodingError),
@@ -65,12 +74,20 @@ pub struct Replay(Arc<Contents>);
 struct Contents {
     bytes: Vec<u8>,
     header: Header,
-    start: Position,
+    /// The place of the first frame, and of every `STRIDE`th after it.
+    places: Vec<Position>,
     frames: FrameNumber,
-    /// In frame order.
+    /// In frame order, as are the keyframes.
     hashes: Vec<StateHash>,
+    keyframes: Vec<Keyframe>,
     end: Option<End>,
     torn: usize,
+}
+
+struct Keyframe {
+    state: StateHash,
+    /// Where its snapshot is in the file.
+    snapshot: Range<usize>,
 }
 
 impl Replay {
@@ -89,7 +106,8 @@ impl Replay {
     /// Reads the bytes of a `.flk` file. One that was cut short is fine; one with damage is not.
     pub fn from_bytes(bytes: Vec<u8>) -> Result<Self, ReplayError> {
         let (header, mut reader) = LogReader::open(&bytes)?;
-        let (start, mut hashes, mut end) = (reader.position(), Vec::new(), None);
+        let (mut places, first) = (vec![reader.position()], header.first_frame());
+        let (mut hashes, mut keyframes, mut end) = (Vec::new(), Vec::new(), None);
         loop {
             let Position { frames: frame, offset, .. } = reader.position();
             let damaged = |cause| LogError::Damaged { frame, offset, cause };
@@ -99,7 +117,18 @@ impl Replay {
                     Entries::new(frame, header.settings.seats, entries)
                         .try_for_each(|entry| entry.map(drop))
                         .map_err(|malformed| damaged(malformed.0))?;
+                    if (frame + 1).since(first).is_multiple_of(STRIDE) {
+                        places.push(reader.position());
+                    }
                     None
+                }
+                Some(Record::Keyframe(label, snapshot)) => {
+                    let end = reader.position().offset as usize - LONG_TAIL;
+                    keyframes
+                        .push(Keyframe { state: label.state, snapshot: end - snapshot.len()..end });
+                    // An origin is a state of the other match.
+                    Some(label.state)
+                        .filter(|&state| header.origin.is_none_or(|it| it.state != state))
                 }
                 Some(Record::Hash(state)) => Some(state),
                 Some(Record::End(last)) => {
@@ -107,15 +136,16 @@ impl Replay {
                 }
                 Some(_) => None,
             };
-            if state.is_some_and(|state| state.frames > frame) {
-                return Err(damaged("a hash comes before its frame").into());
+            if state.is_some_and(|state| !(first..=frame).contains(&state.frames)) {
+                return Err(damaged("a hash is of a frame that the file does not have").into());
             }
             hashes.extend(state);
         }
         hashes.sort_by_key(|state| state.frames);
         hashes.dedup();
+        keyframes.sort_by_key(|keyframe| keyframe.state.frames);
         let (frames, torn) = (reader.position().frames, reader.unread());
-        Ok(Self(Arc::new(Contents { bytes, header, start, frames, hashes, end, torn })))
+        Ok(Self(Arc::new(Contents { bytes, header, places, frames, hashes, keyframes, end, torn })))
     }
 
     /// The file's bytes.
@@ -128,7 +158,7 @@ impl Replay {
         &self.0.header
     }
 
-    /// How many whole frames the file holds.
+    /// How many whole frames the file holds, with those before its [origin](Header::origin).
     pub fn frames(&self) -> FrameNumber {
         self.0.frames
     }
@@ -138,7 +168,7 @@ impl Replay {
         self.0.end.as_ref().map(|end| end.reason)
     }
 
-    /// The result that the players agreed on.
+    /// The result that the players agreed on, or that a referee reported.
     pub fn outcome(&self) -> Option<&Outcome> {
         self.0.end.as_ref()?.outcome.as_ref().map(|(_, outcome)| outcome)
     }
@@ -148,7 +178,7 @@ impl Replay {
         self.0.torn
     }
 
-    /// Starts running the match from frame 0.
+    /// Starts running the match from its first frame.
     pub fn play<G: Game>(
         &self,
         assets: impl Into<Arc<G::Assets>>,
@@ -162,118 +192,5 @@ impl Replay {
             return Err(ReplayError::OtherAssets { recorded: header.assets, ours });
         }
         Playback::start(self.clone(), assets)
-    }
-}
-
-/// A recorded match being run. Each recorded hash is checked as its frame goes by.
-pub struct Playback<G: Game> {
-    replay: Replay,
-    assets: Arc<G::Assets>,
-    simulation: Simulation<G>,
-    position: Position,
-    hashes_checked: usize,
-    events: Events<G>,
-}
-
-// Deriving it would ask the same of the assets.
-impl<G: Game> Clone for Playback<G> {
-    fn clone(&self) -> Self {
-        Self {
-            replay: self.replay.clone(),
-            assets: Arc::clone(&self.assets),
-            simulation: self.simulation.clone(),
-            events: self.events.clone(),
-            ..*self
-        }
-    }
-}
-
-impl<G: Game> Playback<G> {
-    fn start(replay: Replay, assets: Arc<G::Assets>) -> Result<Self, ReplayError> {
-        let mut playback = Self {
-            simulation: Simulation::new(replay.header(), Arc::clone(&assets)),
-            position: replay.0.start,
-            replay,
-            assets,
-            hashes_checked: 0,
-            events: Events::new(),
-        };
-        playback.check()?;
-        Ok(playback)
-    }
-
-    /// The match as it stands.
-    pub fn simulation(&self) -> &Simulation<G> {
-        &self.simulation
-    }
-
-    /// The events of the last step.
-    pub fn events(&self) -> &[Event<G::Event>] {
-        &self.events.list
-    }
-
-    /// How many recorded hashes have been found right.
-    pub fn hashes_checked(&self) -> usize {
-        self.hashes_checked
-    }
-
-    /// Runs the next frame. False if there is none, or the game has finished.
-    pub fn step(&mut self) -> Result<bool, ReplayError> {
-        self.events.list.clear();
-        if self.simulation.game().outcome().is_some() {
-            // Frames go on until the relay hears of the result, but no later hash can be true.
-            return match self.replay.0.hashes.get(self.hashes_checked) {
-                Some(_) => Err(ReplayError::OtherOutcome(self.simulation.frames())),
-                None => Ok(false),
-            };
-        }
-        let rest = &self.replay.bytes()[self.position.offset as usize..];
-        let mut reader = LogReader::new(self.position, rest);
-        let Some(frame) = reader.find_map(|record| match record {
-            Ok(Record::Frame(frame)) => Some(frame),
-            _ => None,
-        }) else {
-            return Ok(false);
-        };
-        self.position = reader.position();
-        self.simulation.step(frame, &mut self.events).expect("checked when the replay was read");
-        self.check().map(|()| true)
-    }
-
-    /// Goes to the state at `frames`, or to the last one if the match is shorter.
-    pub fn seek(&mut self, frames: FrameNumber) -> Result<(), ReplayError> {
-        if frames < self.simulation.frames() {
-            *self = Self::start(self.replay.clone(), Arc::clone(&self.assets))?;
-        }
-        while self.simulation.frames() < frames && self.step()? {}
-        self.events.list.clear();
-        Ok(())
-    }
-
-    /// Saves the state and goes on from the saved bytes, as a client that joins from a snapshot
-    /// would. For a sound game this changes nothing.
-    pub fn reload(&mut self) -> Result<(), EncodingError> {
-        self.simulation.restore(&self.simulation.save()?)
-    }
-
-    fn check(&mut self) -> Result<(), ReplayError> {
-        let Contents { hashes, end, .. } = &*self.replay.0;
-        let frames = self.simulation.frames();
-        while let Some(state) = hashes.get(self.hashes_checked).filter(|it| it.frames == frames) {
-            let ours = self.simulation.hash()?;
-            if ours != state.hash {
-                return Err(ReplayError::Diverged { frames, recorded: state.hash, ours });
-            }
-            self.hashes_checked += 1;
-        }
-        match end.as_ref().and_then(|end| end.outcome.as_ref()) {
-            Some((state, outcome))
-                if state.frames == frames
-                    && self.simulation.game().outcome().as_ref() != Some(outcome) =>
-            {
-                Err(ReplayError::OtherOutcome(frames))
-            }
-            _ => Ok(()),
-        }
     }
 }

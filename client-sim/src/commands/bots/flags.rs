@@ -1,0 +1,149 @@
+//! The flags of `bots`, and the join that they make.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use framelock::{FrameNumber, Game, Join, Playback, Replay, Voting};
+use framelock_protocol::limits::{MAX_SPECTATOR_DELAY, MAX_SPECTATORS};
+
+use crate::commands::{self, replay};
+
+/// Play in a room on a relay, and report each bot's last state
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  \
+    framelock-sim bots --relay localhost:7777 --room lobby --players 4 --frames 600")]
+pub(in crate::commands) struct Bots {
+    /// The relay
+    #[arg(long, value_name = "HOST:PORT", value_parser = commands::address)]
+    pub(super) relay: String,
+    /// The room. Whoever arrives first creates it, with their --players, --hz, --strict,
+    /// --send-interval, --seed, --voting, --spectator-delay and --resume
+    #[arg(long, value_parser = commands::name)]
+    pub(super) room: String,
+    /// Seats that must be ready before the start
+    #[arg(long, value_name = "P", default_value_t = 2, value_parser = commands::seats())]
+    players: u8,
+    /// Clients in this process, for each room [default: P, or 1 with --spectate or --referee]
+    #[arg(long, value_name = "B", value_parser = clap::value_parser!(u16).range(1..=MAX_SPECTATORS.into()))]
+    bots: Option<u16>,
+    /// NAME for one bot, NAME-0, NAME-1... for several; the same name takes its seat back
+    /// [default: unique]
+    #[arg(long, value_parser = commands::name)]
+    pub(super) name: Option<String>,
+    /// Play until frame N, report the hash there, and leave [default: until interrupted]
+    #[arg(long, value_name = "N")]
+    pub(super) frames: Option<u32>,
+    /// Fill this many rooms at once, named ROOM-0, ROOM-1...
+    #[arg(long, value_name = "R", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
+    pub(super) rooms: u16,
+    /// Logic frames a second [default: the game's own]
+    #[arg(long, value_parser = commands::tick_rate())]
+    hz: Option<u16>,
+    /// Make each frame wait for every live player's input, for 5 s at most
+    #[arg(long)]
+    strict: bool,
+    /// Frames to a datagram
+    #[arg(long, value_name = "FRAMES", default_value_t = 1)]
+    send_interval: u8,
+    /// Run up to this many frames ahead of the confirmed ones, on guessed inputs
+    #[arg(long, value_name = "FRAMES", default_value_t = 0)]
+    predict: u8,
+    /// The bots' team [default: each of the game's teams in turn]
+    #[arg(long)]
+    team: Option<u8>,
+    /// The match's seed [default: random]
+    #[arg(long)]
+    seed: Option<u64>,
+    /// Watch, without a seat
+    #[arg(long, conflicts_with_all = ["referee", "resume"])]
+    spectate: bool,
+    /// Run the game without a seat, and settle its hashes and its outcome
+    #[arg(long, conflicts_with = "bots")]
+    referee: bool,
+    /// Who decides when states differ, if no referee is connected
+    #[arg(long, value_name = "RULE", default_value = "majority")]
+    voting: Rule,
+    /// Keep spectators this far behind the players
+    #[arg(long, value_name = "SECONDS", default_value_t = 0.0, value_parser = |text: &str| commands::number(text, 0.0, MAX_SPECTATOR_DELAY.as_secs_f64()))]
+    spectator_delay: f64,
+    /// Catch up by frames alone
+    #[arg(long)]
+    no_snapshot: bool,
+    /// Go on from this recorded match, with its seats, tick rate and frame numbers
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["players", "hz", "seed"])]
+    resume: Option<PathBuf>,
+    /// The frame of that match to go on from [default: its last]
+    #[arg(long, value_name = "N", requires = "resume")]
+    at: Option<u32>,
+    /// Plant a desync in the first bot: its step of frame N changes one field
+    #[arg(long, value_name = "N")]
+    pub(super) corrupt_at: Option<u32>,
+    /// Add this round trip
+    #[arg(long, value_name = "MS", default_value_t = 0, value_parser = commands::milliseconds())]
+    pub(super) rtt: u64,
+    /// Vary the round trip by up to this much either way
+    #[arg(long, value_name = "MS", default_value_t = 0, value_parser = commands::milliseconds())]
+    pub(super) jitter: u64,
+    /// Lose this share of the datagrams in each direction
+    #[arg(long, value_name = "PERCENT", default_value_t = 0.0, value_parser = commands::percent)]
+    pub(super) loss: f64,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Rule {
+    /// More than half of the players
+    Majority,
+    /// The same, with at least half of each of two teams
+    Teams,
+    /// Only a referee
+    Referee,
+}
+
+impl Bots {
+    pub(super) fn is_playing(&self) -> bool {
+        !self.spectate && !self.referee
+    }
+
+    /// How many bots there are in each room.
+    pub(super) fn bots<G: Game>(&self, origin: Option<&Playback<G>>) -> usize {
+        let seats = origin.map_or(self.players.into(), |it| it.simulation().players().len());
+        self.bots.map_or(if self.is_playing() { seats } else { 1 }, usize::from)
+    }
+
+    /// The recorded match that a new room goes on from.
+    pub(super) fn origin<G: Game>(&self, assets: &Arc<G::Assets>) -> Result<Option<Playback<G>>> {
+        let Some(file) = &self.resume else { return Ok(None) };
+        let open = || replay::seek(&Replay::open(file)?, assets, self.at.map(FrameNumber));
+        open().map(Some).with_context(|| file.display().to_string())
+    }
+
+    pub(super) fn join(&self, room: &str, name: &str, team: u8) -> Join {
+        let voting = match self.voting {
+            Rule::Majority => Voting::Majority,
+            Rule::Teams => Voting::Teams,
+            Rule::Referee => Voting::Referee,
+        };
+        let mut join = Join::new(room, name)
+            .team(self.team.unwrap_or(team))
+            .seats(self.players)
+            .send_interval(self.send_interval)
+            .predict(self.predict)
+            .voting(voting)
+            .spectator_delay(Duration::from_secs_f64(self.spectator_delay));
+        if let Some(hz) = self.hz {
+            join = join.tick_rate(hz);
+        }
+        if let Some(seed) = self.seed {
+            join = join.seed(seed);
+        }
+        let switches = [
+            (self.strict, Join::strict as fn(Join) -> Join),
+            (self.spectate, Join::spectate),
+            (self.referee, Join::referee),
+            (self.no_snapshot, Join::without_snapshots),
+        ];
+        switches.iter().filter(|(is_on, _)| *is_on).fold(join, |join, (_, apply)| apply(join))
+    }
+}

@@ -1,0 +1,92 @@
+//! What each bot says about itself.
+
+use anyhow::Result;
+use framelock::{Desync, Ending, Game, Status};
+use serde_json::{Value, json};
+
+use crate::output::{Output, aside};
+use crate::runner::Runner;
+
+pub(super) struct Named<G: Game> {
+    /// Its place among the bots of this process.
+    pub(super) index: usize,
+    pub(super) room: String,
+    pub(super) name: String,
+    pub(super) runner: Runner<G>,
+}
+
+impl<G: Game> Named<G> {
+    pub(super) fn say_what_it_waits_for(&self, relay: &str) {
+        match self.runner.client.status() {
+            Status::Connecting => aside(format_args!("no answer from {relay} yet")),
+            Status::WaitingForPlayers => {
+                aside(format_args!("waiting for more players in room {:?}", self.room));
+            }
+            _ => {}
+        }
+    }
+
+    /// Prints how it ended, and returns whether that was as planned.
+    pub(super) fn report(&self, output: Output) -> Result<bool> {
+        let Self { room, name, runner, .. } = self;
+        let (frames, hash) = match runner.result() {
+            Ok(result) => result,
+            Err(error) => {
+                aside(format_args!(
+                    "error: {name:?} stopped at frame {}: {error}",
+                    runner.frames()
+                ));
+                return Ok(false);
+            }
+        };
+        let (seat, stats, desyncs) =
+            (runner.client.seat(), runner.client.stats(), runner.client.desyncs());
+        let stall = stats.longest_stall.as_millis();
+        let json = json!({
+            "name": name,
+            "room": room,
+            "seat": seat,
+            "frames": frames,
+            "hash": hash.to_string(),
+            "commands_sent": stats.commands_sent,
+            "commands_applied": stats.commands_applied,
+            "longest_stall_ms": stall,
+            "reconnects": stats.reconnects,
+            "rollbacks": stats.rollbacks,
+            "simulated_from": stats.simulated_from,
+            "desyncs": desyncs.iter().map(desync_json).collect::<Vec<_>>(),
+        });
+        let seat = seat.map_or("no seat".into(), |seat| format!("seat {seat}"));
+        let mut text = format!(
+            "{name}: {seat}, frame {frames}, hash {hash}, {} of {} commands applied, \
+             longest stall {stall} ms, {} reconnects, {} rollbacks, simulated from frame {}",
+            stats.commands_applied,
+            stats.commands_sent,
+            stats.reconnects,
+            stats.rollbacks,
+            stats.simulated_from
+        );
+        text.extend(desyncs.iter().map(|desync| format!("\n  {desync}")));
+        output.result(&json, text)?;
+        // A match that ends under a player takes their last commands with it.
+        let has_lost_some = stats.commands_applied < stats.commands_sent
+            && runner.client.status() == Status::Ended(Ending::Left);
+        if has_lost_some {
+            aside(format_args!("error: {name:?} left before all of its commands had landed"));
+        }
+        let is_in_doubt = desyncs.last().is_some_and(|desync| !desync.is_repaired);
+        if is_in_doubt {
+            aside(format_args!("error: {name:?} ended on a state that the others do not share"));
+        }
+        Ok(!has_lost_some && !is_in_doubt)
+    }
+}
+
+fn desync_json(Desync { finding, is_repaired, .. }: &Desync) -> Value {
+    json!({
+        "frame": finding.frame,
+        "last_frame": finding.last_frame,
+        "fields": finding.fields.iter().map(ToString::to_string).collect::<Vec<_>>(),
+        "repaired": is_repaired,
+    })
+}

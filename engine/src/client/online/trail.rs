@@ -1,0 +1,148 @@
+//! The confirmed timeline's last few seconds: its frames, and its states as they really were.
+//!
+//! Running the frames again would not repeat a passing fault, so the states are kept. They show
+//! where a desync began, and they are what a client gives when it is asked for a snapshot.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use framelock_protocol::limits::MAX_INQUIRY;
+use framelock_protocol::message::StateHash;
+use framelock_protocol::snapshot::{Found, Wanted};
+
+use crate::{EncodingError, FrameNumber, Game, Hash, Simulation};
+
+/// Long enough for a ballot to close, and for the messages of an inquiry after that.
+const SECONDS: u32 = 8;
+/// Bytes of frames that wait for a repair. With more, the client starts over instead.
+const MAX_PINNED: usize = 16 << 20;
+/// What a frame is charged beside its bytes.
+const FRAME_OVERHEAD: usize = 32;
+
+pub(super) struct Trail {
+    hz: u32,
+    /// For the states between checkpoints. The checkpoints are kept whatever they take.
+    memory: usize,
+    /// A power of two, so that two clients with different budgets have states in common.
+    stride: u32,
+    /// Oldest first.
+    states: VecDeque<Saved>,
+    /// The number of `frames[0]`.
+    first: FrameNumber,
+    frames: VecDeque<Vec<u8>>,
+    size: usize,
+    /// The frames from this one on are kept, however old they get.
+    pub(super) pin: Option<FrameNumber>,
+}
+
+#[derive(Clone)]
+pub(super) struct Saved {
+    pub(super) state: StateHash,
+    pub(super) bytes: Arc<[u8]>,
+}
+
+impl Trail {
+    pub(super) fn new(hz: u32, memory: usize) -> Self {
+        let (states, frames) = Default::default();
+        Self { hz, memory, stride: 1, states, first: FrameNumber(0), frames, size: 0, pin: None }
+    }
+
+    /// Whether a state that is not a checkpoint fits the budget.
+    pub(super) fn wants(&self, frames: FrameNumber) -> bool {
+        self.stride < self.hz && frames.0.is_multiple_of(self.stride)
+    }
+
+    pub(super) fn add_frame(&mut self, number: FrameNumber, frame: &[u8]) {
+        if number != self.end() {
+            self.restart(number);
+        }
+        self.pin.take_if(|_| self.size > MAX_PINNED);
+        let oldest = (number + 1).back(SECONDS * self.hz);
+        while self.states.pop_front_if(|saved| saved.state.frames < oldest).is_some() {}
+        let mut spare = Vec::new();
+        while self.first < self.pin.map_or(oldest, |pin| pin.min(oldest))
+            && let Some(old) = self.frames.pop_front()
+        {
+            (self.first, self.size) = (self.first + 1, self.size - old.len() - FRAME_OVERHEAD);
+            spare = old;
+        }
+        frame.clone_into(&mut spare);
+        self.size += frame.len() + FRAME_OVERHEAD;
+        self.frames.push_back(spare);
+    }
+
+    /// Takes the newest state.
+    pub(super) fn add_state<G: Game>(
+        &mut self,
+        of: &Simulation<G>,
+    ) -> Result<StateHash, EncodingError> {
+        if of.frames() != self.end() {
+            self.restart(of.frames());
+        }
+        if let Some(saved) = self.states.back().filter(|saved| saved.state.frames == of.frames()) {
+            return Ok(saved.state);
+        }
+        let bytes: Arc<[u8]> = of.save()?.into();
+        let all = bytes.len().saturating_mul((SECONDS * self.hz) as usize);
+        let stride = all.div_ceil(self.memory.max(1)).min(self.hz as usize);
+        self.stride = stride.next_power_of_two() as u32;
+        let state = StateHash { frames: of.frames(), hash: Hash::of_bytes(&bytes) };
+        self.states.push_back(Saved { state, bytes });
+        Ok(state)
+    }
+
+    pub(super) fn forget_states(&mut self) {
+        self.states.clear();
+    }
+
+    fn restart(&mut self, first: FrameNumber) {
+        self.states.clear();
+        self.frames.clear();
+        (self.first, self.size) = (first, 0);
+    }
+
+    fn end(&self) -> FrameNumber {
+        self.first + self.frames.len() as u32
+    }
+
+    pub(super) fn frame(&self, number: FrameNumber) -> Option<&[u8]> {
+        self.frames.get(number.0.checked_sub(self.first.0)? as usize).map(Vec::as_slice)
+    }
+
+    pub(super) fn state(&self, frames: FrameNumber) -> Option<&Saved> {
+        let index = self.states.binary_search_by_key(&frames, |saved| saved.state.frames);
+        self.states.get(index.ok()?)
+    }
+
+    /// The last state at `frames` or before, or else the oldest.
+    pub(super) fn near(&self, frames: FrameNumber) -> Option<&Saved> {
+        self.states.get(self.states.partition_point(|it| it.state.frames <= frames).max(1) - 1)
+    }
+
+    /// The states from `since` to `at`, thinned to fit an inquiry.
+    pub(super) fn hashes(&self, since: FrameNumber, at: FrameNumber) -> Vec<StateHash> {
+        let states = self.states.iter().map(|saved| saved.state);
+        let mut states: Vec<_> = states.filter(|it| (since..=at).contains(&it.frames)).collect();
+        for stride in (1..32).map(|power| 1 << power) {
+            if states.len() > MAX_INQUIRY {
+                states.retain(|it| it.frames == at || it.frames.0.is_multiple_of(stride));
+            }
+        }
+        states
+    }
+
+    pub(super) fn find(&self, wanted: &Wanted) -> Option<(Found, Arc<[u8]>)> {
+        let (saved, same) = match wanted {
+            Wanted::State(state) => {
+                (self.state(state.frames).filter(|it| it.state == *state)?, None)
+            }
+            Wanted::FirstDifferent(theirs) => {
+                let shared = theirs.iter().filter_map(|it| Some((it, self.state(it.frames)?)));
+                let same = shared.clone().take_while(|(theirs, ours)| ours.state == **theirs);
+                let (_, saved) = shared.clone().find(|(theirs, ours)| ours.state != **theirs)?;
+                (saved, same.last().map(|(theirs, _)| theirs.frames))
+            }
+        };
+        Some((Found { state: saved.state, same }, Arc::clone(&saved.bytes)))
+    }
+}

@@ -1,0 +1,244 @@
+//! Any serde value as a tree with its field names, which its canonical bytes do not have.
+
+use std::any::type_name;
+use std::cell::Cell;
+use std::fmt;
+
+use serde::ser::{self, Serialize};
+
+use crate::Entities;
+use crate::math::Angle;
+
+/// Values in one tree, not counting bytes. Later ones are left out, so they are not compared.
+const MAX_NODES: usize = 1 << 21;
+
+#[derive(PartialEq)]
+pub(super) enum Node {
+    Byte(u8),
+    Number(i128),
+    Text(Box<str>),
+    Bytes(Vec<u8>),
+    List(Vec<Node>),
+    Struct(Vec<(Name, Node)>),
+    /// Each key as it is shown.
+    Map(Vec<(String, Node)>),
+    Variant(Name, Box<Node>),
+}
+
+type Name = &'static str;
+type Built = Result<Node, fmt::Error>;
+
+pub(super) fn of(value: &impl Serialize) -> Node {
+    Builder(&Cell::new(MAX_NODES)).enter(value).unwrap_or_else(|_| text("(does not serialize)"))
+}
+
+fn text(value: impl fmt::Display) -> Node {
+    Node::Text(value.to_string().into())
+}
+
+/// It holds how many more nodes there may be.
+#[derive(Clone, Copy)]
+struct Builder<'a>(&'a Cell<usize>);
+
+impl Builder<'_> {
+    /// The engine's own types are shown as their users think of them.
+    fn enter<T: Serialize + ?Sized>(self, value: &T) -> Built {
+        let store = type_name::<Entities<()>>().trim_end_matches("()>");
+        Ok(match value.serialize(self)? {
+            Node::Number(bits) if type_name::<T>() == type_name::<Angle>() => {
+                text(Angle::from_bits(bits as u32))
+            }
+            Node::Struct(fields) if type_name::<T>().starts_with(store) => by_id(fields),
+            node => node,
+        })
+    }
+}
+
+/// An entity store as a map from ids, so that one missing entity does not shift all the others.
+fn by_id(fields: Vec<(Name, Node)>) -> Node {
+    let mut map = Vec::new();
+    for (name, field) in fields {
+        let Node::List(entries) = field else {
+            map.push((name.to_owned(), field));
+            continue;
+        };
+        for entry in entries {
+            if let Node::List(pair) = entry
+                && let Ok([id, value]) = <[Node; 2]>::try_from(pair)
+            {
+                map.push((format!("#{id}"), value));
+            }
+        }
+    }
+    Node::Map(map)
+}
+
+macro_rules! leaves {
+    ($make:expr => $($method:ident($kind:ty))*) => {
+        $(fn $method(self, value: $kind) -> Built { Ok($make(value)) })*
+    };
+}
+
+macro_rules! opens {
+    ($($method:ident($($argument:ident: $type:ty),*) -> $kind:ident = $node:expr, $variant:expr;)*) => {
+        $(
+            type $kind = Compound<'a>;
+            fn $method(self, $($argument: $type),*) -> Result<Compound<'a>, fmt::Error> {
+                Ok(Compound { builder: self, node: $node(Vec::new()), variant: $variant })
+            }
+        )*
+    };
+}
+
+impl<'a> ser::Serializer for Builder<'a> {
+    type Ok = Node;
+    type Error = fmt::Error;
+
+    leaves!(Node::Byte => serialize_u8(u8));
+    leaves!(Node::Number => serialize_i128(i128));
+    leaves!(|value| Node::Number(i128::from(value)) =>
+        serialize_i8(i8) serialize_i16(i16) serialize_i32(i32) serialize_i64(i64)
+        serialize_u16(u16) serialize_u32(u32) serialize_u64(u64));
+    leaves!(text => serialize_bool(bool) serialize_u128(u128) serialize_unit_struct(Name));
+    leaves!(|value| text(format_args!("{value:?}")) =>
+        serialize_f32(f32) serialize_f64(f64) serialize_char(char) serialize_str(&str));
+    leaves!(|value: &[u8]| Node::Bytes(value.to_vec()) => serialize_bytes(&[u8]));
+
+    opens! {
+        serialize_seq(_n: Option<usize>) -> SerializeSeq = Node::List, None;
+        serialize_tuple(_n: usize) -> SerializeTuple = Node::List, None;
+        serialize_tuple_struct(_of: Name, _n: usize) -> SerializeTupleStruct = Node::List, None;
+        serialize_map(_n: Option<usize>) -> SerializeMap = Node::Map, None;
+        serialize_struct(_of: Name, _n: usize) -> SerializeStruct = Node::Struct, None;
+        serialize_tuple_variant(_of: Name, _tag: u32, name: Name, _n: usize)
+            -> SerializeTupleVariant = Node::List, Some(name);
+        serialize_struct_variant(_of: Name, _tag: u32, name: Name, _n: usize)
+            -> SerializeStructVariant = Node::Struct, Some(name);
+    }
+
+    /// A `Fixed` comes this way, and is no string to be quoted.
+    fn collect_str<T: fmt::Display + ?Sized>(self, value: &T) -> Built {
+        Ok(text(value))
+    }
+
+    fn serialize_none(self) -> Built {
+        Ok(text("None"))
+    }
+
+    fn serialize_unit(self) -> Built {
+        Ok(text("()"))
+    }
+
+    fn serialize_unit_variant(self, _: Name, _: u32, name: Name) -> Built {
+        Ok(text(name))
+    }
+
+    fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Built {
+        self.enter(value)
+    }
+
+    fn serialize_newtype_struct<T: Serialize + ?Sized>(self, _: Name, value: &T) -> Built {
+        self.enter(value)
+    }
+
+    fn serialize_newtype_variant<T: Serialize + ?Sized>(
+        self,
+        _: Name,
+        _: u32,
+        name: Name,
+        value: &T,
+    ) -> Built {
+        Ok(Node::Variant(name, self.enter(value)?.into()))
+    }
+}
+
+struct Compound<'a> {
+    builder: Builder<'a>,
+    node: Node,
+    variant: Option<Name>,
+}
+
+impl Compound<'_> {
+    /// `name` is a field's; in a map it is empty for a key, and "value" for what follows.
+    fn add<T: Serialize + ?Sized>(&mut self, name: Name, value: &T) -> fmt::Result {
+        let left = self.builder.0;
+        if left.get() == 0 {
+            return Ok(());
+        }
+        let node = self.builder.enter(value)?;
+        match (&mut self.node, node) {
+            (Node::Bytes(bytes), Node::Byte(byte)) => {
+                bytes.push(byte);
+                return Ok(());
+            }
+            (Node::List(items), Node::Byte(byte)) if items.is_empty() => {
+                self.node = Node::Bytes(vec![byte]);
+            }
+            (Node::Bytes(bytes), node) => {
+                self.node = Node::List(bytes.drain(..).map(Node::Byte).chain([node]).collect());
+            }
+            (Node::List(items), node) => items.push(node),
+            (Node::Struct(fields), node) => fields.push((name, node)),
+            (Node::Map(map), key) if name.is_empty() => map.push((key.to_string(), text(""))),
+            (Node::Map(map), node) => map.last_mut().ok_or(fmt::Error)?.1 = node,
+            _ => return Err(fmt::Error),
+        }
+        left.set(left.get().saturating_sub(1));
+        Ok(())
+    }
+}
+
+macro_rules! compound {
+    ($($kind:ident { $($method:ident($($key:ident)?) $name:expr;)* })*) => {
+        $(impl ser::$kind for Compound<'_> {
+            type Ok = Node;
+            type Error = fmt::Error;
+
+            $(fn $method<T: Serialize + ?Sized>(&mut self, $($key: Name,)? value: &T) -> fmt::Result {
+                self.add($name, value)
+            })*
+
+            fn end(self) -> Built {
+                Ok(match self.variant {
+                    Some(name) => Node::Variant(name, self.node.into()),
+                    None => self.node,
+                })
+            }
+        })*
+    };
+}
+
+compound! {
+    SerializeSeq { serialize_element() ""; }
+    SerializeTuple { serialize_element() ""; }
+    SerializeTupleStruct { serialize_field() ""; }
+    SerializeTupleVariant { serialize_field() ""; }
+    SerializeMap { serialize_key() ""; serialize_value() "value"; }
+    SerializeStruct { serialize_field(key) key; }
+    SerializeStructVariant { serialize_field(key) key; }
+}
+
+/// Only the first few items of each list are shown.
+impl fmt::Display for Node {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fn items(all: impl Iterator<Item = String>) -> String {
+            let mut items: Vec<String> = all.take(9).collect();
+            items.iter_mut().skip(8).for_each(|ninth| "…".clone_into(ninth));
+            items.join(", ")
+        }
+        match self {
+            Self::Byte(byte) => byte.fmt(f),
+            Self::Number(number) => number.fmt(f),
+            Self::Text(text) => text.fmt(f),
+            Self::Bytes(all) => write!(f, "[{}]", items(all.iter().map(u8::to_string))),
+            Self::List(all) => write!(f, "[{}]", items(all.iter().map(Self::to_string))),
+            Self::Struct(all) => {
+                write!(f, "{{{}}}", items(all.iter().map(|(k, v)| format!("{k}: {v}"))))
+            }
+            Self::Map(all) => {
+                write!(f, "{{{}}}", items(all.iter().map(|(k, v)| format!("{k}: {v}"))))
+            }
+            Self::Variant(name, inner) => write!(f, "{name}({inner})"),
+        }
+    }
+}

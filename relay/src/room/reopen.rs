@@ -1,0 +1,218 @@
+//! Making a room from its log, after a restart.
+
+use std::io;
+
+use framelock_protocol::frame::{Entries, Entry, LeaveReason, Presence};
+use framelock_protocol::join::Epoch;
+use framelock_protocol::limits::MAX_MESSAGE_TO_CLIENT;
+use framelock_protocol::log::{
+    self, EndReason, LogError, LogReader, MAX_RECORD, Memo, Position, Record,
+};
+use framelock_protocol::{FrameNumber, Header, Malformed, Player, Seat};
+
+use super::Room;
+use super::journal::{Index, Journal, snapshot_offset};
+use super::member::{Member, Members, Place};
+use super::play::{Past, Play, Stage};
+use super::shelf::{Body, Snapshot};
+use crate::LogFile;
+use crate::context::Context;
+
+/// Bytes of the file in memory at once, unless a record is larger.
+const WINDOW: usize = 256 * 1024;
+
+/// What a pass over a log finds.
+struct Recollection {
+    past: Past,
+    members: Members,
+    index: Index,
+    agreed: FrameNumber,
+    paused_by: Option<Seat>,
+    end: Option<EndReason>,
+}
+
+impl Room {
+    /// A torn tail is cut off. A file with any other flaw is an error, and is left as it is.
+    pub(crate) fn reopen(cx: &mut Context, mut file: Box<dyn LogFile>) -> io::Result<Self> {
+        let start = read(&mut *file, 0, MAX_MESSAGE_TO_CLIENT)?;
+        let (header, start) = log::read_header(&start).map_err(io::Error::other)?;
+        let mut found = Recollection::new(&header, start);
+        let end = scan(&mut *file, start, |record, after| found.take(&header, record, after))?;
+        let mut room = Self::with(cx, header, found.members);
+        if let torn @ 1.. = file.size() - end.offset {
+            let frames = end.frames;
+            tracing::warn!(parent: &room.span, bytes = torn, %frames, "dropped the log's torn tail");
+            file.truncate(end.offset)?;
+        }
+        for (seat, member) in room.members.seated() {
+            let presence = found.past.sequencer.lane(seat).presence;
+            member.has_loaded = presence != Presence::NotArrived;
+            if member.left.is_none() && member.has_loaded {
+                member.reached = member.reached.max(found.agreed);
+            }
+            member.standing.since = room.header.first_frame();
+        }
+
+        let journal = Journal::open(cx, &room.header, file, end, found.index);
+        let mut play = Play::new(cx, &room.header, journal, found.past);
+        let pause = found.paused_by.and_then(|seat| play.pauses.begin(cx.now, seat));
+        play.stage = match (found.end, pause) {
+            (Some(reason), _) => Stage::Over(reason, cx.now),
+            (None, Some(pause)) => Stage::Paused(pause),
+            (None, None) if end.frames > start.frames => Stage::Idle,
+            (None, None) => play.stage,
+        };
+        play.journal.is_sealed = found.end.is_some();
+        if found.end.is_none() {
+            let epoch = Epoch(u64::from_le_bytes(cx.entropy.bytes()));
+            play.epochs.begin(epoch, end.frames);
+            play.journal.memo(Memo::Reopened(epoch));
+            cx.counters.reopened += 1;
+            tracing::info!(parent: &room.span, frames = %end.frames, "reopened the match");
+        }
+        room.play = Some(play);
+        room.members.onlooker_lost_at = Some(cx.now);
+        room.expected_until = cx.now + cx.config.heartbeat_timeout;
+        Ok(room)
+    }
+}
+
+impl Recollection {
+    fn new(header: &Header, start: Position) -> Self {
+        let mut members = Members::new(header.settings.seats);
+        members.seats = header.players.iter().map(|it| it.clone().map(Member::new)).collect();
+        Self {
+            past: Past::new(header),
+            members,
+            index: Index::new(start),
+            agreed: FrameNumber(0),
+            paused_by: None,
+            end: None,
+        }
+    }
+
+    fn take(
+        &mut self,
+        header: &Header,
+        record: Record<'_>,
+        after: Position,
+    ) -> Result<(), Malformed> {
+        match record {
+            Record::Frame(frame) => {
+                self.index.add(frame, after);
+                for entry in Entries::new(after.frames.back(1), header.settings.seats, frame) {
+                    let (seat, entry) = entry?;
+                    self.take_entry(seat, entry);
+                }
+            }
+            Record::Keyframe(label, _) if label.state.frames > after.frames => {
+                return Err(Malformed("a keyframe comes before its frame"));
+            }
+            Record::Keyframe(label, snapshot) => self.past.shelf.put_logged(Snapshot {
+                label,
+                size: snapshot.len() as u32,
+                body: Body::Log(snapshot_offset(after, snapshot)),
+                position: Position::default(),
+            }),
+            Record::Hash(state) => self.agreed = self.agreed.max(state.frames),
+            Record::Desync(_) => self.past.reports = self.past.reports.saturating_add(1),
+            Record::Memo(memo) => self.take_memo(memo, after.frames),
+            Record::End(end) => self.end = Some(end.reason),
+            Record::Dissent(..) | Record::Note(..) | Record::Unknown(..) => {}
+        }
+        Ok(())
+    }
+
+    fn take_entry(&mut self, seat: Seat, entry: Entry<'_>) {
+        self.past.sequencer.lane(seat).recall(&entry);
+        match (entry, &mut self.members.seats[seat.index()]) {
+            (Entry::Join(player), slot) => *slot = Some(Member::new(player)),
+            (Entry::Presence(presence), Some(member)) if !member.is_done => {
+                member.left =
+                    if let Presence::Left(reason) = presence { Some(reason) } else { None };
+            }
+            _ => {}
+        }
+    }
+
+    /// One about a seat that no frame has filled is of no consequence.
+    fn take_memo(&mut self, memo: Memo, frames: FrameNumber) {
+        let place = match memo {
+            Memo::Reopened(epoch) => return self.past.epochs.begin(epoch, frames),
+            Memo::Goodbye { seat: None, .. } => {
+                self.members.referee = Some(Member::new(Player::default()));
+                Place::Referee
+            }
+            Memo::Goodbye { seat: Some(seat), .. }
+            | Memo::Returned(seat)
+            | Memo::Paused(seat)
+            | Memo::Unpaused(seat, _)
+            | Memo::Disputing(seat, _) => match seat.index() < self.members.seats.len() {
+                true => Place::Seat(seat),
+                false => return,
+            },
+        };
+        let Some(member) = self.members.get(place) else { return };
+        match memo {
+            Memo::Reopened(_) => {}
+            Memo::Goodbye { state, outcome, .. } => {
+                member.reached = member.reached.max(state.map(|it| it.frames).unwrap_or_default());
+                member.result = state.zip(outcome).or(member.result.take());
+                (member.is_done, member.left) = (true, Some(LeaveReason::Quit));
+            }
+            Memo::Returned(_) => (member.is_done, member.left) = (false, None),
+            Memo::Paused(seat) => self.paused_by = Some(seat),
+            Memo::Unpaused(seat, left) => {
+                self.past.pauses.recall(seat, left);
+                self.paused_by = None;
+            }
+            Memo::Disputing(_, is_disputing) => member.standing.is_disputing = is_disputing,
+        }
+    }
+}
+
+/// Up to `most` bytes from `offset` on.
+fn read(file: &mut dyn LogFile, offset: u64, most: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; (file.size() - offset).min(most as u64) as usize];
+    file.read_at(offset, &mut bytes).map(|()| bytes)
+}
+
+/// Hands `take` each record with the place after it, and returns where the last one ends.
+fn scan(
+    file: &mut dyn LogFile,
+    mut place: Position,
+    mut take: impl FnMut(Record<'_>, Position) -> Result<(), Malformed>,
+) -> io::Result<Position> {
+    let mut window = WINDOW;
+    loop {
+        let bytes = read(file, place.offset, window)?;
+        let is_last = place.offset + bytes.len() as u64 == file.size();
+        let (mut reader, began) = (LogReader::new(place, &bytes), place);
+        let damaged =
+            |at: Position, cause| LogError::Damaged { frame: at.frames, offset: at.offset, cause };
+        let flaw = loop {
+            match reader.next().transpose() {
+                Ok(Some(Record::End(_))) if !is_last => {
+                    break Some(damaged(place, "bytes follow the end record"));
+                }
+                Ok(Some(record)) => {
+                    let taken = take(record, reader.position());
+                    taken.map_err(|cause| io::Error::other(damaged(place, cause.0)))?;
+                    place = reader.position();
+                }
+                other => break other.err(),
+            }
+        };
+        // What looks like damage at a window's edge may be a torn tail in a wider one.
+        window = match flaw {
+            None if is_last => return Ok(place),
+            Some(flaw) if is_last => return Err(io::Error::other(flaw)),
+            _ if place != began => WINDOW,
+            _ if window <= MAX_RECORD => window * 2,
+            flaw => {
+                let flaw = flaw.unwrap_or(damaged(place, "zeros stand in place of records"));
+                return Err(io::Error::other(flaw));
+            }
+        };
+    }
+}

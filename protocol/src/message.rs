@@ -73,8 +73,8 @@ pub enum ToRelay {
     Conclude {
         /// The state.
         state: StateHash,
-        /// Whether the game finished there.
-        has_outcome: bool,
+        /// The result, if the game finished there.
+        outcome: Option<Outcome>,
     },
 }
 

@@ -1,6 +1,7 @@
 //! How a match ends, and what the log says of it.
 
 use framelock::Outcome;
+use framelock_protocol::log::Memo;
 
 use super::story::*;
 
@@ -77,4 +78,17 @@ fn leaving_before_the_relay_has_answered_waits_for_nothing() {
     story.wait(secs(1));
     story.client(0).leave();
     assert_eq!(story.status(0), Status::Ended(Ending::Left));
+}
+
+#[test]
+fn a_game_that_drops_its_client_as_soon_as_it_shows_the_outcome_has_still_reported_it() {
+    let mut story = Story::live(2, rtt(50));
+    story.client(0).command(&note(WIN)).unwrap();
+    story.until_status(1, &Status::Leaving);
+    drop(story.actors.remove(1));
+    story.ending(0);
+    let goodbyes = story.records(|it| {
+        matches!(it, Record::Memo(Memo::Goodbye { outcome: Some(_), .. })).then_some(())
+    });
+    assert_eq!((story.replay().end_reason(), goodbyes.len()), (Some(EndReason::Agreed), 2));
 }

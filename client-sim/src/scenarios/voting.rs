@@ -140,3 +140,14 @@ fn the_host_settles_a_room_of_two() {
     let mut story = story.with_builds(&[SOUND, WRONG], |_, join| join);
     assert_eq!((play_out(&mut story), repaired(&story)), ((EndReason::Agreed, Some(75)), vec![1]));
 }
+
+#[test]
+fn one_who_desyncs_just_after_a_restart_of_the_relay_can_still_concede() {
+    let mut story = Story::of_builds(&[SOUND, SOUND], |_, join| join);
+    story.until_frame(600);
+    story.restart_relay(ms(100));
+    let frame = FrameNumber(story.closed());
+    story.client(1).plant_desync(frame, hurt);
+    story.wait(secs(5));
+    assert_eq!((play_out(&mut story), repaired(&story)), ((EndReason::Agreed, Some(75)), vec![1]));
+}

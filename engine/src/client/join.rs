@@ -2,17 +2,15 @@
 
 use std::io;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
 use framelock_protocol::join::{JoinRequest, Role};
-use framelock_protocol::limits::MAX_SNAPSHOT;
-use framelock_protocol::message::StateHash;
 use framelock_relay::DiskStore;
 
+use super::save::Save;
 use crate::{
-    ConnectError, Drawing, EncodingError, Game, Hash, Origin, Pausers, Playback, Player,
-    RoomSettings, TickRate, Voting,
+    ConnectError, Drawing, EncodingError, Game, Hash, Pausers, Playback, Player, RoomSettings,
+    Voting,
 };
 
 /// Which room to join and as whom, with the room to create if there is none.
@@ -39,16 +37,6 @@ pub struct Join {
     pub(super) loads_itself: bool,
     pub(super) patience: Duration,
     pub(super) catch_up_budget: Duration,
-}
-
-/// A recorded match's state, for a new match to go on from.
-#[derive(Clone, Debug)]
-pub(super) struct Save {
-    pub(super) origin: Origin,
-    pub(super) state: Arc<[u8]>,
-    game: &'static str,
-    names: Vec<Option<String>>,
-    tick_rate: TickRate,
 }
 
 impl Join {
@@ -178,22 +166,8 @@ impl Join {
     /// seats, tick rate and frame numbers. A name that had a seat there gets it again, and other
     /// names take the seats that are left. Only one client needs the recording.
     pub fn continuing<G: Game>(mut self, playback: &Playback<G>) -> Result<Self, EncodingError> {
-        let (simulation, header) = (playback.simulation(), playback.replay().header());
-        let state: Arc<[u8]> = simulation.save()?.into();
-        if let size @ MAX_SNAPSHOT.. = state.len() {
-            return Err(EncodingError(format!(
-                "the state is {size} bytes long; the limit is {MAX_SNAPSHOT}"
-            )));
-        }
-        let at = StateHash { frames: simulation.frames(), hash: Hash::of_bytes(&state) };
-        self.settings.options.clone_from(&header.settings.options);
-        self.origin = Some(Save {
-            origin: Origin { match_id: header.match_id, state: at },
-            state,
-            game: G::ID,
-            names: simulation.players().iter().map(|it| Some(it.as_ref()?.name.clone())).collect(),
-            tick_rate: simulation.tick_rate(),
-        });
+        self.settings.options.clone_from(&playback.replay().header().settings.options);
+        self.origin = Some(Save::of(playback)?);
         Ok(self)
     }
 

@@ -8,6 +8,7 @@ mod host;
 mod join;
 mod offline;
 mod online;
+mod save;
 mod screen;
 mod smoother;
 mod status;

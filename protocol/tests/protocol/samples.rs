@@ -137,7 +137,7 @@ pub(crate) fn to_relay() -> Vec<ToRelay> {
         ToRelay::Inquire(vec![state(60)]),
         ToRelay::Finding { finding: finding(), concedes: true },
         ToRelay::Repaired,
-        ToRelay::Conclude { state: state(60), has_outcome: true },
+        ToRelay::Conclude { state: state(60), outcome: None },
     ]
 }
 

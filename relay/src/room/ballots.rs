@@ -219,8 +219,11 @@ impl Ballot {
                     objection.rivals.push(hash);
                 }
             }
-            let state = StateHash { frames: self.frames, hash };
-            rulings.push(Ruling { place: vote.place, state, objection });
+            // A vote that met no other says nothing either way.
+            if objection.is_some() || self.is_firm() || self.roll.backers(&own).nth(1).is_some() {
+                let state = StateHash { frames: self.frames, hash };
+                rulings.push(Ruling { place: vote.place, state, objection });
+            }
         }
         self.unjudged.clear();
     }

@@ -10,7 +10,7 @@ use framelock_protocol::frame::Presence;
 use framelock_protocol::limits::MAX_INQUIRY;
 use framelock_protocol::log::{Memo, Record};
 use framelock_protocol::message::{Close, StateHash, ToClient};
-use framelock_protocol::{Malformed, Time};
+use framelock_protocol::{Malformed, Outcome, Time};
 
 use super::Room;
 use super::ballots::{Claim, Objection, Ruling};
@@ -26,11 +26,12 @@ const REPAIR_TIME: Duration = Duration::from_secs(30);
 const MAX_REPORTS: u32 = 64;
 
 impl Room {
-    pub(super) fn vote(&mut self, place: Place, state: StateHash) {
+    pub(super) fn vote(&mut self, now: Time, place: Place, state: StateHash) {
         let Some((play, member)) = self.play.as_mut().zip(self.members.get(place)) else { return };
-        if state.frames > play.journal.frames() {
+        if state.frames > play.outlook(now, place).closed {
             return;
         }
+        member.result.take_if(|(finished, _)| finished.frames < state.frames);
         member.reached = member.reached.max(state.frames);
         match place {
             Place::Spectator(_) => _ = member.standing.unchecked.get_or_insert(state),
@@ -43,21 +44,23 @@ impl Room {
         cx: &Context,
         place: Place,
         state: StateHash,
-        has_outcome: bool,
+        outcome: Option<Outcome>,
     ) {
         let Some((play, member)) = self.play.as_mut().zip(self.members.get(place)) else { return };
         let was_free = member.standing.concluding.replace(state.frames).is_none()
             && member.standing.case.is_none();
         member.standing.unchecked = None;
-        if has_outcome && was_free && !place.is_spectator() && state.frames <= play.journal.frames()
-        {
+        // Already now, since a game may drop its client as soon as it shows the outcome.
+        let counts = !place.is_spectator() && state.frames <= play.journal.frames();
+        member.result = outcome.filter(|_| counts).map(|outcome| (state, outcome));
+        if member.result.is_some() && was_free {
             let roll = self.members.roll(|member| match member.reached > state.frames {
                 true => Some(Some(Claim::PlayedOn)),
                 false => (member.presence(cx) == Presence::Live).then_some(None),
             });
             play.ballots.open_on_outcome(cx.now, state.frames, roll);
         }
-        self.vote(place, state);
+        self.vote(cx.now, place, state);
     }
 
     pub(super) fn take_inquiry(
@@ -168,7 +171,8 @@ impl Room {
         }
         self.set_disputing(place, !is_outvoted);
         let Some(member) = self.members.get(place) else { return };
-        let since = member.standing.since.min(state.frames.back(1));
+        let since = Some(member.standing.since).filter(|&since| since < state.frames);
+        let since = since.unwrap_or(self.header.first_frame());
         let dissent = Dissent { at: state.frames, since, rivals, is_outvoted };
         let is_sending = member.connection.as_ref().is_some_and(|it| it.feed.has_parcel());
         if let Some(case) = &mut member.standing.case {

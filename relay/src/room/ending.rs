@@ -92,10 +92,7 @@ impl Play {
         let is_referee = |it| members.referee.as_ref().is_some_and(|ours| std::ptr::eq(ours, it));
         let roll = members.roll(|member| match &member.result {
             Some(result) => Some(Some(Some(result))),
-            // One who has stopped there has yet to say goodbye.
-            None if member.connection.is_some() && member.reached == commonest.frames => {
-                is_referee(member).then_some(None)
-            }
+
             None if member.reached >= commonest.frames => Some(Some(None)),
             None => (is_referee(member) && member.is_playing()).then_some(None),
         });

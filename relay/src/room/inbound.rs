@@ -131,9 +131,12 @@ impl Room {
                     return Err(Malformed("a command's number leaves a gap"));
                 }
             }
-            ToRelay::Hash(state) => self.vote(place, state),
+            ToRelay::Hash(state) => self.vote(cx.now, place, state),
             ToRelay::LeaveAt(frame) => connection.leave_at = Some(frame),
-            ToRelay::Goodbye { outcome: Some(outcome), .. } if outcome.check().is_err() => {
+            ToRelay::Goodbye { outcome: Some(outcome), .. }
+            | ToRelay::Conclude { outcome: Some(outcome), .. }
+                if outcome.check().is_err() =>
+            {
                 return Err(Malformed("the outcome is over its limits"));
             }
             ToRelay::Goodbye { state, outcome } => self.say_goodbye(cx, place, state, outcome),
@@ -161,9 +164,7 @@ impl Room {
                 self.take_finding(cx, place, finding, concedes)?
             }
             ToRelay::Repaired => self.take_repair(cx, place),
-            ToRelay::Conclude { state, has_outcome } => {
-                self.conclude(cx, place, state, has_outcome)
-            }
+            ToRelay::Conclude { state, outcome } => self.conclude(cx, place, state, outcome),
         }
         Ok(())
     }
@@ -196,15 +197,16 @@ impl Room {
         let closed = self.play.as_ref().map(|play| play.journal.frames());
         let state = state.filter(|state| Some(state.frames) <= closed);
         if let Some(state) = state {
-            self.vote(place, state);
+            self.vote(cx.now, place, state);
         }
         if let Some(member) = self.members.get(place).filter(|_| !place.is_spectator()) {
-            if let Some(play) = &mut self.play {
-                let (seat, outcome) = (place.seat(), outcome.clone());
-                play.journal.memo(Memo::Goodbye { seat, state, outcome });
-            }
             member.is_done = true;
             member.result = state.zip(outcome).or(member.result.take());
+            if let Some(play) = &mut self.play {
+                let (finished_at, outcome) = member.result.clone().unzip();
+                let (seat, state) = (place.seat(), finished_at.or(state));
+                play.journal.memo(Memo::Goodbye { seat, state, outcome });
+            }
         }
         self.disconnect(cx, place, Close::Done);
     }

@@ -139,6 +139,7 @@ impl Recollection {
     fn take_memo(&mut self, memo: Memo, frames: FrameNumber) {
         let place = match memo {
             Memo::Reopened(epoch) => return self.past.epochs.begin(epoch, frames),
+            Memo::Goodbye { seat: None, outcome: None, .. } => return,
             Memo::Goodbye { seat: None, .. } => {
                 self.members.referee = Some(Member::new(Player::default()));
                 Place::Referee

@@ -97,7 +97,8 @@ impl<B: Bot> Trial<B> {
             Desync => self.can_catch_desync(part),
             _ => matches!(self.relay, RelayHealth::Up),
         };
-        let Some(index) = self.actor(part).filter(|_| is_rested && is_possible) else {
+        let actor = self.actor(part).filter(|&it| !self.world.actors[it].is_killed());
+        let Some(index) = actor.filter(|_| is_rested && is_possible) else {
             return Ok(());
         };
         tracing::info!(part, ?fault, ?length, at = ?now.since(Time::ZERO), "fault");
@@ -137,7 +138,8 @@ impl<B: Bot> Trial<B> {
         Ok(())
     }
 
-    /// A referee is never wrong, and a player is only found out by others who are there.
+    /// A referee is never wrong, and a player is only found out by others who are there. In a
+    /// room of two it must also be told before its states expire, which heavy loss can prevent.
     fn can_catch_desync(&self, part: usize) -> bool {
         let is_well = |it: usize| {
             self.world.now >= self.parts[it].healed_at + Duration::from_secs(1)
@@ -145,8 +147,11 @@ impl<B: Bot> Trial<B> {
                     .actor(it)
                     .is_some_and(|it| self.world.actors[it].runner.client.status() == Status::Live)
         };
+        let is_quick = |it: usize| {
+            self.actor(it).is_some_and(|it| self.world.actors[it].link().conditions.loss <= 15.0)
+        };
         self.may_desync
-            && self.players > 1
+            && (self.players > 2 || (self.players == 2 && (0..2).all(is_quick)))
             && self.parts[part].role != Role::Referee
             && self.parts[part].planted.len() < 3
             && (0..self.players).chain([part]).all(is_well)

@@ -60,9 +60,12 @@ impl<G: Game> Doctor<G> {
         self.case.is_some()
     }
 
-    /// The first frame that a repair may need.
+    /// The first frame that a check or a repair may need.
     pub(super) fn pin(&self) -> Option<FrameNumber> {
-        self.case.as_ref().map(|case| case.dissent.at)
+        self.case.as_ref().map(|case| match &case.work {
+            Work::Checking { rerun, .. } | Work::Repairing { rerun, .. } => rerun.frames(),
+            Work::Waiting => case.dissent.at,
+        })
     }
 
     pub(super) fn open(&mut self, dissent: Dissent, playout: &Playout<G>, session: &mut Session) {

@@ -41,8 +41,8 @@ impl<G: Game> Online<G> {
         timelines.take_input(turn, &mut self.session, &InputBytes::default());
         if self.states.conclusion.is_none() && self.session.is_seated() {
             let state = timelines.playout.trail.add_state(&timelines.playout.simulation)?;
-            let has_outcome = matches!(ending, Ending::Finished(_));
-            self.session.tell(&ToRelay::Conclude { state, has_outcome });
+            let outcome = timelines.playout.simulation.game().outcome();
+            self.session.tell(&ToRelay::Conclude { state, outcome });
             self.states.conclusion = Some(Conclusion { frames: state.frames, is_cleared: false });
         }
         let wait = if self.states.doctor.has_case() { REPAIR_WAIT } else { CLEARING_WAIT };

@@ -237,10 +237,7 @@ impl<G: Game> Online<G> {
         let end = session.end().filter(|&(frames, _)| frames < self.last_frame);
         let last = end.map_or(self.last_frame, |(frames, _)| frames);
         let turn = Turn { now, elapsed, deadline: now + self.catch_up_budget, last };
-        if let Some(timelines) = &mut self.states.timelines {
-            timelines.confirm(turn, session, screen)?;
-        }
-        self.states.treat(turn, session, screen)?;
+        self.states.advance(turn, session, screen)?;
         let Some(timelines) = &mut self.states.timelines else { return Ok(()) };
         session.set_caught_up(!timelines.playout.is_catching_up());
 

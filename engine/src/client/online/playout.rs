@@ -26,7 +26,8 @@ const WITHIN_REACH: Duration = Duration::from_secs(4);
 const PAUSE: Duration = Duration::from_secs(1);
 /// Seconds after which the relay no longer wants a checkpoint's hash.
 const HASH_SECONDS: u32 = 3;
-/// Seconds behind the match from which a catch-up saves every state, which slows it.
+/// Seconds behind the match from which a catch-up saves every state, which slows it. The one
+/// with which a client joins saves only the checkpoints.
 const DETAIL_SECONDS: u32 = 2;
 /// A catch-up that would take longer than this asks for a snapshot.
 const WORTH_A_SNAPSHOT: Duration = Duration::from_millis(500);
@@ -39,6 +40,7 @@ pub(super) struct Playout<G: Game> {
     pub(super) trail: Trail,
     /// Whether this catch-up has asked for a snapshot since it last got one.
     has_asked: bool,
+    has_been_live: bool,
     follower: Follower,
     /// The frames that were closed and not yet due to be drawn, when the room last ticked.
     buffer: f64,
@@ -73,6 +75,7 @@ impl<G: Game> Playout<G> {
             simulation,
             trail,
             has_asked: false,
+            has_been_live: false,
             follower: Follower::default(),
             buffer: 0.0,
             catch_up: None,
@@ -165,6 +168,7 @@ impl<G: Game> Playout<G> {
     ) -> Result<bool, Ending> {
         let goal = state_for(self.position);
         let hz = self.simulation.tick_rate().hz();
+        self.has_been_live |= !self.is_catching_up() && goal > self.simulation.frames();
         while self.simulation.frames() < goal && self.simulation.game().outcome().is_none() {
             let frames = self.simulation.frames() + 1;
             if frames == goal {
@@ -184,7 +188,10 @@ impl<G: Game> Playout<G> {
                 if seconds_behind < HASH_SECONDS {
                     session.tell(&ToRelay::Hash(state));
                 }
-            } else if seconds_behind < DETAIL_SECONDS && self.trail.wants(frames) {
+            } else if self.has_been_live
+                && seconds_behind < DETAIL_SECONDS
+                && self.trail.wants(frames)
+            {
                 self.trail.add_state(&self.simulation)?;
             }
             if session.now() >= turn.deadline {

@@ -182,8 +182,9 @@ impl<G: Game> States<G> {
         (self.conclusion, screen.has_jumped) = (None, true);
     }
 
-    /// Goes on with an open desync, and swaps the state once there is a right one.
-    pub(super) fn treat(
+    /// Runs the confirmed frames that are due. Then it goes on with an open desync, and swaps the
+    /// state once there is a right one.
+    pub(super) fn advance(
         &mut self,
         turn: Turn,
         session: &mut Session,
@@ -191,6 +192,7 @@ impl<G: Game> States<G> {
     ) -> Result<(), Ending> {
         let Some(timelines) = &mut self.timelines else { return Ok(()) };
         timelines.playout.trail.pin = self.doctor.pin();
+        timelines.confirm(turn, session, screen)?;
         match self.doctor.work(turn, &timelines.playout, session)? {
             None => {}
             Some(Cure::State(simulation, _))

@@ -1,5 +1,7 @@
 //! One worker's rooms: which datagram and which timer belongs to which.
 
+mod output;
+
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 use std::io;
@@ -15,8 +17,9 @@ use slotmap::{DefaultKey as RoomKey, SlotMap};
 use crate::context::Context;
 use crate::lobby::Lobby;
 use crate::peer::Peer;
-use crate::room::{Place, Room, Write};
+use crate::room::{Place, Room};
 use crate::{Config, Counters, LogFile, Store};
+use output::Writes;
 
 /// A relay's logic, to be driven by a socket loop or by a test.
 ///
@@ -38,17 +41,6 @@ pub struct Relay {
     /// Empty between calls, and kept for its memory.
     writes: Writes,
     has_had_a_room: bool,
-}
-
-/// Appends that are out of their rooms' hands, so that making them needs no relay.
-#[derive(Default)]
-pub(crate) struct Writes(Vec<(RoomKey, Write)>);
-
-impl Writes {
-    /// Blocks for as long as the disk takes.
-    pub(crate) fn run(&mut self) {
-        self.0.iter_mut().for_each(|(_, write)| write.run());
-    }
 }
 
 struct Timed {
@@ -136,59 +128,6 @@ impl Relay {
     /// When [`advance`](Self::advance) next has work. It may be in the past.
     pub fn deadline(&self) -> Time {
         self.timers.peek().map_or(Time::NEVER, |timer| timer.0.0).min(self.lobby.deadline())
-    }
-
-    /// Writes what is new to the logs. Then it hands over the datagrams to send, each with its
-    /// address, and forgets them. So no client sees a frame that the store has not been given.
-    pub fn send<R>(
-        &mut self,
-        send: impl FnOnce(&mut dyn Iterator<Item = (SocketAddr, &[u8])>) -> R,
-    ) -> R {
-        let mut writes = self.take_writes();
-        writes.run();
-        self.finish_writes(writes);
-        self.send_unwritten(send)
-    }
-
-    #[cfg(feature = "server")]
-    pub(crate) fn has_writes(&self) -> bool {
-        !self.unwritten.is_empty()
-    }
-
-    pub(crate) fn take_writes(&mut self) -> Writes {
-        let mut writes = std::mem::take(&mut self.writes);
-        for key in self.unwritten.drain(..) {
-            if let Some(timed) = self.rooms.get_mut(key) {
-                timed.is_unwritten = false;
-                writes.0.extend(timed.room.take_write(self.cx.now).map(|write| (key, write)));
-            }
-        }
-        writes
-    }
-
-    pub(crate) fn finish_writes(&mut self, mut writes: Writes) {
-        for (key, write) in writes.0.drain(..) {
-            self.cx.counters.failed_writes += u64::from(write.has_failed());
-            if let Some(Timed { room, .. }) = self.rooms.get_mut(key) {
-                room.finish_write(self.cx.now, write);
-                // Its end record may be all that it was waiting for.
-                if room.is_sealed() {
-                    room.advance(&mut self.cx);
-                }
-                self.tidy(key);
-            }
-        }
-        self.writes = writes;
-    }
-
-    /// As [`send`](Self::send), without the logs.
-    pub(crate) fn send_unwritten<R>(
-        &mut self,
-        send: impl FnOnce(&mut dyn Iterator<Item = (SocketAddr, &[u8])>) -> R,
-    ) -> R {
-        let result = send(&mut self.cx.outbox.iter());
-        self.cx.outbox.clear();
-        result
     }
 
     /// The totals so far.

@@ -259,6 +259,9 @@ pub enum Refusal {
     /// A download would show what the match's spectators are not yet allowed to see.
     #[error("that match keeps its spectators behind, so it cannot be downloaded until it ends")]
     Delayed,
+    /// The room was to go on from a recorded match, and nobody in it has that state any more.
+    #[error("the room was to go on from a recorded match, and whoever had it has left")]
+    NoOrigin,
 }
 
 fn range(oldest: u16, newest: u16) -> String {

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use framelock_protocol::join::JoinRequest;
 use framelock_protocol::limits::MAX_DATAGRAM;
-use framelock_protocol::link::{ConnectionId, Gate, Hello, Packet, Rejected, Screened};
+use framelock_protocol::link::{ConnectionId, Gate, Hello, Packet, Rejected, Screened, route};
 use framelock_protocol::message::{Close, Refusal, ToClient, ToRelay};
 use framelock_protocol::{MatchId, Time};
 
@@ -215,6 +215,12 @@ impl Guest {
         let violation = match self.peer.link.next_message() {
             Ok(None) => return None,
             Ok(Some(ToRelay::Join(request))) => return Some(request),
+            // Only the room's own worker knows whether its match may be fetched.
+            Ok(Some(ToRelay::Fetch { room, .. }))
+                if self.peer.link.id().route() != route(&room) =>
+            {
+                "the handshake's route is not the room's"
+            }
             Ok(Some(ToRelay::Fetch { room, match_id, from })) => {
                 self.errand = match is_secret(&room, match_id) {
                     true => close(cx, &mut self.peer, Close::Refused(Refusal::Delayed)),

@@ -130,14 +130,36 @@ fn a_large_state_that_takes_longer_to_fetch_than_the_trail_lasts_still_repairs()
 
 #[test]
 fn a_spectator_is_checked_and_repaired_but_has_no_vote() {
-    let mut story = Story::of_builds(&[SOUND], |_, join| join);
+    let mut story = Story::of_builds(&[SOUND; 2], |_, join| join);
     story.use_build(500..501);
-    let wrong = [0, 1].map(|_| story.join(player(9, 1).spectate(), lossy()));
+    let wrong = [0, 1, 2].map(|_| story.join(player(9, 1).spectate(), lossy()));
     story.until_frame(1200);
     story.finish();
     assert!(story.desyncs(0).is_empty());
     for spectator in wrong {
         let expected = AT_500.replace("frame 500", "one of the frames from 480 to 539");
         assert_eq!(story.desyncs(spectator), [expected]);
+    }
+}
+
+#[test]
+fn what_a_player_said_alone_is_taken_back_when_the_others_return_and_outvote_it() {
+    for (players, silence) in [(3, 1600), (3, 6000), (2, 2000), (2, 5000)] {
+        let mut story = Story::of_builds(&vec![SOUND; players], |_, join| join);
+        let fan = story.join(player(9, 1).spectate(), rtt(20));
+        story.client(0).plant_desync(FrameNumber(260), hurt);
+        story.until_frame(250);
+        (1..players).for_each(|client| story.freeze(client, ms(silence)));
+        story.until_frame(1500);
+        // It checks the replay, by its frames alone.
+        story.finish();
+        assert_eq!(story.desyncs(0), [AT_500.replace("500", "260")], "{players} {silence}");
+        assert!((1..=fan).all(|client| story.desyncs(client).is_empty()));
+
+        let replay = story.replay();
+        assert_eq!(replay.end_reason(), Some(EndReason::EveryoneLeft));
+        let mut playback = replay.play::<Colony>(story.assets.clone()).unwrap();
+        playback.seek(FrameNumber(310)).unwrap();
+        assert_eq!(playback.simulation().game().tanks[3].health, 75);
     }
 }

@@ -181,3 +181,17 @@ fn a_log_with_a_keyframe_larger_than_the_window_or_a_tail_of_zeros_is_reopened()
     story.finish();
     assert_eq!((story.counters().snapshots, story.stats(spectator).simulated_from.0), (1, 0));
 }
+
+#[test]
+fn a_result_outlasts_a_long_outage_at_the_last_frame_and_a_dead_relay_does_not_spoil_it() {
+    for (delay, outage) in [(0, 20), (120, 20), (0, 40)] {
+        let mut story = Story::live(2, rtt(100));
+        story.client(0).command(&note(WIN)).unwrap();
+        story.until_status(0, &Status::Leaving);
+        story.wait(ms(delay));
+        story.restart_relay(secs(outage));
+        assert!(matches!(story.ending(0), Ending::Finished(_)));
+        story.wait(secs(15));
+        assert_eq!(story.replay().outcome().is_some(), outage < 30, "{delay}");
+    }
+}

@@ -51,11 +51,20 @@ fn a_match_whose_creator_vanishes_with_the_state_never_begins_and_says_so() {
     story.seat(player(1, 3), rtt(20));
     story.actors[0].kill();
     story.seat(player(2, 3), rtt(20));
-    story.wait(secs(590));
+    story.wait(secs(35));
     assert_eq!(story.status(1), Status::WaitingForPlayers);
     assert_eq!(story.ending(1), Ending::MatchOver(EndReason::Abandoned));
     assert!(matches!(
         story.replay().play::<Ledger>(0),
         Err(ReplayError::NoOrigin(FrameNumber(700)))
     ));
+}
+
+#[test]
+fn a_room_whose_creator_leaves_with_the_state_before_it_is_full_turns_the_others_away() {
+    let (playback, mut story) = (recorded(), Story::new());
+    story.seat(player(0, 3).continuing(&playback).unwrap(), rtt(20));
+    story.seat(player(1, 3), rtt(20));
+    story.client(0).leave();
+    assert_eq!((story.ending(1), story.relay.rooms()), (Ending::Refused(Refusal::NoOrigin), 0));
 }

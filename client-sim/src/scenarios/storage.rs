@@ -138,6 +138,8 @@ fn a_log_that_cannot_be_read_is_no_bar_to_a_rejoin() {
     story.actors[0].kill();
     let again = story.join(player(0, 2), rtt(50));
     assert!(story.until_status(again, &Status::Live) < secs(3));
+    let wary = story.join(player(2, 2).spectate().without_snapshots(), rtt(50));
+    assert_eq!(story.ending(wary), Ending::Refused(Refusal::Storage));
     story.finish();
 }
 

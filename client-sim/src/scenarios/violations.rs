@@ -109,7 +109,7 @@ fn a_false_hash_is_logged_as_dissent_and_the_majoritys_as_agreed() {
 
     let has = |is_it: fn(Record) -> bool| story.records(|it| is_it(it).then_some(())).len() == 1;
     assert!(has(|it| it == Record::Dissent(Seat(2), false_state(60))));
-    assert!(has(|it| matches!(it, Record::Hash(state) if state.frames.0 == 60)));
+    assert!(has(|it| matches!(it, Record::Hash(label) if label.state.frames.0 == 60)));
     // It never said what it found, so the report has what the hashes tell.
     assert!(has(|it| matches!(it, Record::Desync(it) if it.finding.last_frame.0 == 59)));
 }

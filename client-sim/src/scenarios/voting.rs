@@ -15,6 +15,7 @@ fn play_out(story: &mut Story<Colony>) -> (EndReason, Option<i64>) {
     story.until_frame(400);
     story.client(0).command(&()).unwrap();
     story.until(|world| world.is_over());
+    story.wait(secs(31));
     let replay = story.replay();
     (replay.end_reason().unwrap(), replay.outcome().map(|outcome| outcome.scores[0]))
 }
@@ -150,4 +151,34 @@ fn one_who_desyncs_just_after_a_restart_of_the_relay_can_still_concede() {
     story.client(1).plant_desync(frame, hurt);
     story.wait(secs(5));
     assert_eq!((play_out(&mut story), repaired(&story)), ((EndReason::Agreed, Some(75)), vec![1]));
+}
+
+#[test]
+fn one_who_left_in_a_dispute_loses_it_once_a_majority_agrees_without_them() {
+    let mut story = Story::of_builds(&[SOUND, WRONG, SOUND], |_, join| join);
+    story.until_frame(60);
+    story.freeze(2, secs(7));
+    story.until(|world| world.counters().desyncs == 2);
+    story.actors[1].kill();
+    story.wait(secs(15));
+    assert_eq!(play_out(&mut story), (EndReason::Agreed, Some(75)));
+
+    let mut story = Story::of_builds(&[SOUND, WRONG, SOUND, WRONG], |_, join| join);
+    story.until(|world| world.counters().desyncs == 4);
+    [1, 3].iter().for_each(|&client| story.client(client).leave());
+    story.wait(secs(15));
+    assert_eq!(play_out(&mut story), (EndReason::Disputed, None));
+}
+
+#[test]
+fn a_result_waits_for_a_referee_that_is_cut_off_at_the_end() {
+    for is_restarted in [false, true] {
+        let mut story = with_referee(&[SOUND, SOUND], Voting::Referee);
+        story.until_frame(390);
+        story.cut(2, secs(15));
+        if is_restarted {
+            story.restart_relay(ms(100));
+        }
+        assert_eq!(play_out(&mut story), (EndReason::Refereed, Some(75)));
+    }
 }

@@ -9,8 +9,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use framelock_protocol::frame::Entries;
-use framelock_protocol::log::{self, End, LONG_TAIL, LogError, LogReader, Position, Record};
+use framelock_protocol::log::{
+    self, End, LONG_TAIL, LogError, LogReader, Position, Record, Retraction,
+};
 use framelock_protocol::message::StateHash;
+use framelock_protocol::snapshot::{Label, Trust};
 
 pub use playback::Playback;
 
@@ -85,7 +88,7 @@ struct Contents {
 }
 
 struct Keyframe {
-    state: StateHash,
+    label: Label,
     /// Where its snapshot is in the file.
     snapshot: Range<usize>,
 }
@@ -107,11 +110,12 @@ impl Replay {
     pub fn from_bytes(bytes: Vec<u8>) -> Result<Self, ReplayError> {
         let (header, mut reader) = LogReader::open(&bytes)?;
         let (mut places, first) = (vec![reader.position()], header.first_frame());
-        let (mut hashes, mut keyframes, mut end) = (Vec::new(), Vec::new(), None);
+        let (mut labels, mut keyframes, mut end) = (Vec::new(), Vec::new(), None);
+        let mut retracted = Retracted::default();
         loop {
             let Position { frames: frame, offset, .. } = reader.position();
             let damaged = |cause| LogError::Damaged { frame, offset, cause };
-            let state = match reader.next().transpose()? {
+            let label = match reader.next().transpose()? {
                 None => break,
                 Some(Record::Frame(entries)) => {
                     Entries::new(frame, header.settings.seats, entries)
@@ -120,30 +124,38 @@ impl Replay {
                     if (frame + 1).since(first).is_multiple_of(STRIDE) {
                         places.push(reader.position());
                     }
-                    None
+                    continue;
                 }
                 Some(Record::Keyframe(label, snapshot)) => {
                     let end = reader.position().offset as usize - LONG_TAIL;
-                    keyframes
-                        .push(Keyframe { state: label.state, snapshot: end - snapshot.len()..end });
+                    keyframes.push(Keyframe { label, snapshot: end - snapshot.len()..end });
                     // An origin is a state of the other match.
-                    Some(label.state)
-                        .filter(|&state| header.origin.is_none_or(|it| it.state != state))
+                    Some(label)
+                        .filter(|it| header.origin.is_none_or(|origin| origin.state != it.state))
                 }
-                Some(Record::Hash(state)) => Some(state),
+                Some(Record::Hash(label)) => Some(label),
                 Some(Record::End(last)) => {
-                    end.insert(last).outcome.as_ref().map(|(state, _)| *state)
+                    let outcome = end.insert(last).outcome.as_ref();
+                    outcome.map(|&(state, _)| Label { state, trust: Trust::Agreed })
                 }
-                Some(_) => None,
+                Some(Record::Retraction(retraction)) => {
+                    retracted.0.push(retraction);
+                    continue;
+                }
+                Some(_) => continue,
             };
-            if state.is_some_and(|state| !(first..=frame).contains(&state.frames)) {
+            if label.is_some_and(|it| !(first..=frame).contains(&it.state.frames)) {
                 return Err(damaged("a hash is of a frame that the file does not have").into());
             }
-            hashes.extend(state);
+            labels.extend(label);
         }
+        retracted.merge();
+        let standing = labels.into_iter().filter(|&label| !retracted.voids(label));
+        let mut hashes: Vec<StateHash> = standing.map(|label| label.state).collect();
         hashes.sort_by_key(|state| state.frames);
         hashes.dedup();
-        keyframes.sort_by_key(|keyframe| keyframe.state.frames);
+        keyframes.retain(|keyframe| !retracted.voids(keyframe.label));
+        keyframes.sort_by_key(|keyframe| keyframe.label.state.frames);
         let (frames, torn) = (reader.position().frames, reader.unread());
         Ok(Self(Arc::new(Contents { bytes, header, places, frames, hashes, keyframes, end, torn })))
     }
@@ -192,5 +204,25 @@ impl Replay {
             return Err(ReplayError::OtherAssets { recorded: header.assets, ours });
         }
         Playback::start(self.clone(), assets)
+    }
+}
+
+/// A file's retractions. Merged, they can be searched, however many a file has.
+#[derive(Default)]
+struct Retracted(Vec<Retraction>);
+
+impl Retracted {
+    fn merge(&mut self) {
+        self.0.sort_by_key(|retraction| retraction.after);
+        let mut reach = FrameNumber(0);
+        for retraction in &mut self.0 {
+            reach = reach.max(retraction.through);
+            retraction.through = reach;
+        }
+    }
+
+    fn voids(&self, label: Label) -> bool {
+        let begun = self.0.partition_point(|retraction| retraction.after < label.state.frames);
+        self.0[..begun].last().is_some_and(|retraction| retraction.voids(label))
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use framelock_protocol::log::{LogReader, Position, Record};
-use framelock_protocol::snapshot;
+use framelock_protocol::snapshot::{self, Label};
 
 use super::{Contents, Keyframe, Replay, ReplayError, STRIDE};
 use crate::{EncodingError, Event, Events, FrameNumber, Game, Simulation};
@@ -41,7 +41,7 @@ impl<G: Game> Playback<G> {
         let simulation = match replay.header().origin {
             None => Simulation::new(replay.header(), Arc::clone(&assets)),
             Some(origin) => {
-                let keyframe = replay.0.keyframes.iter().find(|it| it.state == origin.state);
+                let keyframe = replay.0.keyframes.iter().find(|it| it.label.state == origin.state);
                 load(&replay, &assets, keyframe.ok_or(ReplayError::NoOrigin(origin.state.frames))?)?
             }
         };
@@ -127,7 +127,8 @@ impl<G: Game> Playback<G> {
         let nearest =
             if is_ahead { self.simulation.frames() } else { replay.header().first_frame() };
         let keyframes = replay.0.keyframes.iter().rev();
-        let useful = keyframes.filter(|it| it.state.frames > nearest && it.state.frames <= frames);
+        let useful = keyframes
+            .filter(|it| it.label.state.frames > nearest && it.label.state.frames <= frames);
         // One that does not load is passed over: the frames say all that it does.
         match useful.filter_map(|keyframe| load(&replay, &assets, keyframe).ok()).next() {
             Some(simulation) => *self = Self::at(replay, assets, simulation)?,
@@ -172,7 +173,7 @@ impl<G: Game> Playback<G> {
 fn load<G: Game>(
     replay: &Replay,
     assets: &Arc<G::Assets>,
-    Keyframe { state, snapshot }: &Keyframe,
+    Keyframe { label: Label { state, .. }, snapshot }: &Keyframe,
 ) -> Result<Simulation<G>, EncodingError> {
     let saved = snapshot::unpack(&replay.bytes()[snapshot.clone()], state.hash)
         .map_err(|malformed| EncodingError(malformed.0.into()))?;

@@ -13,7 +13,7 @@ pub use write::write_header;
 use crate::desync::Report;
 use crate::join::Epoch;
 use crate::message::StateHash;
-use crate::snapshot::Label;
+use crate::snapshot::{Label, Trust};
 use crate::{FrameNumber, Outcome, Seat};
 
 /// The version of the format that this crate writes, and the newest that it reads.
@@ -42,6 +42,7 @@ mod kind {
     pub(super) const KEYFRAME: u8 = 0x83;
     pub(super) const DESYNC: u8 = 0x84;
     pub(super) const MEMO: u8 = 0x85;
+    pub(super) const RETRACTION: u8 = 0x86;
 }
 
 /// A place between two records, with all that is needed to read or write on from there.
@@ -61,7 +62,7 @@ pub enum Record<'a> {
     /// The next frame.
     Frame(&'a [u8]),
     /// A hash that the room's voting rule settled on. It follows its frame by a moment.
-    Hash(StateHash),
+    Hash(Label),
     /// A player's first hash that differed from the others'.
     Dissent(Seat, StateHash),
     /// A line for whoever investigates the match: a join, a disconnect and its reason.
@@ -72,10 +73,30 @@ pub enum Record<'a> {
     Desync(Report),
     /// What the relay must remember after a restart, and no frame tells.
     Memo(Memo),
+    /// Takes back earlier hashes and keyframes.
+    Retraction(Retraction),
     /// The last record of a complete file.
     End(End),
     /// A skippable record of a kind that this version does not know.
     Unknown(u8, &'a [u8]),
+}
+
+/// A stretch of a match in which a player's state proved wrong. What one player said there with
+/// nobody to compare with is void.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Retraction {
+    /// The last state that is known to have been right.
+    pub after: FrameNumber,
+    /// The last that may be wrong.
+    pub through: FrameNumber,
+}
+
+impl Retraction {
+    /// Whether it takes back a hash or a keyframe with this label.
+    pub fn voids(self, label: Label) -> bool {
+        let frames = label.state.frames;
+        label.trust == Trust::Unverified && self.after < frames && frames <= self.through
+    }
 }
 
 /// What a relay notes for its own sake.

@@ -155,6 +155,7 @@ impl<'a> LogReader<'a> {
                 _ => Err(UNDECODABLE),
             },
             kind::MEMO => payload(bytes).map(Record::Memo),
+            kind::RETRACTION => payload(bytes).map(Record::Retraction),
             kind if kind & kind::SKIPPABLE != 0 => Ok(Record::Unknown(kind, bytes)),
             kind => return Err(LogError::UnknownRecord { frame, kind }),
         };

@@ -20,7 +20,10 @@ impl Position {
         let checksum = match record {
             Record::Frame(frame) if frame.len() < LONG.into() => put_short(seed, frame, out),
             Record::Frame(frame) => put_long(seed, kind::FRAME, out, |out| out.extend(*frame)),
-            Record::Hash(state) => put_long(seed, kind::HASH, out, |out| codec::put(out, state)),
+            Record::Hash(it) => put_long(seed, kind::HASH, out, |out| codec::put(out, it)),
+            Record::Retraction(it) => {
+                put_long(seed, kind::RETRACTION, out, |out| codec::put(out, it))
+            }
             Record::Dissent(seat, state) => {
                 put_long(seed, kind::DISSENT, out, |out| codec::put(out, &(seat, state)))
             }

@@ -2,7 +2,7 @@
 
 use framelock_protocol::desync::{Dissent, Field, Finding, Report};
 use framelock_protocol::join::{Epoch, JoinRequest, Pace, Resume, Role, Welcome};
-use framelock_protocol::log::{End, EndReason, Memo, Record};
+use framelock_protocol::log::{End, EndReason, Memo, Record, Retraction};
 use framelock_protocol::message::{
     Audience, Close, Refusal, SideMessage, StateHash, ToClient, ToRelay,
 };
@@ -202,6 +202,7 @@ pub(crate) fn refusals() -> Vec<Refusal> {
         Refusal::NoMoreSpectators(8),
         Refusal::NoMoreReferees,
         Refusal::Delayed,
+        Refusal::NoOrigin,
     ]
 }
 
@@ -217,7 +218,7 @@ pub(crate) fn records() -> Vec<Record<'static>> {
         Record::Frame(&[]),
         Record::Note(Seat(0), "hi".into()),
         Record::Frame(&[1, 2, 21]),
-        Record::Hash(state(3)),
+        Record::Hash(label()),
         Record::Dissent(Seat(1), StateHash { hash: Hash::of(&0_u8).unwrap(), ..state(3) }),
         Record::Keyframe(label(), SNAPSHOT),
         Record::Desync(Report {
@@ -227,6 +228,7 @@ pub(crate) fn records() -> Vec<Record<'static>> {
             finding: finding(),
         }),
         Record::Memo(Memo::Returned(Seat(1))),
+        Record::Retraction(Retraction { after: FrameNumber(1), through: FrameNumber(3) }),
         Record::End(End { reason: EndReason::Agreed, outcome: Some((state(3), outcome())) }),
     ]
 }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use framelock_protocol::log::{Position, Record};
+use framelock_protocol::log::{Position, Record, Retraction};
 use framelock_protocol::message::StateHash;
 use framelock_protocol::snapshot::{Label, Trust};
 use framelock_protocol::{FrameNumber, Hash, Time};
@@ -22,10 +22,12 @@ const MAX_BALLOTS: usize = 32;
 pub(super) struct Ballots {
     pub(super) rule: Rule,
     open: Vec<Ballot>,
-    /// The agreed states, as far back as a spectator can be.
+    /// The states that more than one player vouches for, as far back as a spectator can be.
     agreed: VecDeque<StateHash>,
     memory: u32,
     pub(super) latest: Option<Agreement>,
+    /// The last state that the log has on one player's word.
+    pub(super) unverified: FrameNumber,
 }
 
 /// An agreed state, and who can give a snapshot of it.
@@ -52,7 +54,7 @@ struct Ballot {
     /// Those whose vote has yet to get its ruling.
     unjudged: Vec<Place>,
     decision: Option<(Claim, Trust)>,
-    is_logged: bool,
+    logged: Option<Label>,
     has_news: bool,
     is_final: bool,
 }
@@ -61,6 +63,8 @@ struct Ballot {
 pub(super) struct Ruling {
     pub(super) place: Place,
     pub(super) state: StateHash,
+    /// How many voted alike, if the rule has decided for them.
+    pub(super) winners: usize,
     /// `None` if it stands.
     pub(super) objection: Option<Objection>,
 }
@@ -75,7 +79,14 @@ pub(super) struct Objection {
 impl Ballots {
     /// It remembers the agreed states of the last `memory` frames.
     pub(super) fn new(rule: Rule, memory: u32) -> Self {
-        Self { rule, open: Vec::new(), agreed: VecDeque::new(), memory, latest: None }
+        Self {
+            rule,
+            open: Vec::new(),
+            agreed: VecDeque::new(),
+            memory,
+            latest: None,
+            unverified: FrameNumber(0),
+        }
     }
 
     /// Starts taking votes on the state at the log's end.
@@ -113,9 +124,13 @@ impl Ballots {
         self.open.iter().any(|ballot| !ballot.is_final && ballot.unjudged.contains(&place))
     }
 
+    pub(super) fn retract(&mut self, retraction: Retraction) {
+        self.latest.take_if(|latest| retraction.voids(latest.label));
+    }
+
     /// Whether the state at `frames` may still be agreed.
     pub(super) fn is_undecided(&self, frames: FrameNumber) -> bool {
-        self.open.iter().any(|it| it.frames == frames && !it.is_final && it.decision.is_none())
+        self.open.iter().any(|it| it.frames == frames && !it.is_final && !it.is_firm())
     }
 
     pub(super) fn agreed_at(&self, frames: FrameNumber) -> Option<Hash> {
@@ -137,16 +152,19 @@ impl Ballots {
             ballot.judge(rulings);
             let Some((claim @ Claim::State(hash), trust)) = ballot.decision else { continue };
             let state = StateHash { frames: ballot.frames, hash };
-            if !std::mem::replace(&mut ballot.is_logged, true) {
-                journal.push(&Record::Hash(state));
-                self.agreed.push_back(state);
+            let label = Label { state, trust };
+            if ballot.logged.replace(label) != Some(label) {
+                journal.push(&Record::Hash(label));
+                match trust {
+                    Trust::Unverified => self.unverified = self.unverified.max(state.frames),
+                    _ => self.agreed.push_back(state),
+                }
                 let oldest = state.frames.back(self.memory);
                 while self.agreed.pop_front_if(|state| state.frames < oldest).is_some() {}
             }
             if self.latest.as_ref().is_none_or(|it| it.label.state.frames <= state.frames) {
                 let backers = ballot.roll.backers(&claim).map(|vote| vote.place).collect();
-                let (label, position) = (Label { state, trust }, ballot.position);
-                self.latest = Some(Agreement { label, position, backers });
+                self.latest = Some(Agreement { label, position: ballot.position, backers });
             }
         }
         self.open.retain(|ballot| now < ballot.opened + KEPT_FOR);
@@ -163,7 +181,7 @@ impl Ballot {
             roll,
             unjudged: Vec::new(),
             decision: None,
-            is_logged: false,
+            logged: None,
             has_news: false,
             is_final: false,
         }
@@ -220,9 +238,11 @@ impl Ballot {
                 }
             }
             // A vote that met no other says nothing either way.
-            if objection.is_some() || self.is_firm() || self.roll.backers(&own).nth(1).is_some() {
+            let backers = self.roll.backers(&own).count();
+            if objection.is_some() || self.is_firm() || backers > 1 {
                 let state = StateHash { frames: self.frames, hash };
-                rulings.push(Ruling { place: vote.place, state, objection });
+                let winners = if self.is_firm() && objection.is_none() { backers } else { 0 };
+                rulings.push(Ruling { place: vote.place, state, winners, objection });
             }
         }
         self.unjudged.clear();

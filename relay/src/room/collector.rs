@@ -181,6 +181,12 @@ impl Collector {
         Some(Collected { donor, aim, snapshot: None })
     }
 
+    pub(super) fn cancel_if(&mut self, members: &mut Members, is_void: impl Fn(Label) -> bool) {
+        if matches!(self.aim(), Some(Aim::Shelf(label, _)) if is_void(label)) {
+            self.cancel(members);
+        }
+    }
+
     fn cancel(&mut self, members: &mut Members) -> Option<Upload> {
         let upload = self.upload.take()?;
         if let Some(member) = members.get(upload.donor) {

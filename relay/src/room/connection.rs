@@ -5,7 +5,7 @@ use std::time::Duration;
 use framelock_protocol::frame::Presence;
 use framelock_protocol::link::WEAK_SIGNAL;
 use framelock_protocol::live::{DOWNLINK_OVERHEAD, Downlink, MAX_COPIES, Report, Uplink};
-use framelock_protocol::message::{Close, ToClient};
+use framelock_protocol::message::{Close, Refusal, ToClient};
 use framelock_protocol::{FrameNumber, Time};
 
 use super::feed::Feed;
@@ -19,6 +19,8 @@ pub(super) const HEARTBEAT: Duration = Duration::from_millis(100);
 /// A client silent for this long is sent nothing until it speaks. If only its uplink is dead,
 /// that is how it finds out.
 const GIVE_UP_SENDING: Duration = Duration::from_secs(1);
+/// A client that needs old frames, and takes no snapshot, waits this long for a failing disk.
+const GIVE_UP_READING: Duration = Duration::from_secs(20);
 /// Datagrams may overtake each other by this much without changing a seat's presence.
 const REORDERING: Duration = Duration::from_millis(200);
 
@@ -172,6 +174,9 @@ impl Connection {
         let link = &self.peer.link;
         if link.silence(cx.now) >= cx.config.heartbeat_timeout {
             return Some(Close::TimedOut);
+        }
+        if self.feed.unread_since.is_some_and(|since| cx.now >= since + GIVE_UP_READING) {
+            return Some(Close::Refused(Refusal::Storage));
         }
         link.is_stalled().then_some(Close::Stalled)
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use framelock_protocol::limits::MAX_MATCH_LENGTH;
 use framelock_protocol::log::{End, EndReason, Record};
 use framelock_protocol::snapshot::Trust;
-use framelock_protocol::{FrameNumber, Time};
+use framelock_protocol::{FrameNumber, Time, Voting};
 
 use super::Room;
 use super::member::{Member, Members};
@@ -16,6 +16,8 @@ use crate::context::Context;
 /// that those show.
 const LAST_HASHES: Duration = Duration::from_secs(2);
 const LAST_REPORTS: Duration = Duration::from_secs(6);
+/// How long a result waits for a referee that is behind, or cut off.
+const LAST_REFEREE: Duration = Duration::from_secs(30);
 /// How long an ended match still serves its frames to a client that has not said goodbye.
 pub(crate) const LINGER: Duration = Duration::from_secs(60);
 
@@ -60,7 +62,9 @@ impl Play {
             return Some(EndReason::Refereed);
         }
         let ticking = self.schedule().is_some();
-        if !ticking && cx.now.since(self.active_at) >= cx.config.abandon_timeout {
+        let cannot_begin = self.shelf.lacks_origin()
+            && matches!(self.stage, Stage::Loading(until) if cx.now >= until);
+        if cannot_begin || (!ticking && cx.now.since(self.active_at) >= cx.config.abandon_timeout) {
             return Some(EndReason::Abandoned);
         }
         if cx.has_host_left && !members.iter().all(Member::has_quit) {
@@ -117,6 +121,13 @@ impl Room {
             Some(case) if !case.is_reported && !cx.has_host_left => LAST_REPORTS,
             _ => LAST_HASHES,
         });
+        let needs_referee = match &self.members.referee {
+            Some(referee) => !referee.is_done,
+            // A restarted relay does not know of it until it is back.
+            None => self.header.settings.voting == Voting::Referee && cx.config.host.is_none(),
+        };
+        let has_result = self.members.iter().any(|member| member.result.is_some());
+        let waits = waits.chain((needs_referee && has_result).then_some(LAST_REFEREE));
         if waits.max().is_some_and(|wait| cx.now < since + wait) {
             return;
         }

@@ -52,6 +52,8 @@ pub(super) struct Feed {
     /// The microseconds that a byte takes on its link: 1, or 8 Mbit/s, until a snapshot shows.
     pub(super) byte_micros: u64,
     parcels: VecDeque<Parcel>,
+    /// Since when the log has not given what the client needs next.
+    pub(super) unread_since: Option<Time>,
 }
 
 struct Parcel {
@@ -79,6 +81,7 @@ impl Feed {
             partial: None,
             byte_micros: 1,
             parcels: VecDeque::new(),
+            unread_since: None,
         }
     }
 
@@ -153,6 +156,9 @@ impl Feed {
     pub(super) fn forgo_snapshot(&mut self) {
         self.wish = None;
         self.parcels.retain(|parcel| parcel.purpose != Purpose::Jump || parcel.is_blocking);
+        if !self.has_backlog() {
+            self.unread_since = None;
+        }
     }
 
     /// Whether only a snapshot can help it, given the `oldest` frame that the log can give.
@@ -187,6 +193,7 @@ impl Feed {
                 true => self.pump_frames(cx.now, journal, link),
                 false => self.pump_parcel(cx.now, journal, link),
             };
+            self.unread_since = cost.is_none().then(|| self.unread_since.unwrap_or(cx.now));
             let Some(cost) = cost else { return };
             cx.bulk.spend(cx.now, cost);
         }

@@ -177,6 +177,12 @@ impl Members {
         self.everyone().filter_map(|(place, it)| Some((place, it.connection.as_mut()?)))
     }
 
+    /// The connected players and referee who brought the state that the match begins with.
+    pub(super) fn origin_holders(&self) -> impl Iterator<Item = Place> {
+        let has_it = |member: &Member| member.connection.as_ref().is_some_and(|it| it.has_origin);
+        self.voters().filter(move |(_, member)| has_it(member)).map(|(place, _)| place)
+    }
+
     pub(super) fn is_watched(&self) -> bool {
         self.spectators.iter().any(Option::is_some)
     }

@@ -2,9 +2,9 @@
 
 mod ballots;
 mod barrier;
+mod cases;
 mod collector;
 mod connection;
-mod desyncs;
 mod ending;
 mod epochs;
 mod feed;
@@ -16,6 +16,7 @@ mod pauses;
 mod play;
 mod recent;
 mod reopen;
+mod rulings;
 mod schedule;
 mod seating;
 mod sequencer;
@@ -147,6 +148,12 @@ impl Room {
         let taken = self.members.iter().count();
         if self.play.is_none() && cx.has_host_left {
             self.turn_away(cx, &Close::Refused(Refusal::NoSuchMatch));
+        } else if self.play.is_none()
+            && self.header.origin.is_some()
+            && self.members.origin_holders().next().is_none()
+            && cx.config.host.is_none()
+        {
+            self.turn_away(cx, &Close::Refused(Refusal::NoOrigin));
         } else if self.play.is_none()
             && taken > 0
             && (taken == self.members.seats.len() || cx.now >= self.gather_until)

@@ -229,9 +229,11 @@ impl Play {
         let is_expected = |it: &Member| it.left.is_none() && it.presence(cx) != Presence::Live;
         self.stage = match self.stage {
             // The time for loading begins when there is something to load.
-            Stage::Loading(_) if self.shelf.lacks_origin() => {
-                Stage::Loading(cx.now + cx.config.ready_timeout)
-            }
+            Stage::Loading(_) if self.shelf.lacks_origin() => match members.origin_holders().next()
+            {
+                Some(_) => Stage::Loading(cx.now + cx.config.ready_timeout),
+                None => return,
+            },
             Stage::Loading(until)
                 if any(&|member| member.is_playing() && member.has_loaded)
                     && (cx.now >= until

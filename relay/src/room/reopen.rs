@@ -8,6 +8,7 @@ use framelock_protocol::limits::MAX_MESSAGE_TO_CLIENT;
 use framelock_protocol::log::{
     self, EndReason, LogError, LogReader, MAX_RECORD, Memo, Position, Record,
 };
+use framelock_protocol::snapshot::Trust;
 use framelock_protocol::{FrameNumber, Header, Malformed, Player, Seat};
 
 use super::Room;
@@ -27,6 +28,7 @@ struct Recollection {
     members: Members,
     index: Index,
     agreed: FrameNumber,
+    unverified: FrameNumber,
     paused_by: Option<Seat>,
     end: Option<EndReason>,
 }
@@ -62,6 +64,7 @@ impl Room {
             (None, None) if end.frames > start.frames => Stage::Idle,
             (None, None) => play.stage,
         };
+        play.ballots.unverified = found.unverified;
         play.journal.is_sealed = found.end.is_some();
         if found.end.is_none() {
             let epoch = Epoch(u64::from_le_bytes(cx.entropy.bytes()));
@@ -86,6 +89,7 @@ impl Recollection {
             members,
             index: Index::new(start),
             agreed: FrameNumber(0),
+            unverified: FrameNumber(0),
             paused_by: None,
             end: None,
         }
@@ -114,7 +118,13 @@ impl Recollection {
                 body: Body::Log(snapshot_offset(after, snapshot)),
                 position: Position::default(),
             }),
-            Record::Hash(state) => self.agreed = self.agreed.max(state.frames),
+            Record::Hash(label) => {
+                self.agreed = self.agreed.max(label.state.frames);
+                if label.trust == Trust::Unverified {
+                    self.unverified = self.unverified.max(label.state.frames);
+                }
+            }
+            Record::Retraction(retraction) => self.past.shelf.retract(retraction),
             Record::Desync(_) => self.past.reports = self.past.reports.saturating_add(1),
             Record::Memo(memo) => self.take_memo(memo, after.frames),
             Record::End(end) => self.end = Some(end.reason),

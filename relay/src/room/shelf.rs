@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use framelock_protocol::log::Position;
+use framelock_protocol::log::{Position, Retraction};
 use framelock_protocol::snapshot::{FIRST_KEYFRAME, Label, keyframe_interval};
 use framelock_protocol::{FrameNumber, Header, TickRate, Time};
 
@@ -118,6 +118,15 @@ impl Shelf {
             self.keyframes.pop_front();
         }
         self.latest = None;
+    }
+
+    pub(super) fn retract(&mut self, retraction: Retraction) {
+        self.latest.take_if(|latest| retraction.voids(latest.label));
+        let before = self.keyframes.len();
+        self.keyframes.retain(|keyframe| !retraction.voids(keyframe.label));
+        if self.keyframes.len() < before {
+            self.keyframe_due = retraction.through;
+        }
     }
 
     fn postpone(&mut self, frames: FrameNumber, size: u32) {

@@ -131,8 +131,7 @@ impl Play {
     }
 
     fn seek_origin(&mut self, now: Time, state: StateHash, members: &mut Members) {
-        let holders = members.connections().filter(|(_, it)| it.has_origin).map(|(place, _)| place);
-        let holders: Vec<Place> = holders.filter(|place| !place.is_spectator()).collect();
+        let holders: Vec<Place> = members.origin_holders().collect();
         if let Some(donor) = self.collector.choose(now, &holders, members) {
             // Whoever creates a room chooses what it begins with, so nobody need vouch for it.
             let aim = Aim::Shelf(Label { state, trust: Trust::Refereed }, Position::default());
@@ -173,8 +172,11 @@ impl Play {
         if case.stage != Stage::Answered || !case.dissent.is_outvoted {
             return Need::None;
         }
-        match self.usable(now, place).next().filter(|it| it.frames() >= case.dissent.at) {
+        let is_right =
+            |it: &&Snapshot| it.frames() >= case.dissent.at && it.label.trust > Trust::Unverified;
+        match self.usable(now, place).find(is_right) {
             Some(snapshot) => connection.feed.send(snapshot.clone(), Purpose::Repair),
+            None if place.is_spectator() && !self.spectator_delay.is_zero() => return Need::None,
             None if place.is_spectator() => return Need::Wish,
             None => return Need::Must,
         }

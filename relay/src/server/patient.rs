@@ -124,8 +124,8 @@ impl<S: Store + Clone + 'static> Store for Patient<S> {
         self.store.unfinished()
     }
 
-    fn save_report(&mut self, header: &Header, number: u32, report: &Report) {
-        self.store.save_report(header, number, report);
+    fn save_report(&mut self, header: &Header, report: &Report) {
+        self.store.save_report(header, report);
     }
 }
 

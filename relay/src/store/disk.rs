@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use framelock_protocol::desync::{Report, SavedReport};
+use framelock_protocol::desync::Report;
 use framelock_protocol::{Header, MatchId};
 
 use super::{Answer, LogFile, Store, folder};
@@ -37,7 +37,7 @@ pub struct DiskStore {
 
 enum Job {
     Search { room: String, match_id: Option<MatchId>, answer: Answer },
-    Save(PathBuf, Box<SavedReport>),
+    Save(Box<(Header, Report)>),
 }
 
 struct JoinOnDrop(Option<JoinHandle<()>>);
@@ -104,10 +104,8 @@ impl Store for DiskStore {
         found.map(|(header, file)| Ok((header, self.synced(DiskFile::whole(file)?)))).collect()
     }
 
-    fn save_report(&mut self, header: &Header, number: u32, report: &Report) {
-        let path = self.folder.join(folder::report_name(header, number));
-        let _ =
-            self.jobs.try_send(Job::Save(path, SavedReport::new(header, report.clone()).into()));
+    fn save_report(&mut self, header: &Header, report: &Report) {
+        let _ = self.jobs.try_send(Job::Save((header.clone(), report.clone()).into()));
     }
 }
 
@@ -182,9 +180,10 @@ fn serve(folder: &Path, jobs: &Receiver<Job>, created: &Mutex<Vec<Arc<Shared>>>)
         let is_last = matches!(received, Err(RecvTimeoutError::Disconnected));
         match received {
             Ok(Job::Search { room, match_id, answer }) => answer(search(folder, &room, match_id)),
-            Ok(Job::Save(path, report)) => {
-                if let Err(error) = save(&path, &report) {
-                    tracing::error!(?path, %error, "cannot save a desync report");
+            Ok(Job::Save(job)) => {
+                let (header, report) = *job;
+                if let Err(error) = folder::save_report(folder, &header, report) {
+                    tracing::error!(match_id = %header.match_id, %error, "cannot save a desync report");
                 }
             }
             Err(_) => {}
@@ -219,11 +218,4 @@ fn sync(shared: &Arc<Shared>) -> bool {
 fn search(folder: &Path, room: &str, id: Option<MatchId>) -> io::Result<Option<Box<dyn LogFile>>> {
     let Some(file) = folder::search(folder, room, id)? else { return Ok(None) };
     Ok(Some(Box::new(DiskFile::whole(file)?)))
-}
-
-/// Whole or not at all, since whoever watches the folder may read it at once.
-fn save(path: &Path, report: &SavedReport) -> io::Result<()> {
-    let draft = path.with_extension("part");
-    let saved = fs::write(&draft, serde_json::to_string_pretty(report)? + "\n");
-    saved.and_then(|()| fs::rename(&draft, path)).inspect_err(|_| _ = fs::remove_file(&draft))
 }

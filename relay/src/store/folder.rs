@@ -5,6 +5,7 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
+use framelock_protocol::desync::{Report, SavedReport};
 use framelock_protocol::limits::MAX_MESSAGE_TO_CLIENT;
 use framelock_protocol::{Header, MatchId, log};
 
@@ -102,8 +103,17 @@ fn read_header(file: &File) -> io::Result<Result<Header, log::LogError>> {
     Ok(log::read_header(&start).map(|(header, _)| header))
 }
 
-pub(super) fn report_name(header: &Header, number: u32) -> String {
-    format!("{}-{}.desync-{number}.json", slug(&header.room), header.match_id)
+/// Under the first free number, and whole or not at all, since whoever watches the folder may
+/// read it at once.
+pub(super) fn save_report(folder: &Path, header: &Header, report: Report) -> io::Result<()> {
+    let log = folder.join(file_name(&header.room, header.match_id));
+    let mut paths =
+        (1..=u16::MAX).map(|number| log.with_extension(format!("desync-{number}.json")));
+    let path = paths.find(|path| !path.exists()).ok_or(io::ErrorKind::AlreadyExists)?;
+    let text = serde_json::to_string_pretty(&SavedReport::new(header, report))? + "\n";
+    let draft = path.with_extension("part");
+    let saved = fs::write(&draft, text).and_then(|()| fs::rename(&draft, path));
+    saved.inspect_err(|_| _ = fs::remove_file(&draft))
 }
 
 pub(super) fn file_name(room: &str, match_id: MatchId) -> String {

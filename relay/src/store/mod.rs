@@ -28,8 +28,8 @@ pub trait Store: Send {
     /// [take up](crate::Relay::reopen): at least those with no end record. It may take its time.
     fn unfinished(&mut self) -> io::Result<Vec<(Header, Box<dyn LogFile>)>>;
 
-    /// Keeps a match's `number`th desync report apart from its log, which has it too.
-    fn save_report(&mut self, _header: &Header, _number: u32, _report: &Report) {}
+    /// Keeps a desync report apart from its match's log, which has it too.
+    fn save_report(&mut self, _header: &Header, _report: &Report) {}
 }
 
 /// One match's file.

@@ -7,7 +7,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use framelock::{FrameNumber, Game, LogError, Replay, ReplayError, Seat};
 use framelock_protocol::frame::{Entries, Entry};
-use framelock_protocol::log::{LogReader, Record};
+use framelock_protocol::log::{LogReader, Record, Retraction};
+use framelock_protocol::snapshot::Label;
 use framelock_protocol::{InputBytes, codec};
 use serde::de::DeserializeOwned;
 use serde_json::json;
@@ -50,9 +51,14 @@ pub(super) fn print<G: Game>(
                     line(Some(seat), kind, value)?;
                 }
             }
-            Record::Hash(state) => {
-                line(None, "hash", format!("{} at {}", state.hash, state.frames))?
+            Record::Hash(Label { state, trust }) => {
+                line(None, "hash", format!("{} at {}, {trust:?}", state.hash, state.frames))?
             }
+            Record::Retraction(Retraction { after, through }) => line(
+                None,
+                "retract",
+                format!("what is unverified after {after}, through {through}"),
+            )?,
             Record::Dissent(seat, state) => {
                 line(Some(seat), "dissent", format!("{} at {}", state.hash, state.frames))?;
             }

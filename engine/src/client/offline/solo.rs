@@ -73,7 +73,7 @@ impl<G: Game> Solo<G> {
         let simulation = match &join.origin {
             None => Simulation::new(&header, assets),
             Some(save) => {
-                let label = Label { state: save.origin.state, trust: Trust::Unverified };
+                let label = alone(save.origin.state);
                 let snapshot: Vec<u8> =
                     Packer::new(&save.state).into_iter().flatten().flatten().collect();
                 end.write(&Record::Keyframe(label, &snapshot), &mut log);
@@ -141,9 +141,9 @@ impl<G: Game> Solo<G> {
     fn checkpoint(&mut self) -> Result<(), Ending> {
         let saved = self.simulation.save()?;
         let state = StateHash { frames: self.simulation.frames(), hash: Hash::of_bytes(&saved) };
-        self.end.write(&Record::Hash(state), &mut self.log);
+        let label = alone(state);
+        self.end.write(&Record::Hash(label), &mut self.log);
         if state.frames >= self.keyframe_due && self.packing.is_none() {
-            let label = Label { state, trust: Trust::Unverified };
             self.packing =
                 Packer::new(saved).map(|packer| Packing { label, packer, snapshot: Vec::new() });
         }
@@ -172,7 +172,7 @@ impl<G: Game> Solo<G> {
             _ => (EndReason::EveryoneLeft, None),
         };
         if let Some(state) = state {
-            self.end.write(&Record::Hash(state), &mut self.log);
+            self.end.write(&Record::Hash(alone(state)), &mut self.log);
         }
         self.end.write(&Record::End(End { reason, outcome: state.zip(outcome) }), &mut self.log);
         self.flush();
@@ -190,4 +190,8 @@ impl<G: Game> Solo<G> {
         }
         self.is_disk_failing = written.is_err();
     }
+}
+
+fn alone(state: StateHash) -> Label {
+    Label { state, trust: Trust::Unverified }
 }

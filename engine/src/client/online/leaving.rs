@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use framelock_protocol::InputBytes;
 use framelock_protocol::message::{StateHash, ToRelay};
+use framelock_protocol::{InputBytes, Time};
 
 use super::playout::Turn;
 use super::states::Conclusion;
 use super::{Online, Phase};
-use crate::{Ending, FrameNumber, Game};
+use crate::{EndReason, Ending, FrameNumber, Game};
 
 /// How long a last state waits to be cleared, and how long if a desync is being looked into.
 const CLEARING_WAIT: Duration = Duration::from_secs(4);
@@ -16,7 +16,7 @@ const REPAIR_WAIT: Duration = Duration::from_secs(8);
 /// How long a leave waits for commands that are under way, beside a few round trips.
 const LANDING_WAIT: Duration = Duration::from_secs(2);
 /// How long it then waits for the relay's answer.
-const GOODBYE_WAIT: Duration = Duration::from_secs(5);
+pub(super) const GOODBYE_WAIT: Duration = Duration::from_secs(5);
 
 impl<G: Game> Online<G> {
     pub(in crate::client) fn leave(&mut self) {
@@ -46,11 +46,23 @@ impl<G: Game> Online<G> {
             self.states.conclusion = Some(Conclusion { frames: state.frames, is_cleared: false });
         }
         let wait = if self.states.doctor.has_case() { REPAIR_WAIT } else { CLEARING_WAIT };
-        let since = *self.concluding_since.get_or_insert(turn.now);
+        let is_waiting_for_relay = self.is_worth_waiting(turn.now);
+        let (since, _) = self.concluding.insert(match self.concluding {
+            Some((since, _)) if !is_waiting_for_relay => (since, ending.clone()),
+            _ => (turn.now, ending.clone()),
+        });
+        let since = *since;
         if self.states.conclusion.is_some_and(|it| it.is_cleared) || turn.now >= since + wait {
             self.say_goodbye(ending);
         }
         Ok(())
+    }
+
+    /// Whether the relay is out of reach, and may come back for the end of the match.
+    pub(super) fn is_worth_waiting(&self, now: Time) -> bool {
+        self.concluding.is_some()
+            && self.session.outage(now).is_some()
+            && !matches!(self.session.end(), Some((_, EndReason::HostLeft)))
     }
 
     pub(super) fn say_goodbye(&mut self, ending: Ending) {

@@ -39,8 +39,8 @@ pub(super) struct Online<G: Game> {
     catch_up_budget: Duration,
     loading: Loading,
     last_frame: FrameNumber,
-    /// Since when it has stood at its last state.
-    concluding_since: Option<Time>,
+    /// Since when it has stood at its last state with the relay in reach, and how it will end.
+    concluding: Option<(Time, Ending)>,
     phase: Phase,
 }
 
@@ -71,7 +71,7 @@ impl<G: Game> Online<G> {
         Ok(Self {
             session: Session::new(connector, request, join.takes_snapshots),
             states: States::new(join, assets),
-            concluding_since: None,
+            concluding: None,
             updated_at: None,
             catch_up_budget: join.catch_up_budget,
             loading: if join.loads_itself { Loading::InProgress } else { Loading::Finished },
@@ -89,9 +89,12 @@ impl<G: Game> Online<G> {
         let elapsed = now.since(self.updated_at.replace(now).unwrap_or(now));
         if let Err(ending) = self.work(now, elapsed, input, screen) {
             self.states.timelines.iter_mut().for_each(Timelines::stop_predicting);
-            self.phase = Phase::Ended(match &self.phase {
+            self.phase = Phase::Ended(match (&self.phase, &self.concluding, &ending) {
                 // However the goodbye went, the reason for it stands.
-                Phase::Leaving(reason, _) => reason.clone(),
+                (Phase::Leaving(reason, _), ..)
+                | (_, Some((_, reason)), Ending::Unreachable(_) | Ending::Refused(_)) => {
+                    reason.clone()
+                }
                 _ => ending,
             });
         }
@@ -101,7 +104,7 @@ impl<G: Game> Online<G> {
     pub(super) fn command(&mut self, sight: Sight, payload: Vec<u8>) -> Result<(), CommandError> {
         // The relay takes nothing that is meant for after the frame at which we leave.
         let is_in_time =
-            self.session.earliest_landing() <= self.last_frame && self.concluding_since.is_none();
+            self.session.earliest_landing() <= self.last_frame && self.concluding.is_none();
         match self.phase {
             _ if !self.session.is_player() => Err(CommandError::NotAPlayer),
             Phase::Playing | Phase::Suspended if is_in_time => self.session.command(sight, payload),
@@ -147,7 +150,7 @@ impl<G: Game> Online<G> {
 
     pub(super) fn status(&self) -> Status {
         match &self.phase {
-            Phase::Playing if self.concluding_since.is_some() => Status::Leaving,
+            Phase::Playing if self.concluding.is_some() => Status::Leaving,
             Phase::Playing => self.playing_status(self.updated_at.unwrap_or_default()),
             Phase::Suspended => Status::Suspended,
             Phase::Leaving(..) => Status::Leaving,
@@ -202,7 +205,11 @@ impl<G: Game> Online<G> {
             Phase::Leaving(..) if !matches!(notice, Notice::Want(..)) => Ok(()),
             _ => states.heed(session, notice, screen),
         })?;
-        match &self.phase {
+        let is_worth_waiting = self.is_worth_waiting(now);
+        match &mut self.phase {
+            Phase::Leaving(_, deadline) if is_worth_waiting => {
+                *deadline = now + leaving::GOODBYE_WAIT
+            }
             Phase::Leaving(ending, deadline) if now >= *deadline => return Err(ending.clone()),
             Phase::Playing => self.play(now, elapsed, input, screen)?,
             _ => {}
@@ -246,7 +253,7 @@ impl<G: Game> Online<G> {
             outcome.check().map_err(|invalid| EncodingError(invalid.to_string()))?;
             self.conclude(turn, Ending::Finished(outcome))
         } else if simulation.frames() < last {
-            (self.concluding_since, self.states.conclusion) = (None, None);
+            (self.concluding, self.states.conclusion) = (None, None);
             timelines.take_input(turn, session, &screen.encode(input)?);
             timelines.predict(turn, session, screen)
         } else {

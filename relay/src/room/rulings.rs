@@ -1,29 +1,23 @@
-//! From a hash that differs to a report and a repair.
-//!
-//! The client is told, and first runs its frames again by itself. If that explains nothing it
-//! inquires, gets a witness's first state that differs, and then a snapshot to repair it.
+//! From the hashes that clients report to a ruling on each: it stands, or a case is opened.
 
 use std::time::Duration;
 
-use framelock_protocol::desync::{Dissent, Finding, Report};
+use framelock_protocol::desync::Dissent;
 use framelock_protocol::frame::Presence;
-use framelock_protocol::limits::MAX_INQUIRY;
 use framelock_protocol::log::{Memo, Record};
 use framelock_protocol::message::{Close, StateHash, ToClient};
-use framelock_protocol::{Malformed, Outcome, Time};
+use framelock_protocol::{Outcome, Time};
 
 use super::Room;
 use super::ballots::{Claim, Objection, Ruling};
 use super::member::{Member, Place};
-use super::standing::{Case, Stage};
+use super::standing::{Case, Stage, Standing};
 use crate::context::Context;
 
 /// A client that has not said what it found by then is reported with what the hashes tell.
 const FINDING_TIME: Duration = Duration::from_secs(20);
 /// One that is not repaired by then, and is not being sent a snapshot, has desynced again.
 const REPAIR_TIME: Duration = Duration::from_secs(30);
-/// Reports in one match. Later desyncs are still repaired. Spectators may use the first quarter.
-const MAX_REPORTS: u32 = 64;
 
 impl Room {
     pub(super) fn vote(&mut self, now: Time, place: Place, state: StateHash) {
@@ -63,50 +57,6 @@ impl Room {
         self.vote(cx.now, place, state);
     }
 
-    pub(super) fn take_inquiry(
-        &mut self,
-        place: Place,
-        states: Vec<StateHash>,
-    ) -> Result<(), Malformed> {
-        if states.len() > MAX_INQUIRY {
-            return Err(Malformed("an inquiry lists too many states"));
-        }
-        if let Some(case) = self.case_of(place).filter(|case| case.stage == Stage::Checking) {
-            case.stage = Stage::Inquiring(states);
-        }
-        Ok(())
-    }
-
-    pub(super) fn take_finding(
-        &mut self,
-        cx: &mut Context,
-        place: Place,
-        finding: Finding,
-        concedes: bool,
-    ) -> Result<(), Malformed> {
-        finding.check().map_err(|_| Malformed("a finding is over its limits"))?;
-        let Some(case) = self.case_of(place) else { return Ok(()) };
-        // A concession counts as the vote would have.
-        let is_new = concedes && !std::mem::replace(&mut case.dissent.is_outvoted, true);
-        if concedes {
-            case.stage = Stage::Repairing;
-        }
-        self.report(cx, place, Some(finding));
-        if is_new && self.members.get(place).is_some_and(|it| !it.standing.strike(cx.now)) {
-            self.disconnect(cx, place, Close::Diverged);
-        }
-        Ok(())
-    }
-
-    pub(super) fn take_repair(&mut self, cx: &mut Context, place: Place) {
-        if self.case_of(place).is_some_and(|case| case.dissent.is_outvoted) {
-            self.close_case(cx, place);
-            if let Some(Member { standing, reached, .. }) = self.members.get(place) {
-                (standing.pardoned, standing.unchecked) = (*reached, None);
-            }
-        }
-    }
-
     /// Acts on the hashes that have come.
     pub(super) fn judge(&mut self, cx: &mut Context) {
         self.settle(cx, cx.now);
@@ -133,19 +83,19 @@ impl Room {
                     rivals: vec![agreed],
                     witnesses: Vec::new(),
                 });
-                rulings.push(Ruling { place, state, objection });
+                rulings.push(Ruling { place, state, winners: 0, objection });
             }
         }
-        for Ruling { place, state, objection } in rulings {
+        for Ruling { place, state, winners, objection } in rulings {
             match objection {
-                None => self.uphold(place, state),
+                None => self.uphold(place, state, winners),
                 Some(_) if place == Place::Referee => {}
                 Some(objection) => self.object(cx, place, state, objection),
             }
         }
     }
 
-    fn uphold(&mut self, place: Place, state: StateHash) {
+    fn uphold(&mut self, place: Place, state: StateHash, winners: usize) {
         let Some(member) = self.members.get(place) else { return };
         let standing = &mut member.standing;
         if standing.case.as_ref().is_some_and(|it| it.dissent.at > state.frames) {
@@ -158,9 +108,14 @@ impl Room {
         {
             member.tell(&ToClient::Cleared(state.frames));
         }
-        match place {
-            Place::Referee => self.members.places().for_each(|it| self.set_disputing(it, false)),
-            _ => self.set_disputing(place, false),
+        self.set_disputing(place, false);
+        // Those who left in a dispute lose it if they would have been outvoted now.
+        let disputing = self.members.iter().map(|it| &it.standing).filter(|it| it.is_disputing);
+        let is_earlier =
+            |it: &Standing| it.case.as_ref().is_none_or(|it| it.dissent.at <= state.frames);
+        let (absent, are_earlier) = (disputing.clone().count(), { disputing }.all(is_earlier));
+        if absent > 0 && are_earlier && (place == Place::Referee || absent < winners) {
+            self.members.places().for_each(|it| self.set_disputing(it, false));
         }
     }
 
@@ -176,7 +131,9 @@ impl Room {
         let dissent = Dissent { at: state.frames, since, rivals, is_outvoted };
         let is_sending = member.connection.as_ref().is_some_and(|it| it.feed.has_parcel());
         if let Some(case) = &mut member.standing.case {
-            let is_overdue = cx.now >= case.opened + REPAIR_TIME && !is_sending;
+            // A delayed spectator must wait for a keyframe to come into its view.
+            let is_overdue =
+                cx.now >= case.opened + REPAIR_TIME && !is_sending && !place.is_spectator();
             if !is_outvoted || (case.dissent.is_outvoted && !is_overdue) {
                 if case.stage == Stage::Untold && is_outvoted == case.dissent.is_outvoted {
                     (case.stage, case.witnesses) = (Stage::Checking, witnesses);
@@ -198,6 +155,7 @@ impl Room {
         let (opened, stage) = (cx.now, Stage::Checking);
         member.standing.case =
             Some(Box::new(Case { dissent, opened, witnesses, stage, is_reported: false }));
+        self.retract(place);
         if !is_repairable {
             self.disconnect(cx, place, Close::Diverged);
         }
@@ -223,39 +181,6 @@ impl Room {
             && std::mem::replace(&mut member.standing.is_disputing, is_disputing) != is_disputing
         {
             play.journal.memo(Memo::Disputing(seat, is_disputing));
-        }
-    }
-
-    pub(super) fn case_of(&mut self, place: Place) -> Option<&mut Case> {
-        self.members.get(place)?.standing.case.as_deref_mut()
-    }
-
-    pub(super) fn close_case(&mut self, cx: &mut Context, place: Place) {
-        self.report(cx, place, None);
-        if let Some(member) = self.members.get(place)
-            && let Some(case) = member.standing.case.take()
-        {
-            member.standing.since = member.standing.since.max(case.dissent.at);
-        }
-    }
-
-    /// Records a client's open case, unless that has been done.
-    pub(super) fn report(&mut self, cx: &mut Context, place: Place, finding: Option<Finding>) {
-        let Some((play, member)) = self.play.as_mut().zip(self.members.get(place)) else { return };
-        let Some(case) = member.standing.case.as_mut().filter(|case| !case.is_reported) else {
-            return;
-        };
-        case.is_reported = true;
-        let Dissent { at, since, is_outvoted, .. } = case.dissent;
-        let finding = finding.unwrap_or_else(|| Finding::between(since, at));
-        let client = member.player.name.clone();
-        if play.reports < if place.is_spectator() { MAX_REPORTS / 4 } else { MAX_REPORTS } {
-            let span = &self.span;
-            tracing::warn!(parent: span, ?client, finding = ?finding.to_string(), "desync");
-            let report = Report { client, seat: place.seat(), is_at_fault: is_outvoted, finding };
-            play.reports += 1;
-            cx.store.save_report(&self.header, play.reports, &report);
-            play.journal.push(&Record::Desync(report));
         }
     }
 }

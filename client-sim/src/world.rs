@@ -164,6 +164,12 @@ impl<G: Game> World<G> {
         Ok(self.actors.last_mut().expect("it was just pushed"))
     }
 
+    #[cfg(test)]
+    pub(crate) fn forget_actors(&mut self) {
+        self.actors.clear();
+        self.wires.clear();
+    }
+
     /// Whether every process has ended or was killed.
     pub(crate) fn is_over(&self) -> bool {
         self.actors.iter().all(|actor| actor.is_killed() || actor.runner.has_ended())

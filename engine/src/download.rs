@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use framelock_protocol::limits::MAX_DATAGRAM;
 use framelock_protocol::message::{Close, ToClient, ToRelay};
+use framelock_protocol::token::Token;
 use framelock_protocol::{Malformed, Time, check_name, log};
 
 use crate::session::{Connector, Heard, MAX_DATAGRAMS};
@@ -22,6 +23,7 @@ pub struct Download {
     connector: Connector,
     room: String,
     match_id: Option<MatchId>,
+    token: Option<Token>,
     file: Vec<u8>,
     size: Option<u64>,
     progress_at: Time,
@@ -41,10 +43,18 @@ impl Download {
             connector,
             room: room.to_owned(),
             match_id,
+            token: None,
             file: Vec::new(),
             size: None,
             progress_at,
         })
+    }
+
+    /// For a relay that has keys: a token for that room, or an admin's.
+    pub fn token(mut self, token: impl AsRef<str>) -> Result<Self, InvalidValue> {
+        let token = Token(token.as_ref().trim().to_owned());
+        self.connector.relay_key = Some(token.claims()?.relay_key()?);
+        Ok(Self { token: Some(token), ..self })
     }
 
     /// The bytes received, and the size of the file once it is known.
@@ -92,6 +102,7 @@ impl Download {
             Err(_) => self.file.clear(),
         }
         let (room, match_id, from) = (self.room.clone(), self.match_id, self.file.len() as u64);
-        self.connector.send_message(&ToRelay::Fetch { room, match_id, from });
+        let token = self.token.clone();
+        self.connector.send_message(&ToRelay::Fetch { room, match_id, from, token });
     }
 }

@@ -63,6 +63,11 @@ impl<'a, G: Game> Frame<'a, G> {
         &self.news.commands
     }
 
+    /// What your backend sent to this frame over the relay's HTTP interface. No player can.
+    pub fn system_commands(&self) -> impl Iterator<Item = &'a [u8]> + use<'a, G> {
+        self.news.system.iter().map(Vec::as_slice)
+    }
+
     /// Whether a person is driving the seat.
     pub fn presence(&self, seat: Seat) -> Presence {
         self.roster.presence(seat)

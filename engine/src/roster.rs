@@ -39,17 +39,19 @@ pub(crate) struct News<G: Game> {
     pub(crate) commands: Vec<Issued<G::Command>>,
     pub(crate) presences: Vec<(Seat, Presence)>,
     pub(crate) joins: Vec<Seat>,
+    pub(crate) system: Vec<Vec<u8>>,
 }
 
 impl<G: Game> News<G> {
     pub(crate) fn new() -> Self {
-        Self { commands: Vec::new(), presences: Vec::new(), joins: Vec::new() }
+        Self { commands: Vec::new(), presences: Vec::new(), joins: Vec::new(), system: Vec::new() }
     }
 
     pub(crate) fn clear(&mut self) {
         self.commands.clear();
         self.presences.clear();
         self.joins.clear();
+        self.system.clear();
     }
 }
 
@@ -88,8 +90,14 @@ impl<G: Game> Roster<G> {
     ) -> Result<(), Malformed> {
         for entry in Entries::new(number, self.seats(), frame) {
             let (seat, entry) = entry?;
-            let state = &mut self.seating.seats[seat.index()];
+            let Some(state) = self.seating.seats.get_mut(seat.index()) else {
+                if let Entry::System(payload) = entry {
+                    news.system.push(payload.to_vec());
+                }
+                continue;
+            };
             match entry {
+                Entry::System(_) => {}
                 Entry::Join(player) => {
                     Arc::make_mut(&mut self.seating.players)[seat.index()] = Some(player);
                     news.joins.push(seat);

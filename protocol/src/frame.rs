@@ -15,6 +15,8 @@ const INPUT: u64 = 0;
 const COMMAND: u64 = 2;
 const SEAT: u64 = 3;
 
+/// The seat of an [`Entry::System`]. No player has it, and it comes after all of theirs.
+pub const SYSTEM: Seat = Seat(u8::MAX);
 /// In a seat entry, the code that says that a player follows.
 const JOIN: u8 = 0xff;
 /// In a seat entry, each presence's code is its place here.
@@ -53,7 +55,7 @@ pub enum LeaveReason {
     Quit,
     /// Nothing was heard from them for the heartbeat timeout.
     TimedOut,
-    /// The relay closed their connection.
+    /// They were kicked, or broke the protocol.
     Removed,
     /// Their state kept differing from the agreed one.
     Diverged,
@@ -96,6 +98,8 @@ pub enum Entry<'a> {
     Input(InputChange<'a>),
     /// The seat's next command.
     Command(Command<'a>),
+    /// Bytes from the studio's backend. Its seat is [`SYSTEM`].
+    System(&'a [u8]),
 }
 
 /// Builds a frame. Seats must be written in rising order.
@@ -137,6 +141,12 @@ impl<'a> FrameWriter<'a> {
         put_varint(self.out, tag(seat, COMMAND));
         command.put(self.number, self.out);
     }
+
+    /// Adds an [`Entry::System`].
+    pub fn system(&mut self, payload: &[u8]) {
+        put_varint(self.out, tag(SYSTEM, COMMAND));
+        put_blob(self.out, payload);
+    }
 }
 
 fn tag(seat: Seat, kind: u64) -> u64 {
@@ -161,6 +171,10 @@ impl<'a> Entries<'a> {
     fn read(&mut self) -> Result<(Seat, Entry<'a>), Malformed> {
         let tag: u64 = self.reader.varint()?;
         let seat = tag >> 2;
+        if tag == self::tag(SYSTEM, COMMAND) {
+            self.last_seat = seat;
+            return Ok((SYSTEM, Entry::System(self.reader.blob(MAX_COMMAND)?)));
+        }
         if seat >= self.seats.into() {
             return Err(Malformed("an entry is for a seat that the match does not have"));
         }

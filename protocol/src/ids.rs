@@ -81,6 +81,15 @@ impl Hash {
     }
 }
 
+impl FromStr for Hash {
+    type Err = InvalidValue;
+
+    fn from_str(text: &str) -> Result<Self, InvalidValue> {
+        let hash = blake3::Hash::from_hex(text).map(|hash| Self(hash.into()));
+        hash.map_err(|_| InvalidValue("a hash is 64 hex digits".into()))
+    }
+}
+
 impl fmt::Display for Hash {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         blake3::Hash::from_bytes(self.0).fmt(f)

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::message::StateHash;
+use crate::token::Token;
 use crate::{
     FrameNumber, Hash, InvalidValue, MatchId, Origin, Player, RoomSettings, Seat, check_name,
 };
@@ -35,6 +36,8 @@ pub struct JoinRequest {
     pub pace: Option<Pace>,
     /// A snapshot whose download was interrupted, and the bytes of it that the client has.
     pub partial: Option<(StateHash, u32)>,
+    /// For a relay that has keys. It travels only on a link to the key that it names.
+    pub token: Option<Token>,
 }
 
 /// What a client is in a room.

@@ -18,10 +18,12 @@ pub mod link;
 pub mod live;
 pub mod log;
 pub mod message;
+mod refusal;
 mod settings;
 pub mod snapshot;
 mod time;
 mod timeline;
+pub mod token;
 
 pub use bytes::Malformed;
 pub use entropy::Entropy;

@@ -23,6 +23,8 @@ pub const MAX_SPECTATOR_DELAY: Duration = Duration::from_secs(30 * 60);
 
 /// Bytes of UTF-8 in the name of a player, a room or a game.
 pub const MAX_NAME: usize = 64;
+/// Bytes in a token or a ticket.
+pub const MAX_TOKEN: usize = 2048;
 /// Bytes in a seat's loadout.
 pub const MAX_LOADOUT: usize = 128;
 /// Bytes in a match's options.
@@ -65,6 +67,9 @@ pub const SIDE_MESSAGE_RATE: u32 = 2048;
 /// The charges that a player may save up.
 pub const SIDE_MESSAGE_BURST: u32 = 4096;
 
+/// Bytes of datagrams that a client may send in a second, beside a snapshot that it was asked
+/// for and what it needs to acknowledge the stream.
+pub const UPLOAD_RATE: u32 = 32 * 1024;
 /// Bytes of UDP payload in a datagram.
 pub const MAX_DATAGRAM: usize = 1200;
 /// The same on a path that loses big datagrams: what every IPv4 host must accept.

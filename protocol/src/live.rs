@@ -188,6 +188,8 @@ pub enum Halt {
     Paused(Seat, u32),
     /// A strict room lacks this seat's input.
     Awaiting(Seat),
+    /// The operator has stopped it until further notice.
+    Held,
 }
 
 impl<'a> Downlink<'a> {

@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 use crate::desync::{Dissent, Finding};
 use crate::join::{JoinRequest, Pace, Welcome};
 use crate::log::EndReason;
+pub use crate::refusal::Refusal;
 use crate::snapshot::{Found, Label, Purpose, Wanted};
+use crate::token::Token;
 use crate::{FrameNumber, Hash, Header, MatchId, Outcome, Seat, Sight};
 
 /// A message from a client.
@@ -23,6 +25,8 @@ pub enum ToRelay {
         match_id: Option<MatchId>,
         /// The bytes of the file that the client already has.
         from: u64,
+        /// For a relay that has keys.
+        token: Option<Token>,
     },
     /// The client has loaded.
     Ready,
@@ -176,6 +180,8 @@ pub enum ToClient {
     NoWitness,
     /// The relay has nothing more to say about the client's states up to this one.
     Cleared(FrameNumber),
+    /// A token for this place in this match, which outlasts the one that the client came with.
+    Ticket(Token),
 }
 
 /// Why a link was closed.
@@ -197,76 +203,4 @@ pub enum Close {
     Suspended,
     /// The client's state kept differing from the agreed one, although it was repaired.
     Diverged,
-}
-
-/// Why the relay would not let a client in.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
-#[non_exhaustive]
-pub enum Refusal {
-    /// The two have no protocol version in common.
-    #[error("this client speaks protocol version {client}, and the relay {}", range(*.oldest, *.newest))]
-    OtherProtocol {
-        /// The client's version.
-        client: u16,
-        /// The oldest that the relay serves.
-        oldest: u16,
-        /// The newest that the relay serves.
-        newest: u16,
-    },
-    /// The room plays another game, or another version of its rules.
-    #[error("the room plays {room:?}, and this client plays {client:?}")]
-    OtherGame {
-        /// The room's game id.
-        room: String,
-        /// The client's.
-        client: String,
-    },
-    /// The room plays with other assets.
-    #[error("the room's assets hash to {room}, and this client's to {client}")]
-    OtherAssets {
-        /// The hash of the room's assets.
-        room: Hash,
-        /// The hash of the client's.
-        client: Hash,
-    },
-    /// Every seat belongs to someone else.
-    #[error("the room is full: all {seats} seats are taken")]
-    RoomFull {
-        /// How many seats it has.
-        seats: u8,
-    },
-    /// The match to resume or download is not on this relay.
-    #[error("the relay does not have that match")]
-    NoSuchMatch,
-    /// A name or setting is outside its limits, in the way that the text says.
-    #[error("{}", .0.replace(char::is_control, " "))]
-    Invalid(String),
-    /// The relay has as many rooms as it is allowed.
-    #[error("the relay is full")]
-    RelayFull,
-    /// The relay could not create or read the match's file.
-    #[error("the relay cannot use its data folder")]
-    Storage,
-    /// A spectator asked for a room in which no match is being played.
-    #[error("no match is being played in that room")]
-    NoSuchRoom,
-    /// The room has as many spectators as it allows.
-    #[error("the room allows {0} spectators, and has that many")]
-    NoMoreSpectators(u16),
-    /// The room has another referee, or is a host's, which takes none.
-    #[error("the room has a referee already, or is run by its host")]
-    NoMoreReferees,
-    /// A download would show what the match's spectators are not yet allowed to see.
-    #[error("that match keeps its spectators behind, so it cannot be downloaded until it ends")]
-    Delayed,
-    /// The room was to go on from a recorded match, and nobody in it has that state any more.
-    #[error("the room was to go on from a recorded match, and whoever had it has left")]
-    NoOrigin,
-}
-
-fn range(oldest: u16, newest: u16) -> String {
-    match oldest == newest {
-        true => format!("version {newest}"),
-        false => format!("versions {oldest} to {newest}"),
-    }
 }

@@ -1,5 +1,6 @@
 //! The operator's settings.
 
+use std::num::NonZero;
 use std::time::Duration;
 
 /// A relay's timeouts and limits. Start from [`Config::default`].
@@ -15,14 +16,39 @@ pub struct Config {
     pub heartbeat_timeout: Duration,
     /// How long a match that nobody plays is kept before it ends as abandoned.
     pub abandon_timeout: Duration,
-    /// Rooms on one worker. One more is refused.
+    /// Rooms in all. One more is refused.
     pub max_rooms: usize,
+    /// Connections in all. One more is refused.
+    pub max_connections: usize,
+    /// Handshakes a second in all. More are ignored, and their senders try again.
+    pub handshake_rate: NonZero<u32>,
+    /// The same for each IPv4 address and each IPv6 /64.
+    pub per_address: AddressLimits,
+    /// Whether only the backend may create rooms, and no token's holder.
+    pub backend_rooms_only: bool,
+    /// With keys, every client needs a token. Without, a name is an identity.
+    #[cfg(feature = "keys")]
+    pub keys: Option<crate::Keys>,
     /// Bytes of one match's log that are kept in memory while the disk refuses them. Past that
     /// the match goes on unrecorded.
     pub log_buffer: usize,
     /// For a relay inside a player's process: the room and that player's name. Nobody else can
     /// then create a room.
     pub host: Option<(String, String)>,
+}
+
+/// What one address may have. A school or a mobile network puts many players behind one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct AddressLimits {
+    /// Rooms that it created, until they are dropped.
+    pub rooms: usize,
+    /// Connections that it opened.
+    pub connections: usize,
+    /// Handshakes a second.
+    pub handshake_rate: NonZero<u32>,
+    /// Whether the relay's own machine is exempt, as a load test needs.
+    pub spares_loopback: bool,
 }
 
 impl Default for Config {
@@ -32,7 +58,18 @@ impl Default for Config {
             silence_timeout: Duration::from_millis(500),
             heartbeat_timeout: Duration::from_secs(10),
             abandon_timeout: Duration::from_secs(600),
-            max_rooms: 4096,
+            max_rooms: 16_384,
+            max_connections: 65_536,
+            handshake_rate: NonZero::new(1000).expect("it is not 0"),
+            per_address: AddressLimits {
+                rooms: 16,
+                connections: 256,
+                handshake_rate: NonZero::new(64).expect("it is not 0"),
+                spares_loopback: true,
+            },
+            backend_rooms_only: false,
+            #[cfg(feature = "keys")]
+            keys: None,
             log_buffer: 32 << 20,
             host: None,
         }

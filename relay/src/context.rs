@@ -1,10 +1,13 @@
 //! What a worker lends to the room or guest that it is serving.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use framelock_protocol::message::Close;
 use framelock_protocol::{Allowance, Entropy, Time};
 
+use crate::authority::Authority;
+use crate::census::Census;
 use crate::outbox::Outbox;
 use crate::peer::Peer;
 use crate::{Config, Counters, Store};
@@ -17,6 +20,13 @@ const BULK_BURST: u32 = 128 << 10;
 pub(crate) struct Context {
     pub(crate) now: Time,
     pub(crate) config: Config,
+    /// `None` on an open relay.
+    pub(crate) authority: Option<Arc<dyn Authority>>,
+    /// Rises whenever the keys change, and every client is then given a new ticket.
+    pub(crate) key_generation: u32,
+    pub(crate) census: Census,
+    /// Once set, no client can create a room.
+    pub(crate) is_draining: bool,
     pub(crate) store: Box<dyn Store>,
     pub(crate) entropy: Entropy,
     pub(crate) outbox: Outbox,
@@ -40,6 +50,13 @@ impl Context {
     ) -> Self {
         Self {
             now: Time::ZERO,
+            #[cfg(feature = "keys")]
+            authority: config.keys.clone().map(|keys| Arc::new(keys) as _),
+            #[cfg(not(feature = "keys"))]
+            authority: None,
+            key_generation: 1,
+            census: Census::new(&config),
+            is_draining: false,
             config,
             store,
             entropy,
@@ -58,7 +75,11 @@ impl Context {
         self.config.host.as_ref().is_some_and(|(_, host)| host == name)
     }
 
+    pub(crate) fn unix_time(&self) -> Duration {
+        self.unix_time_at_zero + self.now.since(Time::ZERO)
+    }
+
     pub(crate) fn unix_ms(&self) -> u64 {
-        (self.unix_time_at_zero + self.now.since(Time::ZERO)).as_millis() as u64
+        self.unix_time().as_millis() as u64
     }
 }

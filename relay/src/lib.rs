@@ -4,10 +4,17 @@
 //! [`Relay`] is the logic, with no socket, clock or entropy of its own. `Server` runs one on
 //! each core behind a single UDP port.
 
+mod authority;
+mod census;
 mod config;
 mod context;
 mod counters;
+#[cfg(feature = "http")]
+mod http;
+#[cfg(feature = "keys")]
+mod keys;
 mod lobby;
+mod meter;
 mod outbox;
 mod peer;
 mod relay;
@@ -16,8 +23,10 @@ mod room;
 mod server;
 mod store;
 
-pub use config::Config;
+pub use config::{AddressLimits, Config};
 pub use counters::Counters;
+#[cfg(feature = "keys")]
+pub use keys::{KeyError, Keys};
 pub use relay::Relay;
 #[cfg(feature = "server")]
 pub use server::Server;

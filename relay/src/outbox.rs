@@ -29,6 +29,11 @@ impl Outbox {
         self.datagrams.iter().map(|(to, range)| (*to, &self.bytes[range.clone()]))
     }
 
+    /// How many datagrams wait, and their bytes.
+    pub(crate) fn size(&self) -> (u64, u64) {
+        (self.datagrams.len() as u64, self.bytes.len() as u64)
+    }
+
     pub(crate) fn clear(&mut self) {
         self.bytes.clear();
         self.datagrams.clear();

@@ -9,7 +9,9 @@ use framelock_protocol::link::{Link, PROBE_SIZE, Packet};
 use framelock_protocol::live::Downlink;
 use framelock_protocol::message::Close;
 
+use crate::census::Permit;
 use crate::context::Context;
+use crate::meter::Meter;
 
 const PROBE_INTERVAL: Duration = Duration::from_millis(50);
 
@@ -17,6 +19,11 @@ pub(crate) struct Peer {
     pub(crate) link: Link,
     /// Rises with each handshake, so that a delayed join cannot displace a newer one.
     pub(crate) serial: u64,
+    /// Whether the client made sure of the relay's key, so that a token is safe on this link.
+    pub(crate) is_keyed: bool,
+    pub(crate) meter: Meter,
+    /// `None` once it is closed.
+    pub(crate) permit: Option<Permit>,
     address: SocketAddr,
     probe: Option<Probe>,
 }
@@ -29,8 +36,9 @@ struct Probe {
 }
 
 impl Peer {
-    pub(crate) fn new(link: Link, address: SocketAddr, serial: u64) -> Self {
-        Self { link, serial, address, probe: None }
+    pub(crate) fn new(link: Link, address: SocketAddr, serial: u64, permit: Permit) -> Self {
+        let (meter, permit) = (Meter::new(), Some(permit));
+        Self { link, serial, is_keyed: false, meter, permit, address, probe: None }
     }
 
     pub(crate) fn address(&self) -> SocketAddr {
@@ -45,8 +53,13 @@ impl Peer {
         datagram: &[u8],
         plaintext: &'a mut [u8; MAX_DATAGRAM],
     ) -> Option<Packet<'a>> {
+        if !self.meter.is_open(cx.now) {
+            cx.counters.over_rate += 1;
+            return None;
+        }
         let packet = self.link.open(cx.now, datagram, plaintext);
         let packet = packet.inspect_err(|&reason| cx.counters.reject(reason)).ok()?;
+        self.meter.charge(cx.now, datagram.len());
         if from != self.address {
             let probe = match &mut self.probe {
                 Some(probe) if probe.address == from => probe,
@@ -76,6 +89,9 @@ impl Peer {
     }
 
     pub(crate) fn flush(&mut self, cx: &mut Context) {
-        self.link.flush(cx.now, |sealed| cx.outbox.push(self.address, sealed));
+        self.link.flush(cx.now, |sealed| {
+            self.meter.credit_for(sealed.len());
+            cx.outbox.push(self.address, sealed);
+        });
     }
 }

@@ -3,8 +3,10 @@
 mod bad_input;
 mod golden;
 mod hosting;
+mod http;
 mod manual;
 mod matches;
+mod operating;
 mod process;
 mod recovery;
 mod second_game;

@@ -129,7 +129,7 @@ impl Process {
         }
     }
 
-    fn read(&self, name: &str) -> String {
+    pub(crate) fn read(&self, name: &str) -> String {
         fs::read_to_string(self.output.path().join(name)).unwrap()
     }
 
@@ -194,7 +194,7 @@ impl Relay {
     pub(crate) fn of(mut process: Process) -> Self {
         let address = wait_for("the relay's address", || {
             assert!(process.child.try_wait().unwrap().is_none(), "{}", process.read("err"));
-            Some(process.read("out").strip_prefix("listening on ")?.strip_suffix('\n')?.to_owned())
+            Some(process.read("out").strip_prefix("listening on ")?.split_once('\n')?.0.to_owned())
         });
         Self { process, address }
     }

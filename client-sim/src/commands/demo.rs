@@ -58,7 +58,7 @@ impl Demo {
         let mut show = Show::<B> { relay, seed, rate, assets, output, bots: Vec::new(), deadline };
         show.play()?;
 
-        let replay = Replay::from_bytes(download(&show.relay, ROOM, None)?)?;
+        let replay = Replay::from_bytes(download(&show.relay, ROOM, None, None)?)?;
         let (frames, _) = show.bots[0].0.result()?;
         let verified = verify::<B::Game>(&replay, assets, Some(frames))?;
         let (hash, mut reconnects) = (verified.hash, 0);

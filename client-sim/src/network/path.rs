@@ -40,6 +40,9 @@ pub(crate) struct Path {
     pub(crate) cut_until: Time,
     /// The UDP payload that was sent, whether or not it arrived.
     pub(crate) bytes: u64,
+    /// If set, it gets each datagram that is sent.
+    #[cfg(test)]
+    pub(crate) tape: Option<Vec<Vec<u8>>>,
     rng: Rng,
     /// By arrival, and then in the order of sending.
     in_flight: BinaryHeap<Reverse<(Time, u64, Vec<u8>)>>,
@@ -51,6 +54,8 @@ impl Path {
         Self {
             cut_until: Time::ZERO,
             bytes: 0,
+            #[cfg(test)]
+            tape: None,
             rng,
             in_flight: BinaryHeap::new(),
             busy_until: Time::ZERO,
@@ -58,6 +63,8 @@ impl Path {
     }
 
     pub(crate) fn send(&mut self, now: Time, link: &Conditions, datagram: &[u8]) {
+        #[cfg(test)]
+        self.tape.iter_mut().for_each(|tape| tape.push(datagram.to_vec()));
         self.bytes += datagram.len() as u64;
         let is_blocked = now < self.cut_until
             || link.max_datagram.is_some_and(|limit| datagram.len() > limit)

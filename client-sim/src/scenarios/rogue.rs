@@ -37,13 +37,14 @@ pub(crate) fn request(seats: u8) -> JoinRequest {
         origin: None,
         pace: None,
         partial: None,
+        token: None,
     }
 }
 
 impl Rogue {
     pub(crate) fn connect(story: &mut Story, room: &str) -> Self {
         let wire = story.wire(rtt(0));
-        let mut dial = Dial::new(link::route(room), false, &mut Entropy::new([9; 32]));
+        let mut dial = Dial::new(link::route(room), false, None, &mut Entropy::new([9; 32]));
         loop {
             wire.state().up.send(story.now, &rtt(0), dial.hello());
             story.wait(ms(1));
@@ -82,6 +83,13 @@ impl Rogue {
         let mut plaintext = Vec::new();
         Uplink { inputs, ..Uplink::default() }.encode(&mut plaintext);
         self.send(story, &plaintext);
+    }
+
+    /// Stays alive, and reads nothing.
+    pub(crate) fn shout(&mut self, story: &mut Story) {
+        let mut wire = self.wire.state();
+        self.link.send_live(&[0, 0], |sealed| wire.up.send(story.now, &rtt(0), sealed));
+        while wire.down.receive(story.now).is_some() {}
     }
 
     pub(crate) fn exchange(&mut self, story: &mut Story) {

@@ -128,12 +128,18 @@ fn no_claim_and_no_download_gets_a_spectator_past_the_delay() {
 
     for match_id in [None, Some(match_id)] {
         let mut rogue = Rogue::connect(&mut story, "room");
-        rogue.say(&mut story, &ToRelay::Fetch { room: "room".into(), match_id, from: 0 });
+        rogue.say(
+            &mut story,
+            &ToRelay::Fetch { room: "room".into(), match_id, from: 0, token: None },
+        );
         assert_eq!(rogue.closed, Some(Close::Refused(Refusal::Delayed)));
     }
     // Another route could lead to a worker that does not know the room.
     let mut rogue = Rogue::connect(&mut story, "elsewhere");
-    rogue.say(&mut story, &ToRelay::Fetch { room: "room".into(), match_id: None, from: 0 });
+    rogue.say(
+        &mut story,
+        &ToRelay::Fetch { room: "room".into(), match_id: None, from: 0, token: None },
+    );
     assert!(matches!(rogue.closed, Some(Close::Violation(_))));
 }
 

@@ -130,7 +130,10 @@ fn a_fetch_from_past_the_end_gets_the_size_and_no_bytes() {
     let mut story = Story::live(1, rtt(0));
     story.finish();
     let mut rogue = Rogue::connect(&mut story, "room");
-    rogue.say(&mut story, &ToRelay::Fetch { room: "room".into(), match_id: None, from: u64::MAX });
+    rogue.say(
+        &mut story,
+        &ToRelay::Fetch { room: "room".into(), match_id: None, from: u64::MAX, token: None },
+    );
     let size = story.replay().bytes().len() as u64;
     assert_eq!(rogue.heard, [ToClient::File { size, bytes: Vec::new() }]);
 }
@@ -139,7 +142,8 @@ fn a_fetch_from_past_the_end_gets_the_size_and_no_bytes() {
 fn the_relay_holds_a_client_to_the_rate_of_messages_and_the_rule_for_pauses() {
     let (mut story, mut rogue) = Rogue::among(1);
     rogue.say(&mut story, &ToRelay::SetPaused(true));
-    for _ in 0..500 {
+    // Within the burst that a link may upload, so that all of them reach the room.
+    for _ in 0..100 {
         rogue.say(&mut story, &ToRelay::Say(Audience::All, vec![0; 896]));
     }
     story.wait(secs(1));
@@ -147,6 +151,6 @@ fn the_relay_holds_a_client_to_the_rate_of_messages_and_the_rule_for_pauses() {
     assert!((16..=20).contains(&heard), "{heard}");
     assert_eq!(
         (story.relay.counters().overflow as usize, story.status(0)),
-        (500 - heard, Status::Live)
+        (100 - heard, Status::Live)
     );
 }

@@ -34,6 +34,9 @@ pub enum ConnectError {
     /// A name or setting is outside its limits.
     #[error(transparent)]
     Invalid(#[from] InvalidValue),
+    /// The token is not one that any relay could take.
+    #[error(transparent)]
+    Token(InvalidValue),
     /// The assets cannot be hashed.
     #[error(transparent)]
     Encoding(#[from] EncodingError),

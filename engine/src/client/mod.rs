@@ -177,6 +177,16 @@ impl<G: Game> Client<G> {
         }
     }
 
+    /// On a relay that has keys, once the match begins: a secret that gets this client its place
+    /// back for as long as the match lasts. Save it whenever it changes, and after a restart of
+    /// the game pass it to [`Join::token`].
+    pub fn ticket(&self) -> Option<&str> {
+        match &self.mode {
+            Mode::Online(online) => online.session.ticket(),
+            Mode::Offline(_) => None,
+        }
+    }
+
     /// This client's own desyncs, oldest first: the last 64.
     pub fn desyncs(&self) -> &[Desync] {
         match &self.mode {

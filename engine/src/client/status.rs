@@ -27,6 +27,8 @@ pub enum Status {
         /// How much longer they may; `None` alone and in a replay.
         at_most: Option<Duration>,
     },
+    /// The relay's operator has stopped the match until further notice.
+    Held,
     /// A strict room is waiting for this seat's input.
     WaitingFor(Seat),
     /// The game has called [`suspend`](crate::Client::suspend).

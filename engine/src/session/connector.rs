@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use framelock_protocol::limits::MAX_DATAGRAM;
 use framelock_protocol::link::{self, Answer, ConnectionId, Dial, Link, Packet, WEAK_SIGNAL};
-use framelock_protocol::message::{Close, ToClient, ToRelay};
+use framelock_protocol::message::{Close, Refusal, ToClient, ToRelay};
 use framelock_protocol::{Entropy, Time};
 
 use crate::Ending;
@@ -24,7 +24,10 @@ pub(crate) struct Connector {
     transport: Box<dyn Transport>,
     entropy: Entropy,
     route: u8,
+    /// With it, nobody else can pose as the relay.
+    pub(crate) relay_key: Option<[u8; 32]>,
     link: Option<Link>,
+    has_had_a_link: bool,
     /// Extra silence allowed to a link that has not spoken yet: a slow path is not a dead one.
     grace: Duration,
     /// Runs beside a silent link. Whichever is answered first wins.
@@ -57,7 +60,9 @@ impl Connector {
             entropy: Entropy::new(transport.seed()),
             transport,
             route: link::route(room),
+            relay_key: None,
             link: None,
+            has_had_a_link: false,
             grace: Duration::ZERO,
             dialing: None,
             small_datagrams: false,
@@ -105,9 +110,13 @@ impl Connector {
             Ok(Answer::Accepted(link)) => {
                 self.grace = now.since(dialing.began).min(MAX_GRACE);
                 (self.link, self.dialing) = (Some(*link), None);
+                self.has_had_a_link = true;
                 self.transport.connected();
                 return Ok(Heard::Connected);
             }
+            // Our own last link may be what is in the way, and will time out.
+            Ok(Answer::Refused(Refusal::RelayFull | Refusal::TooManyConnections))
+                if self.has_had_a_link => {}
             Ok(Answer::Refused(refusal)) => return Err(Ending::Refused(refusal)),
             Err(_) => {}
         }
@@ -164,7 +173,12 @@ impl Connector {
             return Err(Ending::Unreachable(self.patience));
         }
         let dialing = self.dialing.get_or_insert_with(|| Dialing {
-            dial: Dial::new(self.route, self.small_datagrams, &mut self.entropy),
+            dial: Dial::new(
+                self.route,
+                self.small_datagrams,
+                self.relay_key.as_ref(),
+                &mut self.entropy,
+            ),
             began: now,
             next_at: now,
             sent: 0,

@@ -40,6 +40,8 @@ pub(crate) struct Session {
     seat: Option<Seat>,
     /// Whether the relay has answered the present link's join.
     is_welcome: bool,
+    /// Whether the request's token is one that the relay gave.
+    has_ticket: bool,
     epoch: Epoch,
     joined: Option<Joined>,
     incoming: Option<Incoming>,
@@ -100,6 +102,7 @@ impl Session {
             request,
             seat: None,
             is_welcome: false,
+            has_ticket: false,
             epoch: Epoch::default(),
             joined: None,
             incoming: None,
@@ -132,6 +135,10 @@ impl Session {
 
     pub(crate) fn seat(&self) -> Option<Seat> {
         self.seat
+    }
+
+    pub(crate) fn ticket(&self) -> Option<&str> {
+        self.request.token.as_ref().filter(|_| self.has_ticket).map(|ticket| ticket.0.as_str())
     }
 
     pub(crate) fn is_player(&self) -> bool {

@@ -46,7 +46,9 @@ impl Session {
             self.pause_request = None;
         }
         // A pause is no stall.
-        if let Some((at, Halt::Paused(..))) = self.frame_at.as_mut().zip(self.timing.clock.halt) {
+        if let Some((at, Halt::Paused(..) | Halt::Held)) =
+            self.frame_at.as_mut().zip(self.timing.clock.halt)
+        {
             *at = now;
         }
         if self.received() > before {
@@ -136,6 +138,13 @@ impl Session {
                 return Ok(wanted.map(|wanted| Notice::Want(ticket, wanted)));
             }
             ToClient::Dissent(dissent) => return Ok(Some(Notice::Dissent(dissent))),
+            ToClient::Ticket(ticket) => {
+                // It may name a newer key than the token did.
+                let key = ticket.claims().and_then(|claims| claims.relay_key());
+                self.connector.relay_key =
+                    Some(key.map_err(|_| Malformed("a ticket does not decode"))?);
+                (self.request.token, self.has_ticket) = (Some(ticket), true);
+            }
             ToClient::NoWitness => return Ok(Some(Notice::NoWitness)),
             ToClient::Cleared(frames) => return Ok(Some(Notice::Cleared(frames))),
         }

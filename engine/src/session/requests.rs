@@ -21,6 +21,7 @@ impl Session {
         match self.halt() {
             Some(Halt::Paused(by, _)) if by != seat => return Err(PauseError::PausedBy(by)),
             _ if !is_paused => {}
+            Some(Halt::Held) => return Err(PauseError::NotPlaying),
             _ if self.outage(self.now()).is_some() => return Err(PauseError::NotPlaying),
             _ if !self.has_pause_time || header.settings.pause_ms == 0 => {
                 return Err(PauseError::NoTimeLeft);

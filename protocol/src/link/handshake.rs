@@ -3,35 +3,40 @@
 //! The challenge is stateless and shorter than the hello, so a forged source address costs the
 //! relay no memory and gains its sender no amplification.
 
-use std::net::{IpAddr, SocketAddr};
-
 use snow::HandshakeState;
 
 use super::noise::Suite;
 use super::{ConnectionId, Link, Rejected};
 use crate::bytes::Reader;
-use crate::limits::{MAX_DATAGRAM, MAX_MESSAGE_TO_CLIENT, MAX_MESSAGE_TO_RELAY, SMALL_DATAGRAM};
+use crate::limits::{MAX_DATAGRAM, MAX_MESSAGE_TO_CLIENT, SMALL_DATAGRAM};
 use crate::message::Refusal;
-use crate::{Entropy, Malformed, Time};
+use crate::{Entropy, Time};
 
 /// The version of the wire protocol that this crate speaks.
 pub const PROTOCOL_VERSION: u16 = 1;
 
-const HELLO: u8 = 1;
-const CHALLENGE: u8 = 2;
-const ACCEPT: u8 = 3;
-const VERSIONS: u8 = 4;
-const MAGIC: [u8; 4] = *b"FLCK";
+pub(super) const HELLO: u8 = 1;
+pub(super) const CHALLENGE: u8 = 2;
+pub(super) const ACCEPT: u8 = 3;
+pub(super) const VERSIONS: u8 = 4;
+pub(super) const REFUSED: u8 = 5;
+/// What a refused answer's byte stands for.
+pub(super) const REFUSALS: [Refusal; 3] =
+    [Refusal::UnknownKey, Refusal::TooManyConnections, Refusal::RelayFull];
+pub(super) const MAGIC: [u8; 4] = *b"FLCK";
 
 /// The bytes of a hello that Noise authenticates as its prologue: all before the cookie.
-const PROLOGUE: usize = 19;
-const COOKIE: usize = 16;
-const KEY: usize = 32;
-const HELLO_SIZE: usize = PROLOGUE + COOKIE + KEY;
+pub(super) const PROLOGUE: usize = 19;
+pub(super) const COOKIE: usize = 16;
+pub(super) const KEY: usize = 32;
+pub(super) const HELLO_SIZE: usize = PROLOGUE + COOKIE + KEY;
+/// Added to the suite's code when the client knows the relay's key. The hello then ends with
+/// Noise's tag, and with the first bytes of that key, to say which of the relay's it is.
+pub(super) const KEYED: u8 = 0x80;
+pub(super) const HINT: usize = 4;
+pub(super) const KEYED_HELLO_SIZE: usize = HELLO_SIZE + 16 + HINT;
 /// Room for `snow` to write either Noise message.
-const NOISE_ROOM: usize = 64;
-/// A cookie is good in the period that it was made in and in the next.
-const COOKIE_PERIOD_MICROS: u64 = 10_000_000;
+pub(super) const NOISE_ROOM: usize = 64;
 
 /// A client's side of the handshake.
 pub struct Dial {
@@ -47,31 +52,39 @@ pub enum Answer {
     Challenged,
     /// The link is up.
     Accepted(Box<Link>),
-    /// It does not speak our version.
+    /// It will not shake hands. This answer is not authenticated.
     Refused(Refusal),
 }
 
 impl Dial {
     /// Begins a handshake for the room with this [`route`](super::route). `small` asks for
-    /// datagrams of at most [`SMALL_DATAGRAM`] bytes.
-    pub fn new(route: u8, small: bool, entropy: &mut Entropy) -> Self {
-        Self::with_suite(Suite::fastest_here(), route, small, entropy)
+    /// datagrams of at most [`SMALL_DATAGRAM`] bytes. With `key`, only the relay that holds its
+    /// secret can answer.
+    pub fn new(route: u8, small: bool, key: Option<&[u8; 32]>, entropy: &mut Entropy) -> Self {
+        Self::with_suite(Suite::fastest_here(), route, small, key, entropy)
     }
 
-    pub(super) fn with_suite(suite: Suite, route: u8, small: bool, entropy: &mut Entropy) -> Self {
+    pub(super) fn with_suite(
+        suite: Suite,
+        route: u8,
+        small: bool,
+        key: Option<&[u8; 32]>,
+        entropy: &mut Entropy,
+    ) -> Self {
         let max_datagram = if small { SMALL_DATAGRAM } else { MAX_DATAGRAM };
         let attempt = entropy.bytes();
         let mut hello = vec![HELLO, route];
         hello.extend(MAGIC);
         hello.extend(PROTOCOL_VERSION.to_le_bytes());
         hello.extend(attempt);
-        hello.push(suite as u8);
+        hello.push(suite as u8 | key.map_or(0, |_| KEYED));
         hello.extend((max_datagram as u16).to_le_bytes());
-        let mut noise = suite.initiator(&hello, entropy);
-        let mut key = [0; NOISE_ROOM];
-        noise.write_message(&[], &mut key).expect("the initiator speaks first");
+        let mut noise = suite.initiator(&hello, key, entropy);
+        let mut message = [0; NOISE_ROOM];
+        let size = noise.write_message(&[], &mut message).expect("the initiator speaks first");
         hello.extend([0; COOKIE]);
-        hello.extend(&key[..KEY]);
+        hello.extend(&message[..size]);
+        hello.extend(key.iter().flat_map(|key| &key[..HINT]));
         Self { noise: Some(noise), hello, attempt, max_datagram }
     }
 
@@ -102,6 +115,10 @@ impl Dial {
                 oldest: u16::from_le_bytes(reader.array()?),
                 newest: u16::from_le_bytes(reader.array()?),
             })),
+            REFUSED => {
+                let refusal = REFUSALS.into_iter().nth(reader.byte()?.into());
+                refusal.map(Answer::Refused).ok_or(Rejected::Malformed)
+            }
             _ => Err(Rejected::Malformed),
         }
     }
@@ -116,124 +133,4 @@ impl Dial {
         let link = Link::new(now, id, keys, self.max_datagram, MAX_MESSAGE_TO_CLIENT);
         Ok(Answer::Accepted(Box::new(link)))
     }
-}
-
-/// The relay's side of the handshake.
-pub struct Gate {
-    cookie_key: [u8; 32],
-    entropy: Entropy,
-}
-
-/// What to do about a hello.
-pub enum Screened {
-    /// Send this back, and remember nothing.
-    Reply(Vec<u8>),
-    /// Its sender has proved its address: [`Gate::accept`] it when there is time.
-    Proven(Hello),
-}
-
-/// A hello with a good cookie.
-#[derive(Clone)]
-pub struct Hello {
-    bytes: [u8; HELLO_SIZE],
-    attempt: [u8; 8],
-    suite: Suite,
-    max_datagram: usize,
-}
-
-impl Hello {
-    /// The same in every copy of one hello, which should all get the same answer.
-    pub fn attempt(&self) -> [u8; 8] {
-        self.attempt
-    }
-}
-
-impl Gate {
-    /// A gate with a fresh cookie key.
-    pub fn new(mut entropy: Entropy) -> Self {
-        Self { cookie_key: entropy.bytes(), entropy }
-    }
-
-    /// The cheap half: checks a datagram that is not sealed.
-    pub fn screen(
-        &self,
-        now: Time,
-        from: SocketAddr,
-        datagram: &[u8],
-    ) -> Result<Screened, Malformed> {
-        const BAD: Malformed = Malformed("not a hello");
-        let mut reader = Reader::new(datagram);
-        let [kind, route] = reader.array()?;
-        if kind != HELLO || reader.array()? != MAGIC {
-            return Err(BAD);
-        }
-        let version = u16::from_le_bytes(reader.array()?);
-        let attempt: [u8; 8] = reader.array()?;
-        let reply =
-            |kind, body: &[u8]| Screened::Reply([&[kind, route], &attempt[..], body].concat());
-        if version != PROTOCOL_VERSION {
-            return Ok(reply(VERSIONS, [PROTOCOL_VERSION.to_le_bytes(); 2].as_flattened()));
-        }
-        let bytes = datagram.try_into().map_err(|_| BAD)?;
-        let suite = Suite::from_code(reader.byte()?).ok_or(BAD)?;
-        let max_datagram = u16::from_le_bytes(reader.array()?).into();
-        if !(SMALL_DATAGRAM..=MAX_DATAGRAM).contains(&max_datagram) {
-            return Err(BAD);
-        }
-        let presented = reader.take(COOKIE)?;
-        let period = now.as_micros() / COOKIE_PERIOD_MICROS;
-        let cookie = |period| self.cookie(period, from, &datagram[..PROLOGUE]);
-        let current = cookie(period);
-        if same(presented, &current) || same(presented, &cookie(period.wrapping_sub(1))) {
-            return Ok(Screened::Proven(Hello { bytes, attempt, suite, max_datagram }));
-        }
-        Ok(reply(CHALLENGE, &current))
-    }
-
-    /// The costly half: runs Noise, and returns the link and the datagram that answers the
-    /// hello. `is_free` tells whether an id is unused.
-    pub fn accept(
-        &mut self,
-        now: Time,
-        hello: &Hello,
-        is_free: impl Fn(ConnectionId) -> bool,
-    ) -> Result<(Link, Vec<u8>), Rejected> {
-        let route = hello.bytes[super::ROUTE_OFFSET];
-        let id = loop {
-            let [a, b, c] = self.entropy.bytes();
-            let id = ConnectionId([a | 0x80, route, b, c]);
-            if is_free(id) {
-                break id;
-            }
-        };
-        let mut noise = hello.suite.responder(&hello.bytes[..PROLOGUE], &mut self.entropy);
-        let mut message = [0; NOISE_ROOM];
-        let (size, keys) = noise
-            .read_message(&hello.bytes[PROLOGUE + COOKIE..], &mut message)
-            .and_then(|_| noise.write_message(&id.0, &mut message))
-            .and_then(|size| Ok((size, noise.into_stateless_transport_mode()?)))
-            .map_err(|_| Rejected::Forged)?;
-        let link = Link::new(now, id, keys, hello.max_datagram, MAX_MESSAGE_TO_RELAY);
-        Ok((link, [&[ACCEPT, route], &hello.attempt[..], &message[..size]].concat()))
-    }
-
-    fn cookie(&self, period: u64, from: SocketAddr, prologue: &[u8]) -> [u8; COOKIE] {
-        let ip = match from.ip() {
-            IpAddr::V4(ip) => ip.to_ipv6_mapped(),
-            IpAddr::V6(ip) => ip,
-        };
-        let mut cookie = [0; COOKIE];
-        blake3::Hasher::new_keyed(&self.cookie_key)
-            .update(&period.to_le_bytes())
-            .update(&ip.octets())
-            .update(&from.port().to_le_bytes())
-            .update(prologue)
-            .finalize_xof()
-            .fill(&mut cookie);
-        cookie
-    }
-}
-
-fn same(presented: &[u8], expected: &[u8]) -> bool {
-    constant_time_eq::constant_time_eq(presented, expected)
 }

@@ -3,6 +3,7 @@
 //! A link carries live datagrams, which may be lost, beside one reliable stream of messages.
 
 mod arrivals;
+mod gate;
 mod handshake;
 mod noise;
 mod pacing;
@@ -15,7 +16,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use snow::StatelessTransportState;
 
-pub use handshake::{Answer, Dial, Gate, Hello, PROTOCOL_VERSION, Screened};
+pub use gate::{Gate, Hello, Screened};
+pub use handshake::{Answer, Dial, PROTOCOL_VERSION};
+pub use noise::public_key;
 
 use crate::limits::MAX_DATAGRAM;
 use crate::message::Close;
@@ -143,6 +146,11 @@ impl Link {
     /// left out.
     pub fn loss(&self) -> u8 {
         self.arrivals.loss()
+    }
+
+    /// The shortest round trip that the stream has seen, in milliseconds.
+    pub fn round_trip_ms(&self) -> Option<u32> {
+        self.stream.round_trip()
     }
 
     /// Authenticates a datagram and decrypts it into `plaintext`.

@@ -32,24 +32,52 @@ impl Suite {
         if aes { Self::AesGcm } else { Self::ChaChaPoly }
     }
 
-    pub(super) fn initiator(self, prologue: &[u8], entropy: &mut Entropy) -> HandshakeState {
-        self.builder(prologue, entropy).build_initiator().expect("the suite is compiled in")
+    /// With the relay's public key the pattern is NK, and without it NN.
+    pub(super) fn initiator(
+        self,
+        prologue: &[u8],
+        key: Option<&[u8; 32]>,
+        entropy: &mut Entropy,
+    ) -> HandshakeState {
+        let mut builder = self.builder(prologue, key.is_some(), entropy);
+        if let Some(key) = key {
+            builder = builder.remote_public_key(key).expect("the key is set once");
+        }
+        builder.build_initiator().expect("the suite is compiled in")
     }
 
-    pub(super) fn responder(self, prologue: &[u8], entropy: &mut Entropy) -> HandshakeState {
-        self.builder(prologue, entropy).build_responder().expect("the suite is compiled in")
+    pub(super) fn responder(
+        self,
+        prologue: &[u8],
+        secret: Option<&[u8; 32]>,
+        entropy: &mut Entropy,
+    ) -> HandshakeState {
+        let mut builder = self.builder(prologue, secret.is_some(), entropy);
+        if let Some(secret) = secret {
+            builder = builder.local_private_key(secret).expect("the key is set once");
+        }
+        builder.build_responder().expect("the suite is compiled in")
     }
 
-    fn builder<'a>(self, prologue: &'a [u8], entropy: &mut Entropy) -> Builder<'a> {
-        let name = match self {
-            Self::ChaChaPoly => "Noise_NN_25519_ChaChaPoly_SHA256",
-            Self::AesGcm => "Noise_NN_25519_AESGCM_SHA256",
+    fn builder<'a>(self, prologue: &'a [u8], is_keyed: bool, entropy: &mut Entropy) -> Builder<'a> {
+        let pattern = if is_keyed { "NK" } else { "NN" };
+        let cipher = match self {
+            Self::ChaChaPoly => "ChaChaPoly",
+            Self::AesGcm => "AESGCM",
         };
+        let name = format!("Noise_{pattern}_25519_{cipher}_SHA256");
         let resolver = Box::new(Resolver(Mutex::new(entropy.fork())));
         Builder::with_resolver(name.parse().expect("the name is valid"), resolver)
             .prologue(prologue)
             .expect("the prologue is set once")
     }
+}
+
+/// The X25519 public key of a relay's secret one.
+pub fn public_key(secret: &[u8; 32]) -> [u8; 32] {
+    let mut pair = DefaultResolver.resolve_dh(&DHChoice::Curve25519).expect("it is compiled in");
+    pair.set(secret);
+    pair.pubkey().try_into().expect("an X25519 key has 32 bytes")
 }
 
 struct Resolver(Mutex<Entropy>);

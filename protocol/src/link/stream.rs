@@ -149,6 +149,10 @@ impl Stream {
         self.kcp.update(now).expect("the output never fails");
     }
 
+    pub(super) fn round_trip(&self) -> Option<u32> {
+        self.pacing.round_trip()
+    }
+
     pub(super) fn wants_bulk(&self) -> bool {
         self.kcp.wait_snd() <= self.pacing.window() as usize
     }

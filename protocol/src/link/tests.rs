@@ -17,7 +17,8 @@ const CLIENT_SEED: [u8; 32] = [1; 32];
 /// Each datagram of a short conversation, checked by the end that receives it.
 fn conversation(suite: Suite) -> Vec<(&'static str, Vec<u8>)> {
     let (now, address) = (Time::ZERO, ([192, 0, 2, 1], 5000).into());
-    let mut dial = Dial::with_suite(suite, route("den"), false, &mut Entropy::new(CLIENT_SEED));
+    let mut dial =
+        Dial::with_suite(suite, route("den"), false, None, &mut Entropy::new(CLIENT_SEED));
     let mut gate = Gate::new(Entropy::new([2; 32]));
     let Ok(Screened::Reply(challenge)) = gate.screen(now, address, dial.hello()) else {
         panic!("no challenge");
@@ -26,7 +27,7 @@ fn conversation(suite: Suite) -> Vec<(&'static str, Vec<u8>)> {
     let Ok(Screened::Proven(hello)) = gate.screen(now, address, dial.hello()) else {
         panic!("the cookie was not taken");
     };
-    let (mut relay, accept) = gate.accept(now, &hello, |_| true).unwrap();
+    let (mut relay, accept) = gate.accept(now, &hello, None, |_| true).unwrap();
     let Ok(Answer::Accepted(mut client)) = dial.handle(now, &accept) else { panic!("no link") };
 
     let (mut up, mut down, mut plaintext) = (Vec::new(), Vec::new(), [0; MAX_DATAGRAM]);

@@ -121,6 +121,12 @@ pub enum Memo {
     Unpaused(Seat, u32),
     /// Whether a player is now party to a difference that the voting rule could not settle.
     Disputing(Seat, bool),
+    /// The operator put this name out of the match.
+    Kicked(String),
+    /// Whether the operator now keeps this name from sending side messages.
+    Muted(String, bool),
+    /// Whether the operator now holds the match still.
+    Held(bool),
 }
 
 /// How a match ended.
@@ -153,6 +159,8 @@ pub enum EndReason {
     HostLeft,
     /// The game finished, and a referee reported the result.
     Refereed,
+    /// The operator ended it.
+    Stopped,
 }
 
 impl fmt::Display for EndReason {
@@ -166,6 +174,7 @@ impl fmt::Display for EndReason {
             Self::StorageFailed => "the relay could not write its log",
             Self::HostLeft => "the host left",
             Self::Refereed => "a referee reported the outcome",
+            Self::Stopped => "the operator ended it",
         })
     }
 }

@@ -64,6 +64,7 @@ fn read(number: FrameNumber, seats: u8, bytes: &[u8]) -> Result<Vec<(Seat, Happe
                 Happening::Input(held[seat.index()].clone())
             }
             Entry::Command(command) => Happening::Command(command.sight, command.payload.into()),
+            Entry::System(payload) => Happening::Command(Default::default(), payload.into()),
         };
         Ok((seat, happening))
     });

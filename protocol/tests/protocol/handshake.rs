@@ -16,7 +16,7 @@ use crate::network::{ROUTE, address, at, connect, entropy, reply, seal, until_ac
 use crate::strategies::{bytes, damage, seeded};
 
 fn strangers() -> (Dial, Gate) {
-    (Dial::new(ROUTE, false, &mut entropy(1)), Gate::new(entropy(2)))
+    (Dial::new(ROUTE, false, None, &mut entropy(1)), Gate::new(entropy(2)))
 }
 
 /// A hello that holds the cookie given at `now`.
@@ -162,7 +162,7 @@ fn an_id_that_is_in_use_is_not_given_out() {
         offered.borrow_mut().push(id);
         offered.borrow().len() == 3
     };
-    let (link, _) = gate.accept(at(0), &hello, third_is_free).unwrap();
+    let (link, _) = gate.accept(at(0), &hello, None, third_is_free).unwrap();
     assert_eq!(offered.borrow().iter().position(|&id| id == link.id()), Some(2));
 }
 
@@ -181,4 +181,27 @@ proptest! {
             prop_assert!(!matches!(dial.handle(at(0), &bytes), Ok(Answer::Accepted(_))));
         }
     }
+}
+
+#[test]
+fn only_the_holder_of_the_key_that_a_dial_names_can_answer_it() {
+    let (secret, other) = ([5; 32], [6; 32]);
+    let key = link::public_key(&secret);
+    let mut dial = Dial::new(ROUTE, false, Some(&key), &mut entropy(1));
+    let mut gate = Gate::new(entropy(2));
+    assert!(dial.handle(at(0), &reply(&gate, at(0), dial.hello())).is_ok());
+    let Ok(Screened::Proven(hello)) = gate.screen(at(0), address(), dial.hello()) else { panic!() };
+    assert_eq!((dial.hello().len(), hello.key_hint()), (87, key.first_chunk().copied()));
+
+    assert_eq!(gate.accept(at(0), &hello, Some(&other), |_| true).err(), Some(Rejected::Forged));
+    // One who has no key can still answer, as for a client that named none.
+    let (_, posing) = gate.accept(at(0), &hello, None, |_| true).unwrap();
+    assert_eq!(dial.handle(at(0), &posing).err(), Some(Rejected::Forged));
+    for refusal in [Refusal::UnknownKey, Refusal::TooManyConnections, Refusal::RelayFull] {
+        assert!(
+            matches!(dial.handle(at(0), &hello.refuse(&refusal)), Ok(Answer::Refused(it)) if it == refusal)
+        );
+    }
+    let (_, accept) = gate.accept(at(0), &hello, Some(&secret), |_| true).unwrap();
+    assert!(matches!(dial.handle(at(0), &accept), Ok(Answer::Accepted(_))));
 }

@@ -46,13 +46,13 @@ pub(crate) fn until_accept(dial: &mut Dial, gate: &mut Gate) -> (Link, Vec<u8>) 
     let Ok(Screened::Proven(hello)) = gate.screen(Time::ZERO, address(), dial.hello()) else {
         panic!("the cookie was not taken");
     };
-    gate.accept(Time::ZERO, &hello, |_| true).unwrap()
+    gate.accept(Time::ZERO, &hello, None, |_| true).unwrap()
 }
 
 /// A client's link and the relay's.
 pub(crate) fn connect(seed: u8, small: bool) -> (Link, Link) {
     let mut entropy = entropy(seed);
-    let mut dial = Dial::new(ROUTE, small, &mut entropy);
+    let mut dial = Dial::new(ROUTE, small, None, &mut entropy);
     let (relay, accept) = until_accept(&mut dial, &mut Gate::new(entropy));
     let Ok(Answer::Accepted(client)) = dial.handle(Time::ZERO, &accept) else {
         panic!("the accept was not taken");

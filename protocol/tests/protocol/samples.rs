@@ -7,6 +7,7 @@ use framelock_protocol::message::{
     Audience, Close, Refusal, SideMessage, StateHash, ToClient, ToRelay,
 };
 use framelock_protocol::snapshot::{Found, Label, Purpose, Trust, Wanted};
+use framelock_protocol::token::Token;
 use framelock_protocol::{
     FrameNumber, Hash, Header, InputBytes, MatchId, Origin, Outcome, Pausers, Player, RoomSettings,
     Seat, Sight, ViewTime,
@@ -84,6 +85,7 @@ pub(crate) fn join() -> JoinRequest {
         }),
         pace: Some(pace()),
         partial: None,
+        token: None,
     }
 }
 
@@ -117,13 +119,16 @@ pub(crate) fn memos() -> Vec<Memo> {
         Memo::Paused(Seat(1)),
         Memo::Unpaused(Seat(1), 100),
         Memo::Disputing(Seat(1), true),
+        Memo::Kicked("bo".into()),
+        Memo::Muted("bo".into(), true),
+        Memo::Held(true),
     ]
 }
 
 pub(crate) fn to_relay() -> Vec<ToRelay> {
     vec![
         ToRelay::Join(join().into()),
-        ToRelay::Fetch { room: "den".into(), match_id: None, from: 70_000 },
+        ToRelay::Fetch { room: "den".into(), match_id: None, from: 70_000, token: None },
         ToRelay::Ready,
         ToRelay::Command { number: 5, frame: FrameNumber(300), sight: sight(), payload: vec![42] },
         ToRelay::Hash(state(60)),
@@ -172,6 +177,7 @@ pub(crate) fn to_client() -> Vec<ToClient> {
         }),
         ToClient::NoWitness,
         ToClient::Cleared(FrameNumber(120)),
+        ToClient::Ticket(Token("a.b.c".into())),
     ]
 }
 
@@ -203,12 +209,34 @@ pub(crate) fn refusals() -> Vec<Refusal> {
         Refusal::NoMoreReferees,
         Refusal::Delayed,
         Refusal::NoOrigin,
+        Refusal::TokenRequired,
+        Refusal::UnknownKey,
+        Refusal::BadSignature,
+        Refusal::TokenExpired,
+        Refusal::TokenNotYetValid,
+        Refusal::OtherRoom("den".into()),
+        Refusal::OtherRole,
+        Refusal::OtherMatch,
+        Refusal::Kicked,
+        Refusal::TooManyConnections,
+        Refusal::TooManyRooms,
+        Refusal::Draining,
     ]
 }
 
 pub(crate) fn end_reasons() -> Vec<EndReason> {
     use EndReason::*;
-    vec![Agreed, Disputed, EveryoneLeft, Abandoned, TimeLimit, StorageFailed, HostLeft, Refereed]
+    vec![
+        Agreed,
+        Disputed,
+        EveryoneLeft,
+        Abandoned,
+        TimeLimit,
+        StorageFailed,
+        HostLeft,
+        Refereed,
+        Stopped,
+    ]
 }
 
 /// A whole match of three frames.

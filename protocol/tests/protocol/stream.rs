@@ -127,7 +127,7 @@ fn heavy_loss_on_a_long_path_is_not_called_stalled() {
         download(&mut network, 8);
         network.has_stalled()
     };
-    assert_eq!((0..100).filter(has_stalled).collect::<Vec<_>>(), []);
+    assert_eq!((0..100).filter(has_stalled).collect::<Vec<_>>(), [0_u8; 0]);
 }
 
 #[test]

@@ -28,7 +28,7 @@ fn frames_datagrams_and_messages_have_the_bytes_that_the_manual_shows() {
         variants("Close", samples::closes()),
         variants("Refusal", samples::refusals()),
         variants("EndReason", samples::end_reasons()),
-        variants("Halt", vec![Halt::Paused(Seat(1), 30_000), Halt::Awaiting(Seat(1))]),
+        variants("Halt", vec![Halt::Paused(Seat(1), 30_000), Halt::Awaiting(Seat(1)), Halt::Held]),
         variants("Audience", vec![Audience::All, Audience::Team, Audience::Seat(Seat(1))]),
         variants("Pausers", vec![Pausers::Nobody, Pausers::Anyone, Pausers::Only(Seat(1))]),
         variants("Voting", vec![Voting::Majority, Voting::Teams, Voting::Referee]),
@@ -84,6 +84,7 @@ fn frame() -> Vec<u8> {
     frame.join(Seat(1), &samples::player("bo"));
     frame.presence(Seat(1), Presence::Live);
     frame.input(Seat(1), &input(&[]), &input(&[1, 2, 3]));
+    frame.system(b"go");
     bytes
 }
 

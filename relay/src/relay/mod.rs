@@ -1,5 +1,8 @@
 //! One worker's rooms: which datagram and which timer belongs to which.
 
+#[cfg(feature = "http")]
+mod admin;
+mod entry;
 mod output;
 
 use std::cmp::Reverse;
@@ -8,17 +11,17 @@ use std::io;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use framelock_protocol::join::{JoinRequest, Role};
-use framelock_protocol::link::{self, ConnectionId, Gate};
-use framelock_protocol::message::{Close, Refusal};
+use framelock_protocol::link::{ConnectionId, Gate};
 use framelock_protocol::{Entropy, MatchId, Time};
 use slotmap::{DefaultKey as RoomKey, SlotMap};
 
+use crate::census::Permit;
 use crate::context::Context;
 use crate::lobby::Lobby;
-use crate::peer::Peer;
 use crate::room::{Place, Room};
 use crate::{Config, Counters, LogFile, Store};
+#[cfg(feature = "http")]
+pub(crate) use admin::Gauges;
 use output::Writes;
 
 /// A relay's logic, to be driven by a socket loop or by a test.
@@ -41,12 +44,15 @@ pub struct Relay {
     /// Empty between calls, and kept for its memory.
     writes: Writes,
     has_had_a_room: bool,
+    #[cfg(feature = "http")]
+    pub(crate) ended: admin::Ended,
 }
 
 struct Timed {
     room: Room,
     wake_at: Time,
     is_unwritten: bool,
+    _permit: Permit,
 }
 
 impl Relay {
@@ -72,6 +78,8 @@ impl Relay {
             unwritten: Vec::new(),
             writes: Writes::default(),
             has_had_a_room: false,
+            #[cfg(feature = "http")]
+            ended: admin::Ended::default(),
         }
     }
 
@@ -83,7 +91,7 @@ impl Relay {
         if self.by_match.contains_key(&room.match_id()) {
             return Err(io::Error::other("another file holds the same match"));
         }
-        let key = self.insert(room);
+        let key = self.insert(room, self.cx.census.readmit_room());
         self.tidy(key);
         Ok(())
     }
@@ -91,6 +99,8 @@ impl Relay {
     /// Takes in a datagram. A bad one is counted and dropped.
     pub fn handle(&mut self, now: Time, from: SocketAddr, datagram: &[u8]) {
         self.cx.now = now;
+        self.cx.counters.datagrams_in += 1;
+        self.cx.counters.bytes_in += datagram.len() as u64;
         let Some(id) = ConnectionId::of(datagram) else {
             return self.lobby.handle_unsealed(&mut self.cx, from, datagram);
         };
@@ -143,6 +153,25 @@ impl Relay {
         self.rooms.len()
     }
 
+    /// Changes the keys. Connections stay as they are, and each is given a ticket for the newest.
+    #[cfg(feature = "keys")]
+    pub fn set_keys(&mut self, keys: crate::Keys) {
+        self.cx.authority = Some(std::sync::Arc::new(keys));
+        self.cx.key_generation += 1;
+    }
+
+    /// From now on it refuses new rooms. Returns how many matches still have a player connected.
+    pub fn drain(&mut self) -> usize {
+        self.cx.is_draining = true;
+        self.rooms.values().filter(|timed| timed.room.is_in_use()).count()
+    }
+
+    /// Makes its limits count together with another worker's.
+    #[cfg(feature = "server")]
+    pub(crate) fn share(&mut self, census: crate::census::Census) {
+        self.cx.census = census;
+    }
+
     #[cfg(feature = "server")]
     pub(crate) fn has_host(&self) -> bool {
         self.cx.config.host.is_some()
@@ -162,68 +191,13 @@ impl Relay {
         self.rooms.values().all(|timed| timed.room.is_sealed())
     }
 
-    fn join(&mut self, peer: Peer, request: JoinRequest) {
-        let id = peer.link.id();
-        let key = match self.find_room(id, &request) {
-            Ok(key) => key,
-            Err(reason) => return self.refuse(peer, reason),
-        };
-        let room = &mut self.rooms[key].room;
-        match room.choose_place(&self.cx, &request, peer.serial) {
-            Ok(place) => {
-                self.places.insert(id, (key, place));
-                room.admit(&mut self.cx, place, peer, request);
-            }
-            Err(reason) => self.refuse(peer, reason),
-        }
-        self.tidy(key);
-    }
-
-    fn refuse(&mut self, peer: Peer, reason: Close) {
-        tracing::info!(address = %peer.address(), ?reason, "refused a join");
-        self.lobby.dismiss(&mut self.cx, peer, reason);
-    }
-
-    fn find_room(&mut self, id: ConnectionId, request: &JoinRequest) -> Result<RoomKey, Close> {
-        let invalid = |cause: String| Close::Refused(Refusal::Invalid(cause));
-        let no_match = Close::Refused(Refusal::NoSuchMatch);
-        request.check().map_err(|cause| invalid(cause.to_string()))?;
-        // Otherwise two workers could each hold a room of this name.
-        if id.route() != link::route(&request.room) {
-            return Err(invalid("the handshake's route is not the room's".into()));
-        }
-        if let Some(resume) = request.resume {
-            return self.by_match.get(&resume.match_id).copied().ok_or(no_match);
-        }
-        if let Some(&key) = self.by_name.get(&request.room) {
-            return Ok(key);
-        }
-        if request.role == Role::Spectator {
-            return Err(Close::Refused(Refusal::NoSuchRoom));
-        }
-        if let Some((room, host)) = &self.cx.config.host {
-            if *room != request.room || self.has_had_a_room || self.cx.has_host_left {
-                return Err(no_match);
-            }
-            // A guest who is quicker than the host tries again.
-            if *host != request.player.name {
-                return Err(Close::TimedOut);
-            }
-        }
-        if self.rooms.len() >= self.cx.config.max_rooms {
-            return Err(Close::Refused(Refusal::RelayFull));
-        }
-        self.has_had_a_room = true;
-        let room = Room::new(&mut self.cx, request);
-        Ok(self.insert(room))
-    }
-
     /// Of two unfinished matches in one room, the later gets its name.
-    fn insert(&mut self, room: Room) -> RoomKey {
+    fn insert(&mut self, room: Room, _permit: Permit) -> RoomKey {
         let (name, match_id) = (room.name().to_owned(), room.match_id());
         let is_latest = !room.has_ended()
             && self.by_name.get(&name).is_none_or(|&it| self.rooms[it].room.match_id() < match_id);
-        let key = self.rooms.insert(Timed { room, wake_at: Time::NEVER, is_unwritten: false });
+        let key =
+            self.rooms.insert(Timed { room, wake_at: Time::NEVER, is_unwritten: false, _permit });
         if is_latest {
             self.by_name.insert(name, key);
         }
@@ -237,7 +211,7 @@ impl Relay {
             self.places.remove(&peer.link.id());
             self.lobby.dismiss(&mut self.cx, peer, reason);
         }
-        let Timed { room, wake_at, is_unwritten } = &mut self.rooms[key];
+        let Timed { room, wake_at, is_unwritten, .. } = &mut self.rooms[key];
         if room.wants_write(self.cx.now) && !std::mem::replace(is_unwritten, true) {
             self.unwritten.push(key);
         }

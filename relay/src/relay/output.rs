@@ -52,6 +52,8 @@ impl Relay {
                 room.finish_write(self.cx.now, write);
                 // Its end record may be all that it was waiting for.
                 if room.is_sealed() {
+                    #[cfg(feature = "http")]
+                    self.ended.note(room);
                     room.advance(&mut self.cx);
                 }
                 self.tidy(key);
@@ -66,6 +68,9 @@ impl Relay {
         send: impl FnOnce(&mut dyn Iterator<Item = (SocketAddr, &[u8])>) -> R,
     ) -> R {
         let result = send(&mut self.cx.outbox.iter());
+        let (datagrams, bytes) = self.cx.outbox.size();
+        self.cx.counters.datagrams_out += datagrams;
+        self.cx.counters.bytes_out += bytes;
         self.cx.outbox.clear();
         result
     }

@@ -96,6 +96,7 @@ impl Collector {
         let Some(member) = members.get(donor) else { return };
         self.ticket = self.ticket.wrapping_add(1);
         member.tell(&ToClient::Want(self.ticket, Some(wanted)));
+        member.expect_snapshot(true);
         // A piece counts only once it is whole, so the time for one is given ahead.
         let (serial, until) = (member.serial, now + GRACE + self.time_for(MAX_MESSAGE_TO_RELAY));
         self.upload = Some(Upload { donor, serial, aim, until, offered: None, bytes: Vec::new() });
@@ -150,7 +151,7 @@ impl Collector {
         upload.bytes.extend_from_slice(piece);
         match checked {
             Ok(false) => None,
-            Ok(true) => self.upload.take().map(|Upload { donor, aim, bytes, .. }| Collected {
+            Ok(true) => self.cancel(members).map(|Upload { donor, aim, bytes, .. }| Collected {
                 donor,
                 aim,
                 snapshot: Some((found, bytes)),
@@ -191,6 +192,7 @@ impl Collector {
         let upload = self.upload.take()?;
         if let Some(member) = members.get(upload.donor) {
             member.tell(&ToClient::Want(self.ticket, None));
+            member.expect_snapshot(false);
         }
         Some(upload)
     }

@@ -35,6 +35,8 @@ pub(super) struct Connection {
     pub(super) has_origin: bool,
     /// Whether it came with frames that the log has lost.
     pub(super) was_forked: bool,
+    /// That of the keys with which its ticket was made; 0 if it has none.
+    pub(super) key_generation: u32,
     knows_the_end: bool,
     /// Whether it says that it has commands which no frame has shown it yet.
     has_commands: bool,
@@ -58,6 +60,7 @@ impl Connection {
             is_suspended: false,
             has_origin: false,
             was_forked: false,
+            key_generation: 0,
             knows_the_end: false,
             has_commands: false,
             uplink_at: now,

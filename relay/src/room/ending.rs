@@ -9,7 +9,8 @@ use framelock_protocol::{FrameNumber, Time, Voting};
 
 use super::Room;
 use super::member::{Member, Members};
-use super::play::{Play, Stage};
+use super::play::Play;
+use super::stage::Stage;
 use crate::context::Context;
 
 /// How long the end record waits for the players' last hashes, and for the report of a desync
@@ -48,10 +49,15 @@ impl Play {
             return true;
         }
         let Some(reason) = self.reason_to_end(cx, members) else { return false };
+        self.close(cx, members, reason);
+        true
+    }
+
+    /// There will be no more frames.
+    pub(super) fn close(&mut self, cx: &Context, members: &Members, reason: EndReason) {
         self.stage = Stage::Closing(reason, cx.now);
         let roll = members.roll(|member| member.connection.as_ref().map(|_| None));
         self.ballots.open(cx.now, self.journal.end(), roll);
-        true
     }
 
     fn reason_to_end(&self, cx: &Context, members: &Members) -> Option<EndReason> {

@@ -52,7 +52,7 @@ pub(super) struct Member {
     /// Without a reason or a connection, it is expected back after a restart of the relay.
     pub(super) left: Option<LeaveReason>,
     pub(super) has_loaded: bool,
-    /// Whether it said goodbye, and so wants no more frames.
+    /// Whether it said goodbye or was kicked, and so wants no more frames.
     pub(super) is_done: bool,
     /// The latest state that it reported.
     pub(super) reached: FrameNumber,
@@ -79,8 +79,15 @@ impl Member {
         }
     }
 
+    /// Whether it is gone for good, on purpose or by a kick.
     pub(super) fn has_quit(&self) -> bool {
-        self.left == Some(LeaveReason::Quit)
+        self.left == Some(LeaveReason::Quit) || self.is_done
+    }
+
+    /// For a kick. What it reported no longer counts.
+    pub(super) fn expel(&mut self) {
+        (self.left, self.is_done, self.result) = (Some(LeaveReason::Removed), true, None);
+        (self.reached, self.standing.is_disputing) = (FrameNumber(0), false);
     }
 
     pub(super) fn is_playing(&self) -> bool {
@@ -99,6 +106,10 @@ impl Member {
             (Some(connection), None) => connection.presence(cx),
             (None, None) => Presence::Silent,
         }
+    }
+
+    pub(super) fn expect_snapshot(&mut self, is_expected: bool) {
+        self.connection.iter_mut().for_each(|it| it.peer.meter.expect_snapshot(is_expected));
     }
 
     /// It is lost if there is no connection.

@@ -5,44 +5,55 @@ mod barrier;
 mod cases;
 mod collector;
 mod connection;
+#[cfg(feature = "http")]
+mod description;
 mod ending;
 mod epochs;
 mod feed;
 mod gallery;
+mod gathering;
 mod inbound;
 mod journal;
 mod member;
+#[cfg(feature = "http")]
+mod operator;
 mod pauses;
 mod play;
 mod recent;
 mod reopen;
 mod rulings;
+mod sanctions;
 mod schedule;
 mod seating;
 mod sequencer;
 mod shelf;
 mod side;
 mod snapshots;
+mod stage;
 mod standing;
+mod system;
+mod tickets;
 mod voting;
 
 use std::time::Duration;
 
 use framelock_protocol::frame::LeaveReason;
 use framelock_protocol::join::JoinRequest;
-use framelock_protocol::message::{Close, Refusal, ToClient};
+use framelock_protocol::message::{Close, Refusal};
 use framelock_protocol::{Allowance, Header, MatchId, Time};
 use tracing::Span;
 
 pub(crate) use ending::LINGER;
 pub(crate) use journal::Write;
 pub(crate) use member::Place;
+#[cfg(feature = "http")]
+pub(crate) use operator::{Booking, Order, OrderError};
 
 use crate::context::Context;
 use connection::{Connection, HEARTBEAT};
-use journal::Journal;
 use member::Members;
-use play::{Past, Play};
+use play::Play;
+use sanctions::Sanctions;
 
 /// How often a room wakes between frames while a stream is busy. At 60 Hz the frames suffice.
 const BUSY_INTERVAL: Duration = Duration::from_millis(20);
@@ -50,10 +61,15 @@ const BUSY_INTERVAL: Duration = Duration::from_millis(20);
 const CROWD_INTERVAL: Duration = Duration::from_millis(2);
 
 pub(crate) struct Room {
-    /// Its `players` are final once the match begins.
+    /// Until the match begins, its `players` are those for whom the backend reserved a seat.
     header: Header,
     /// For a match with an origin: who had each seat there.
     former_names: Vec<Option<String>>,
+    /// Whether the header names the assets. A backend may leave that to the first client.
+    knows_assets: bool,
+    /// For a room that the backend created: until when it waits for its first player.
+    booked_until: Option<Time>,
+    sanctions: Sanctions,
     side_allowances: Vec<Allowance>,
     members: Members,
     /// `None` while the seats fill.
@@ -88,6 +104,9 @@ impl Room {
         Self {
             span: tracing::info_span!("room", name = ?header.room, match_id = %header.match_id),
             former_names: Vec::new(),
+            knows_assets: true,
+            booked_until: None,
+            sanctions: Sanctions::default(),
             side_allowances: vec![side::allowance(); header.players.len()],
             header,
             members,
@@ -114,6 +133,11 @@ impl Room {
     /// Whether its name is free for a new match.
     pub(crate) fn has_ended(&self) -> bool {
         self.deadline.is_none() || self.play.as_ref().and_then(Play::end_reason).is_some()
+    }
+
+    /// Whether a player is connected, and its log is not yet complete.
+    pub(crate) fn is_in_use(&self) -> bool {
+        !self.is_sealed() && self.members.iter().any(|member| member.connection.is_some())
     }
 
     /// Whether its log shows more than its spectators may see.
@@ -145,20 +169,8 @@ impl Room {
     pub(crate) fn advance(&mut self, cx: &mut Context) {
         let _entered = self.span.clone().entered();
         self.drop_failures(cx);
-        let taken = self.members.iter().count();
-        if self.play.is_none() && cx.has_host_left {
-            self.turn_away(cx, &Close::Refused(Refusal::NoSuchMatch));
-        } else if self.play.is_none()
-            && self.header.origin.is_some()
-            && self.members.origin_holders().next().is_none()
-            && cx.config.host.is_none()
-        {
-            self.turn_away(cx, &Close::Refused(Refusal::NoOrigin));
-        } else if self.play.is_none()
-            && taken > 0
-            && (taken == self.members.seats.len() || cx.now >= self.gather_until)
-        {
-            self.begin(cx);
+        if self.play.is_none() {
+            self.gather(cx);
         }
         if let Some(play) = &mut self.play {
             play.advance(cx, &mut self.members);
@@ -166,6 +178,7 @@ impl Room {
         self.judge(cx);
         self.seal_if_due(cx);
         self.serve_snapshots(cx);
+        self.hand_out_tickets(cx);
 
         // The players' frames leave first, and every client's before anyone's catch-up.
         for (place, connection) in self.members.connections() {
@@ -177,7 +190,7 @@ impl Room {
 
         let spent = match &self.play {
             Some(play) => play.is_spent(cx, &self.members).then_some(Close::TimedOut),
-            None if self.members.voters().next().is_none() => {
+            None if self.members.voters().next().is_none() && self.booked_until.is_none() => {
                 Some(Close::Refused(Refusal::NoSuchRoom))
             }
             None => None,
@@ -213,27 +226,9 @@ impl Room {
         }
     }
 
-    /// Fixes the header, starts the log, and tells the players to load.
-    fn begin(&mut self, cx: &mut Context) {
-        self.header.started_unix_ms = cx.unix_ms();
-        self.header.players =
-            self.members.seats.iter().map(|it| Some(it.as_ref()?.player.clone())).collect();
-        match Journal::create(cx, &self.header) {
-            Ok(journal) => {
-                tracing::info!(game = ?self.header.game, "the match is loading");
-                self.play = Some(Play::new(cx, &self.header, journal, Past::new(&self.header)));
-                let header = ToClient::Header(self.header.clone().into());
-                self.members.everyone().for_each(|(_, member)| member.tell(&header));
-            }
-            Err(error) => {
-                tracing::error!(%error, "cannot create the match's file");
-                self.turn_away(cx, &Close::Refused(Refusal::Storage));
-            }
-        }
-    }
-
     /// Empties a room that has no more use.
     fn turn_away(&mut self, cx: &mut Context, reason: &Close) {
+        self.booked_until = None;
         for place in self.members.places() {
             self.disconnect(cx, place, reason.clone());
             *self.members.slot(place) = None;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use framelock_protocol::frame::{LeaveReason, Presence};
 use framelock_protocol::live::Halt;
-use framelock_protocol::log::{EndReason, Memo, Record};
+use framelock_protocol::log::{Memo, Record};
 use framelock_protocol::{FrameNumber, Header, Seat, TickRate, Time};
 
 use super::ballots::Ballots;
@@ -13,20 +13,17 @@ use super::collector::Collector;
 use super::epochs::Epochs;
 use super::gallery::{Gallery, Outlook, Pulse};
 use super::journal::Journal;
-use super::member::{Member, Members, Place};
-use super::pauses::{Pause, Pauses};
+use super::member::{Members, Place};
+use super::pauses::Pauses;
 use super::schedule::Schedule;
 use super::sequencer::Sequencer;
 use super::shelf::Shelf;
+use super::stage::Stage;
 use super::voting::Rule;
 use crate::context::Context;
 
 /// The least notice of the first frame, so that every client knows the instant beforehand.
 const START_NOTICE: Duration = Duration::from_millis(250);
-/// After a restart, how long the first player who is back waits for the rest. They dial 250 ms
-/// apart at most, and the notice covers the remainder.
-const RALLY_TIME: Duration = Duration::from_millis(150);
-const RESUME_NOTICE: Duration = Duration::from_millis(100);
 /// How far a spectator's hash may be behind what it could see, and still be checked.
 const SPECTATOR_LAG: Duration = Duration::from_secs(8);
 
@@ -47,30 +44,16 @@ pub(super) struct Play {
     pub(super) active_at: Time,
     pub(super) rate: TickRate,
     pub(super) stage: Stage,
+    /// Whether the operator wants it to stand still.
+    pub(super) is_held: bool,
     pub(super) spectator_delay: Duration,
     gallery: Option<Gallery>,
     /// The closed frames whose time to be sent has come.
     published: FrameNumber,
     send_interval: u32,
-    countdown: Duration,
+    pub(super) countdown: Duration,
     /// The schedule that the clients were last told of.
     announced: Option<Schedule>,
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Stage {
-    /// Waiting for the players to load, until then at the latest.
-    Loading(Time),
-    Ticking(Schedule),
-    Paused(Pause),
-    /// Nobody is connected, or nobody who has caught up.
-    Idle,
-    /// Someone has caught up. Those who are expected back have until then.
-    Rallying(Time),
-    /// No more frames since then. The end record waits for the last hashes.
-    Closing(EndReason, Time),
-    /// The log has been complete since then.
-    Over(EndReason, Time),
 }
 
 /// What a match's log adds up to, beside its members. A new match's is empty.
@@ -114,6 +97,7 @@ impl Play {
             active_at: cx.now,
             rate,
             stage: Stage::Loading(cx.now + cx.config.ready_timeout),
+            is_held: false,
             spectator_delay: settings.spectator_delay(),
             gallery: Gallery::new(header),
             published: journal.frames(),
@@ -163,6 +147,7 @@ impl Play {
     fn halt(&self, now: Time) -> Option<Halt> {
         match self.stage {
             Stage::Paused(pause) => Some(pause.halt(now)),
+            Stage::Held => Some(Halt::Held),
             _ => self.barrier.halt(now),
         }
     }
@@ -185,6 +170,7 @@ impl Play {
 
     /// Closes the frames that are due, and moves to the next stage if it is time.
     pub(super) fn advance(&mut self, cx: &mut Context, members: &mut Members) {
+        let (due, before) = (self.next_closing(), self.journal.frames());
         if let Stage::Ticking(schedule) = &mut self.stage
             && schedule.slip(cx.now, self.journal.frames())
             && self.barrier.awaited().is_none()
@@ -199,6 +185,9 @@ impl Play {
             self.close_frame(cx, members);
         }
         let (schedule, closed) = (self.schedule(), self.journal.frames());
+        if closed > before && due <= cx.now {
+            cx.counters.time_frame(cx.now.since(due));
+        }
         if schedule.is_none() {
             self.barrier.stop_waiting();
         }
@@ -217,58 +206,6 @@ impl Play {
         if let Some(gallery) = &mut self.gallery {
             gallery.advance(cx.now, &mut self.journal, pulse, members.is_watched());
         }
-    }
-
-    fn change_stage(&mut self, cx: &Context, members: &mut Members) {
-        if self.end_if_due(cx, members) {
-            return;
-        }
-        let (rate, next) = (self.rate, self.journal.frames());
-        let start = |at| Stage::Ticking(Schedule::new(rate, next, at));
-        let any = |is_so: &dyn Fn(&Member) -> bool| members.iter().any(is_so);
-        let is_expected = |it: &Member| it.left.is_none() && it.presence(cx) != Presence::Live;
-        self.stage = match self.stage {
-            // The time for loading begins when there is something to load.
-            Stage::Loading(_) if self.shelf.lacks_origin() => match members.origin_holders().next()
-            {
-                Some(_) => Stage::Loading(cx.now + cx.config.ready_timeout),
-                None => return,
-            },
-            Stage::Loading(until)
-                if any(&|member| member.is_playing() && member.has_loaded)
-                    && (cx.now >= until
-                        || !any(&|member| !member.has_loaded && !member.has_quit())) =>
-            {
-                start(cx.now + self.countdown)
-            }
-            Stage::Idle if !any(&|member| member.presence(cx) == Presence::Live) => return,
-            Stage::Idle if any(&is_expected) => Stage::Rallying(cx.now + RALLY_TIME),
-            Stage::Rallying(until) if any(&is_expected) && cx.now < until => return,
-            Stage::Idle | Stage::Rallying(_) => start(cx.now + RESUME_NOTICE),
-            Stage::Ticking(_) if any(&Member::is_playing) || self.sequencer.has_commands() => {
-                self.active_at = cx.now;
-                return;
-            }
-            Stage::Ticking(_) => Stage::Idle,
-            Stage::Paused(pause)
-                if cx.now >= pause.until
-                    || members.seats[pause.by.index()].as_ref().is_some_and(Member::has_quit) =>
-            {
-                let left = self.pauses.charge(cx.now, pause);
-                self.journal.memo(Memo::Unpaused(pause.by, left));
-                if let Some((member, balance)) =
-                    members.get(Place::Seat(pause.by)).zip(self.pauses.balance(pause.by))
-                {
-                    member.tell(&balance);
-                }
-                start(cx.now + self.countdown)
-            }
-            Stage::Paused(_) if any(&Member::is_playing) => {
-                self.active_at = cx.now;
-                return;
-            }
-            _ => return,
-        };
     }
 
     fn close_frame(&mut self, cx: &mut Context, members: &mut Members) {

@@ -4,23 +4,20 @@ use std::io;
 
 use framelock_protocol::frame::{Entries, Entry, LeaveReason, Presence};
 use framelock_protocol::join::Epoch;
-use framelock_protocol::limits::MAX_MESSAGE_TO_CLIENT;
-use framelock_protocol::log::{
-    self, EndReason, LogError, LogReader, MAX_RECORD, Memo, Position, Record,
-};
+use framelock_protocol::log::{EndReason, Memo, Position, Record};
 use framelock_protocol::snapshot::Trust;
 use framelock_protocol::{FrameNumber, Header, Malformed, Player, Seat};
 
 use super::Room;
 use super::journal::{Index, Journal, snapshot_offset};
 use super::member::{Member, Members, Place};
-use super::play::{Past, Play, Stage};
+use super::play::{Past, Play};
+use super::sanctions::Sanctions;
 use super::shelf::{Body, Snapshot};
+use super::stage::Stage;
 use crate::LogFile;
 use crate::context::Context;
-
-/// Bytes of the file in memory at once, unless a record is larger.
-const WINDOW: usize = 256 * 1024;
+use crate::store::scan::{header_of, scan};
 
 /// What a pass over a log finds.
 struct Recollection {
@@ -30,14 +27,15 @@ struct Recollection {
     agreed: FrameNumber,
     unverified: FrameNumber,
     paused_by: Option<Seat>,
+    is_held: bool,
+    sanctions: Sanctions,
     end: Option<EndReason>,
 }
 
 impl Room {
     /// A torn tail is cut off. A file with any other flaw is an error, and is left as it is.
     pub(crate) fn reopen(cx: &mut Context, mut file: Box<dyn LogFile>) -> io::Result<Self> {
-        let start = read(&mut *file, 0, MAX_MESSAGE_TO_CLIENT)?;
-        let (header, start) = log::read_header(&start).map_err(io::Error::other)?;
+        let (header, start) = header_of(&mut *file)?;
         let mut found = Recollection::new(&header, start);
         let end = scan(&mut *file, start, |record, after| found.take(&header, record, after))?;
         let mut room = Self::with(cx, header, found.members);
@@ -53,6 +51,9 @@ impl Room {
                 member.reached = member.reached.max(found.agreed);
             }
             member.standing.since = room.header.first_frame();
+            if found.sanctions.kicked.contains(&member.player.name) {
+                member.expel();
+            }
         }
 
         let journal = Journal::open(cx, &room.header, file, end, found.index);
@@ -73,7 +74,8 @@ impl Room {
             cx.counters.reopened += 1;
             tracing::info!(parent: &room.span, frames = %end.frames, "reopened the match");
         }
-        room.play = Some(play);
+        play.is_held = found.is_held;
+        (room.play, room.sanctions) = (Some(play), found.sanctions);
         room.members.onlooker_lost_at = Some(cx.now);
         room.expected_until = cx.now + cx.config.heartbeat_timeout;
         Ok(room)
@@ -91,6 +93,8 @@ impl Recollection {
             agreed: FrameNumber(0),
             unverified: FrameNumber(0),
             paused_by: None,
+            is_held: false,
+            sanctions: Sanctions::default(),
             end: None,
         }
     }
@@ -134,6 +138,9 @@ impl Recollection {
     }
 
     fn take_entry(&mut self, seat: Seat, entry: Entry<'_>) {
+        if let Entry::System(_) = entry {
+            return self.past.sequencer.system.landed += 1;
+        }
         self.past.sequencer.lane(seat).recall(&entry);
         match (entry, &mut self.members.seats[seat.index()]) {
             (Entry::Join(player), slot) => *slot = Some(Member::new(player)),
@@ -149,6 +156,11 @@ impl Recollection {
     fn take_memo(&mut self, memo: Memo, frames: FrameNumber) {
         let place = match memo {
             Memo::Reopened(epoch) => return self.past.epochs.begin(epoch, frames),
+            Memo::Kicked(_) | Memo::Muted(..) => {
+                self.sanctions.apply(&memo);
+                return;
+            }
+            Memo::Held(is_held) => return self.is_held = is_held,
             Memo::Goodbye { seat: None, outcome: None, .. } => return,
             Memo::Goodbye { seat: None, .. } => {
                 self.members.referee = Some(Member::new(Player::default()));
@@ -165,7 +177,7 @@ impl Recollection {
         };
         let Some(member) = self.members.get(place) else { return };
         match memo {
-            Memo::Reopened(_) => {}
+            Memo::Reopened(_) | Memo::Kicked(_) | Memo::Muted(..) | Memo::Held(_) => {}
             Memo::Goodbye { state, outcome, .. } => {
                 member.reached = member.reached.max(state.map(|it| it.frames).unwrap_or_default());
                 member.result = state.zip(outcome).or(member.result.take());
@@ -179,51 +191,5 @@ impl Recollection {
             }
             Memo::Disputing(_, is_disputing) => member.standing.is_disputing = is_disputing,
         }
-    }
-}
-
-/// Up to `most` bytes from `offset` on.
-fn read(file: &mut dyn LogFile, offset: u64, most: usize) -> io::Result<Vec<u8>> {
-    let mut bytes = vec![0; (file.size() - offset).min(most as u64) as usize];
-    file.read_at(offset, &mut bytes).map(|()| bytes)
-}
-
-/// Hands `take` each record with the place after it, and returns where the last one ends.
-fn scan(
-    file: &mut dyn LogFile,
-    mut place: Position,
-    mut take: impl FnMut(Record<'_>, Position) -> Result<(), Malformed>,
-) -> io::Result<Position> {
-    let mut window = WINDOW;
-    loop {
-        let bytes = read(file, place.offset, window)?;
-        let is_last = place.offset + bytes.len() as u64 == file.size();
-        let (mut reader, began) = (LogReader::new(place, &bytes), place);
-        let damaged =
-            |at: Position, cause| LogError::Damaged { frame: at.frames, offset: at.offset, cause };
-        let flaw = loop {
-            match reader.next().transpose() {
-                Ok(Some(Record::End(_))) if !is_last => {
-                    break Some(damaged(place, "bytes follow the end record"));
-                }
-                Ok(Some(record)) => {
-                    let taken = take(record, reader.position());
-                    taken.map_err(|cause| io::Error::other(damaged(place, cause.0)))?;
-                    place = reader.position();
-                }
-                other => break other.err(),
-            }
-        };
-        // What looks like damage at a window's edge may be a torn tail in a wider one.
-        window = match flaw {
-            None if is_last => return Ok(place),
-            Some(flaw) if is_last => return Err(io::Error::other(flaw)),
-            _ if place != began => WINDOW,
-            _ if window <= MAX_RECORD => window * 2,
-            flaw => {
-                let flaw = flaw.unwrap_or(damaged(place, "zeros stand in place of records"));
-                return Err(io::Error::other(flaw));
-            }
-        };
     }
 }

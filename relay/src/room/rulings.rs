@@ -150,6 +150,7 @@ impl Room {
         if let Some(seat) = place.seat() {
             play.journal.push(&Record::Dissent(seat, state));
         }
+        member.standing.desyncs += 1;
         let is_repairable = !is_outvoted || member.standing.strike(cx.now);
         member.tell(&ToClient::Dissent(dissent.clone()));
         let (opened, stage) = (cx.now, Stage::Checking);

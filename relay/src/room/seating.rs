@@ -4,7 +4,7 @@ use framelock_protocol::frame::LeaveReason;
 use framelock_protocol::join::{JoinRequest, Role, Welcome};
 use framelock_protocol::log::Memo;
 use framelock_protocol::message::{Close, Refusal, ToClient};
-use framelock_protocol::{FrameNumber, Header, Seat};
+use framelock_protocol::{FrameNumber, Header, Player, Seat};
 
 use super::Room;
 use super::connection::Connection;
@@ -40,7 +40,10 @@ impl Room {
         if request.game != *game {
             return Err(Refusal::OtherGame { room: game.clone(), client: request.game.clone() });
         }
-        if request.assets != *assets {
+        if self.sanctions.kicked.contains(&request.player.name) {
+            return Err(Refusal::Kicked);
+        }
+        if request.assets != *assets && self.knows_assets {
             return Err(Refusal::OtherAssets { room: *assets, client: request.assets });
         }
         if request.resume.is_some() && (request.room != *room || self.play.is_none()) {
@@ -57,15 +60,20 @@ impl Room {
                     false => Ok(Place::Referee),
                 }
             }
-            _ => self.find_stand(request).map(Place::Spectator),
+            _ => self.find_stand(cx, request).map(Place::Spectator),
         }
+    }
+
+    /// Who has a seat, or for whom it is reserved.
+    pub(super) fn owner(&self, seat: Seat) -> Option<&Player> {
+        let member = self.members.seats[seat.index()].as_ref().map(|member| &member.player);
+        member.or(self.header.players[seat.index()].as_ref())
     }
 
     fn find_seat(&self, request: &JoinRequest) -> Result<Seat, Refusal> {
         let name = &request.player.name;
         let seats = || (0..self.header.settings.seats).map(Seat);
-        let owner =
-            |seat: &Seat| self.members.seats[seat.index()].as_ref().map(|it| &it.player.name);
+        let owner = |seat: &Seat| self.owner(*seat).map(|player| &player.name);
         let own = seats().find(|seat| owner(seat) == Some(name));
         let open = || seats().filter(|seat| owner(seat).is_none());
         if let Some(resume) = request.resume {
@@ -80,9 +88,13 @@ impl Room {
             .ok_or(Refusal::RoomFull { seats: self.header.settings.seats })
     }
 
-    fn find_stand(&self, request: &JoinRequest) -> Result<u16, Refusal> {
+    fn find_stand(&self, cx: &Context, request: &JoinRequest) -> Result<u16, Refusal> {
         let (stands, most) = (&self.members.spectators, self.header.settings.spectators);
-        let is_own = |it: &Member| it.instance == Some(request.instance);
+        // One token is good for one place.
+        let is_own = |it: &Member| match cx.authority {
+            Some(_) => it.player.name == request.player.name,
+            None => it.instance == Some(request.instance),
+        };
         let own = stands.iter().position(|it| it.as_ref().is_some_and(is_own));
         let index = own.or_else(|| stands.iter().position(Option::is_none)).unwrap_or(stands.len());
         (index < most.into()).then_some(index as u16).ok_or(Refusal::NoMoreSpectators(most))
@@ -104,6 +116,10 @@ impl Room {
         }
         if self.members.iter().next().is_none() {
             self.gather_until = cx.now + cx.config.ready_timeout;
+        }
+        // A spectator could otherwise keep the players out.
+        if !place.is_spectator() && !std::mem::replace(&mut self.knows_assets, true) {
+            self.header.assets = request.assets;
         }
         self.enroll(cx, place, &request);
         let (welcome, feed) = self.welcome(cx, place, &request);
@@ -137,11 +153,12 @@ impl Room {
         if is_retaken {
             self.close_case(cx, place);
         }
-        let member =
-            self.members.slot(place).get_or_insert_with(|| Member::new(request.player.clone()));
+        let listed = place.seat().and_then(|seat| self.header.players[seat.index()].as_ref());
+        let player = listed.unwrap_or(&request.player);
+        let member = self.members.slot(place).get_or_insert_with(|| Member::new(player.clone()));
         member.instance = Some(request.instance);
         if self.play.is_none() || place == Place::Referee {
-            member.player = request.player.clone();
+            member.player = player.clone();
         }
         let standing = &mut member.standing;
         standing.concluding = None;
@@ -149,6 +166,7 @@ impl Room {
         let has_returned = is_retaken && member.left.take() == Some(LeaveReason::Quit);
         member.left.take_if(|reason| *reason != LeaveReason::Quit);
         let Some(play) = &mut self.play else { return };
+        cx.counters.reconnects += u64::from(!is_new);
         if is_retaken {
             member.is_done = false;
             member.has_loaded &= play.journal.frames() > play.journal.first_frame();
@@ -158,7 +176,7 @@ impl Room {
         if let Place::Seat(seat) = place {
             let lane = play.sequencer.lane(seat);
             lane.reconnect();
-            if is_new {
+            if is_new && listed.is_none() {
                 lane.joining = Some(member.player.clone());
             }
             if has_returned {

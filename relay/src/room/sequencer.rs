@@ -11,6 +11,8 @@ use framelock_protocol::{
     Allowance, FrameNumber, Header, InputBytes, Malformed, Player, Seat, Sight, Time,
 };
 
+use super::system::SystemLane;
+
 /// Bytes of commands a second that one seat may land, so that it delays only its own.
 const SEAT_COMMAND_RATE: u32 = 16 * 1024;
 const SEAT_COMMAND_BURST: u32 = 256;
@@ -21,6 +23,7 @@ const MAX_LEAD: u32 = 256;
 
 pub(super) struct Sequencer {
     lanes: Vec<Lane>,
+    pub(super) system: SystemLane,
     /// Whose commands are looked at first. It moves on whenever the budget runs out.
     first_served: usize,
 }
@@ -47,6 +50,8 @@ pub(super) struct Lane {
     allowance: Allowance,
     /// How many of `commands` go into the frame being closed.
     landing: usize,
+    changes: u32,
+    late_changes: u32,
 }
 
 struct Queued {
@@ -60,6 +65,7 @@ impl Sequencer {
         let presence = header.origin.is_none().then_some(Presence::NotArrived);
         Self {
             lanes: header.players.iter().map(|_| Lane::new(presence)).collect(),
+            system: SystemLane::default(),
             first_served: 0,
         }
     }
@@ -72,6 +78,13 @@ impl Sequencer {
         self.lanes.iter().any(Lane::has_commands)
     }
 
+    /// How often a seat's input has changed, and how often that came after its frame had closed.
+    #[cfg(feature = "http")]
+    pub(super) fn punctuality(&self, seat: Seat) -> (u32, u32) {
+        let lane = &self.lanes[seat.index()];
+        (lane.changes, lane.late_changes)
+    }
+
     /// Writes frame `number` to `out` from whatever has arrived. It waits for nothing.
     pub(super) fn close(&mut self, now: Time, number: FrameNumber, out: &mut Vec<u8>) {
         self.choose_commands(now, number);
@@ -79,6 +92,7 @@ impl Sequencer {
         for (seat, lane) in (0..).map(Seat).zip(&mut self.lanes) {
             lane.write(seat, number, &mut frame);
         }
+        self.system.write(&mut frame);
     }
 
     fn choose_commands(&mut self, now: Time, number: FrameNumber) {
@@ -116,6 +130,8 @@ impl Lane {
             next_command: 0,
             allowance: Allowance::new(SEAT_COMMAND_RATE, SEAT_COMMAND_BURST),
             landing: 0,
+            changes: 0,
+            late_changes: 0,
         }
     }
 
@@ -130,7 +146,7 @@ impl Lane {
     /// Takes in an entry that an earlier run of the relay wrote.
     pub(super) fn recall(&mut self, entry: &Entry<'_>) {
         match *entry {
-            Entry::Join(_) => {}
+            Entry::Join(_) | Entry::System(_) => {}
             Entry::Presence(presence) => {
                 (self.presence, self.announced) =
                     (presence, (Some(presence), InputBytes::default()));
@@ -198,12 +214,15 @@ impl Lane {
             frame.presence(seat, self.presence);
             (*presence, *held) = (Some(self.presence), InputBytes::default());
         }
-        while let Some((_, input)) = self.upcoming.pop_front_if(|(from, _)| *from <= number) {
-            self.input = input;
+        let mut is_late = false;
+        while let Some((from, input)) = self.upcoming.pop_front_if(|(from, _)| *from <= number) {
+            (self.input, is_late) = (input, from < number);
         }
         if self.presence == Presence::Live && *held != self.input {
             frame.input(seat, held, &self.input);
             held.clone_from(&self.input);
+            self.changes += 1;
+            self.late_changes += u32::from(is_late);
         }
         if self.landing > 0 {
             let mut used = 0;

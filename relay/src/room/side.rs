@@ -28,6 +28,9 @@ impl Room {
             return Err(Malformed("a side message is over the size limit"));
         }
         let Some(sender) = &self.members.seats[seat.index()] else { return Ok(()) };
+        if self.sanctions.muted.contains(&sender.player.name) {
+            return Ok(());
+        }
         let (name, team) = (sender.player.name.clone(), sender.player.team);
         let allowance = &mut self.side_allowances[seat.index()];
         if !allowance.is_open(cx.now) {

@@ -26,6 +26,8 @@ pub(super) struct Standing {
     pub(super) unchecked: Option<StateHash>,
     /// The state at which it has stopped, and waits to be cleared.
     pub(super) concluding: Option<FrameNumber>,
+    /// How many it has had since the relay started.
+    pub(super) desyncs: u32,
     strikes: u8,
     struck_at: Time,
 }

@@ -12,19 +12,23 @@ mod worker;
 use std::io;
 use std::net::{SocketAddr, UdpSocket};
 use std::num::NonZero;
+use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::SystemTime;
 
 use framelock_protocol::{Header, Time, link};
 use socket2::{Domain, Socket, Type};
 use tokio::sync::watch;
+use tokio::time::Instant;
 
+use crate::census::Census;
 use crate::{Config, Counters, LogFile, Relay, Store};
 #[cfg(target_os = "linux")]
 use batched as platform;
 use patient::Patient;
 #[cfg(not(target_os = "linux"))]
 use portable as platform;
+pub(crate) use worker::Worker;
 
 /// What each socket asks for in each direction. The system may grant less.
 const SOCKET_BUFFER: usize = 4 << 20;
@@ -35,7 +39,8 @@ const MAX_WORKERS: usize = 256;
 pub struct Server {
     address: SocketAddr,
     stop: watch::Sender<bool>,
-    workers: Vec<JoinHandle<io::Result<Counters>>>,
+    pub(crate) workers: Vec<Arc<Worker>>,
+    threads: Vec<JoinHandle<io::Result<Counters>>>,
 }
 
 impl Server {
@@ -50,11 +55,12 @@ impl Server {
         config: &Config,
         store: &(impl Store + Clone + 'static),
     ) -> io::Result<Self> {
-        let unix_time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         let sockets = platform::bind(address, workers.get().min(MAX_WORKERS))?;
         let mut unfinished =
             if config.host.is_none() { store.clone().unfinished()? } else { Vec::new() };
         let (mut server, workers) = (Self::new(&sockets[0])?, sockets.len());
+        let (census, clock) = (Census::new(config), (Instant::now(), Time::ZERO));
+        let unix_time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         for (index, socket) in sockets.into_iter().enumerate() {
             let mut seed = [0; 32];
             getrandom::fill(&mut seed).map_err(io::Error::other)?;
@@ -63,12 +69,12 @@ impl Server {
             let is_ours =
                 |it: &mut (Header, _)| usize::from(link::route(&it.0.room)) % workers == index;
             let files: Vec<_> = unfinished.extract_if(.., is_ours).collect();
-            server.spawn(move |stop| {
-                for (header, file) in files {
-                    reopen(&mut relay, &header, store.wrap(file));
-                }
+            relay.share(census.clone());
+            server.spawn(socket, relay, clock, move |relay, now| {
+                files
+                    .into_iter()
+                    .for_each(|(header, file)| reopen(relay, now(), &header, store.wrap(file)));
                 store.start_serving();
-                worker::run(socket, relay, Time::ZERO, stop)
             })?;
         }
         Ok(server)
@@ -79,7 +85,7 @@ impl Server {
     pub fn adopt(address: SocketAddr, relay: Relay, now: Time) -> io::Result<Self> {
         let socket = bind_one(address, |_| Ok(()))?;
         let mut server = Self::new(&socket)?;
-        server.spawn(move |stop| worker::run(socket, relay, now, stop)).map(|()| server)
+        server.spawn(socket, relay, (Instant::now(), now), |_, _| ()).map(|()| server)
     }
 
     fn new(socket: &UdpSocket) -> io::Result<Self> {
@@ -87,16 +93,42 @@ impl Server {
             address: socket.local_addr()?,
             stop: watch::Sender::new(false),
             workers: Vec::new(),
+            threads: Vec::new(),
         })
     }
 
+    /// `prepare` runs on the worker's thread, before anyone else can use its relay.
     fn spawn(
         &mut self,
-        work: impl FnOnce(watch::Receiver<bool>) -> io::Result<Counters> + Send + 'static,
+        socket: UdpSocket,
+        relay: Relay,
+        (zero, began): (Instant, Time),
+        prepare: impl FnOnce(&mut Relay, &dyn Fn() -> Time) + Send + 'static,
     ) -> io::Result<()> {
-        let stop = self.stop.subscribe();
+        let worker = Arc::new(Worker::new(socket, relay, (zero, began), self.stop.subscribe()));
         let thread = thread::Builder::new().name(format!("worker-{}", self.workers.len()));
-        thread.spawn(|| work(stop)).map(|worker| self.workers.push(worker))
+        self.workers.push(Arc::clone(&worker));
+        let (has_relay, wait) = std::sync::mpsc::channel::<()>();
+        self.threads.push(thread.spawn(move || {
+            worker.with_relay(|relay, _| {
+                drop(has_relay);
+                prepare(relay, &|| began + zero.elapsed());
+            });
+            worker.run()
+        })?);
+        let _ = wait.recv();
+        Ok(())
+    }
+
+    /// Changes the keys without dropping a connection. See [`Relay::set_keys`].
+    #[cfg(feature = "keys")]
+    pub fn set_keys(&self, keys: &crate::Keys) {
+        self.workers.iter().for_each(|it| it.with_relay(|relay, _| relay.set_keys(keys.clone())));
+    }
+
+    /// From now on it refuses new rooms. Returns how many matches still have a player connected.
+    pub fn drain(&self) -> usize {
+        self.workers.iter().map(|worker| worker.with_relay(|relay, _| relay.drain())).sum()
     }
 
     /// The address that it is bound to, with the real port.
@@ -106,7 +138,7 @@ impl Server {
 
     /// Whether a worker has died. [`stop`](Self::stop) then says why.
     pub fn has_failed(&self) -> bool {
-        self.workers.iter().any(JoinHandle::is_finished)
+        self.threads.iter().any(JoinHandle::is_finished)
     }
 
     /// Stops the workers and returns their totals. Unfinished matches stay on disk for the next
@@ -117,7 +149,7 @@ impl Server {
 
     fn join(&mut self) -> io::Result<Counters> {
         self.stop.send_replace(true);
-        let results: Vec<_> = self.workers.drain(..).map(JoinHandle::join).collect();
+        let results: Vec<_> = self.threads.drain(..).map(JoinHandle::join).collect();
         let mut total = Counters::default();
         for result in results {
             total += result.map_err(|_| io::Error::other("a worker panicked"))??;
@@ -134,8 +166,8 @@ impl Drop for Server {
     }
 }
 
-fn reopen(relay: &mut Relay, header: &Header, file: Box<dyn LogFile>) {
-    if let Err(error) = relay.reopen(Time::ZERO, file) {
+fn reopen(relay: &mut Relay, now: Time, header: &Header, file: Box<dyn LogFile>) {
+    if let Err(error) = relay.reopen(now, file) {
         let Header { room, match_id, .. } = header;
         tracing::error!(?room, %match_id, %error, "cannot reopen a match; its file is left as it is");
     }

@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use framelock_protocol::Time;
 use tokio::io::Interest;
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
 
 use super::platform::Batch;
@@ -26,16 +26,17 @@ const REPORT_INTERVAL: Duration = Duration::from_secs(10);
 /// A write that is under way at two looks this far apart has stalled.
 const WATCH_INTERVAL: Duration = Duration::from_millis(25);
 
-struct Worker {
+pub(crate) struct Worker {
     desk: Mutex<Desk>,
     socket: UdpSocket,
     stop: watch::Receiver<bool>,
-    /// The relay's clock was at `began` at `zero`.
     zero: Instant,
     began: Time,
     /// Rises before and after each of the loop's writes, so it is odd during one.
     writes: AtomicU64,
     is_over: AtomicBool,
+    /// Another thread has used the relay, which may have something to send.
+    stirred: Notify,
 }
 
 struct Desk {
@@ -48,31 +49,48 @@ struct Desk {
     reported: u64,
 }
 
-pub(super) fn run(
-    socket: UdpSocket,
-    relay: Relay,
-    began: Time,
-    stop: watch::Receiver<bool>,
-) -> io::Result<Counters> {
-    let report_at = began + REPORT_INTERVAL;
-    let desk =
-        Mutex::new(Desk { relay, is_disk_stalled: false, refused: 0, report_at, reported: 0 });
-    let (writes, is_over) = Default::default();
-    let worker = Worker { desk, socket, stop, zero: Instant::now(), began, writes, is_over };
-    thread::scope(|scope| {
-        let second = thread::Builder::new().name("standby".into());
-        let second = second.spawn_scoped(scope, || worker.take_turns(false))?;
-        let first = worker.take_turns(true);
-        second.thread().unpark();
-        first.and(second.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-    })?;
-    // What a stall held back.
-    let mut desk = worker.desk();
-    desk.relay.send(|_| ());
-    Ok(desk.counters())
-}
-
 impl Worker {
+    /// The relay's clock was at `began` at `zero`.
+    pub(super) fn new(
+        socket: UdpSocket,
+        relay: Relay,
+        (zero, began): (Instant, Time),
+        stop: watch::Receiver<bool>,
+    ) -> Self {
+        let report_at = began + REPORT_INTERVAL;
+        let desk =
+            Mutex::new(Desk { relay, is_disk_stalled: false, refused: 0, report_at, reported: 0 });
+        let (writes, is_over, stirred) = Default::default();
+        Self { desk, socket, stop, zero, began, writes, is_over, stirred }
+    }
+
+    /// Serves until it is stopped, on this thread and one more.
+    pub(super) fn run(&self) -> io::Result<Counters> {
+        thread::scope(|scope| {
+            let second = thread::Builder::new().name("standby".into());
+            let second = second.spawn_scoped(scope, || self.take_turns(false))?;
+            let first = self.take_turns(true);
+            second.thread().unpark();
+            first.and(second.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        })?;
+        // What a stall held back.
+        self.desk().relay.send(|_| ());
+        Ok(self.counters())
+    }
+
+    /// Lends the relay to another thread between two turns of the loop. `work` must be quick.
+    pub(crate) fn with_relay<T>(&self, work: impl FnOnce(&mut Relay, Time) -> T) -> T {
+        let mut desk = self.desk();
+        let result = work(&mut desk.relay, self.now());
+        drop(desk);
+        self.stirred.notify_one();
+        result
+    }
+
+    pub(crate) fn counters(&self) -> Counters {
+        self.desk().counters()
+    }
+
     fn desk(&self) -> MutexGuard<'_, Desk> {
         self.desk.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -156,6 +174,7 @@ impl Worker {
                 _ = &mut stopped, if !is_stopping => is_stopping = true,
                 ready = readiness.readable() => ready?,
                 () = &mut timer => {}
+                () = self.stirred.notified() => {}
             }
         }
     }

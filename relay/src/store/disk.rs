@@ -74,6 +74,12 @@ impl DiskStore {
         Ok(Self { folder, jobs, created, _thread, claim: Arc::default() })
     }
 
+    /// Deletes the matches that ended over `age` ago, with their desync reports, and returns how
+    /// many. It reads the whole folder, so call it from a thread that may block.
+    pub fn delete_older_than(&self, age: Duration) -> io::Result<usize> {
+        folder::delete_older_than(&self.folder, age)
+    }
+
     fn synced(&self, file: DiskFile) -> Box<dyn LogFile> {
         lock(&self.created).push(Arc::clone(&file.shared));
         Box::new(file)
@@ -218,4 +224,10 @@ fn sync(shared: &Arc<Shared>) -> bool {
 fn search(folder: &Path, room: &str, id: Option<MatchId>) -> io::Result<Option<Box<dyn LogFile>>> {
     let Some(file) = folder::search(folder, room, id)? else { return Ok(None) };
     Ok(Some(Box::new(DiskFile::whole(file)?)))
+}
+
+/// A match's file, to be read by a thread that may block.
+#[cfg(feature = "http")]
+pub(crate) fn reader(file: File) -> io::Result<impl LogFile> {
+    DiskFile::whole(file)
 }

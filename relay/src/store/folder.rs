@@ -3,7 +3,8 @@
 use std::fmt::Write as _;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Read, Seek, SeekFrom};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use framelock_protocol::desync::{Report, SavedReport};
 use framelock_protocol::limits::MAX_MESSAGE_TO_CLIENT;
@@ -75,12 +76,9 @@ pub(super) fn unfinished(folder: &Path) -> io::Result<Vec<(Header, File)>> {
 }
 
 fn open_if_unfinished(path: &Path) -> io::Result<Option<(Header, File)>> {
-    let mut file = File::open(path)?;
-    let (metadata, mut tail) = (file.metadata()?, Vec::new());
-    file.seek(SeekFrom::Start(metadata.len().saturating_sub(TAIL)))?;
-    (&file).take(TAIL).read_to_end(&mut tail)?;
-    let has_end = log::has_end(&tail);
-    if has_end && !metadata.modified()?.elapsed().is_ok_and(|age| age < LINGER) {
+    let age = ended_ago(path)?;
+    let has_end = age.is_some();
+    if age >= Some(LINGER) {
         return Ok(None);
     }
     let file = File::options().read(true).write(!has_end).open(path)?;
@@ -96,6 +94,44 @@ fn open_if_unfinished(path: &Path) -> io::Result<Option<(Header, File)>> {
     Ok(Some((header, file)))
 }
 
+/// How long ago a match's file got its end record; `None` if it has none.
+pub(crate) fn ended_ago(path: &Path) -> io::Result<Option<Duration>> {
+    let mut file = File::open(path)?;
+    let (metadata, mut tail) = (file.metadata()?, Vec::new());
+    file.seek(SeekFrom::Start(metadata.len().saturating_sub(TAIL)))?;
+    file.take(TAIL).read_to_end(&mut tail)?;
+    let age = metadata.modified()?.elapsed().unwrap_or_default();
+    Ok(log::has_end(&tail).then_some(age))
+}
+
+/// Each file that is named as a relay names a match, with the id in its name.
+pub(crate) fn matches(folder: &Path) -> io::Result<impl Iterator<Item = (MatchId, PathBuf)>> {
+    Ok(fs::read_dir(folder)?.flatten().filter_map(|entry| {
+        let name = entry.file_name().into_string().ok()?;
+        let id = name.strip_suffix(".flk")?.rsplit_once('-')?.1.parse().ok()?;
+        Some((id, entry.path()))
+    }))
+}
+
+pub(super) fn delete_older_than(folder: &Path, age: Duration) -> io::Result<usize> {
+    let mut deleted = 0;
+    for (_, log) in matches(folder)? {
+        if ended_ago(&log).is_ok_and(|ago| ago > Some(age)) {
+            // The log goes last, so that a failure leaves nothing behind for good.
+            let reports: Vec<_> = reports_of(&log).take_while(|path| path.exists()).collect();
+            match reports.iter().rev().chain([&log]).try_for_each(fs::remove_file) {
+                Ok(()) => deleted += 1,
+                Err(error) => tracing::error!(?log, %error, "cannot delete an old match"),
+            }
+        }
+    }
+    Ok(deleted)
+}
+
+fn reports_of(log: &Path) -> impl Iterator<Item = PathBuf> {
+    (1..=u16::MAX).map(|number| log.with_extension(format!("desync-{number}.json")))
+}
+
 /// A header fits a message, or was never sent.
 fn read_header(file: &File) -> io::Result<Result<Header, log::LogError>> {
     let mut start = Vec::new();
@@ -107,16 +143,14 @@ fn read_header(file: &File) -> io::Result<Result<Header, log::LogError>> {
 /// read it at once.
 pub(super) fn save_report(folder: &Path, header: &Header, report: Report) -> io::Result<()> {
     let log = folder.join(file_name(&header.room, header.match_id));
-    let mut paths =
-        (1..=u16::MAX).map(|number| log.with_extension(format!("desync-{number}.json")));
-    let path = paths.find(|path| !path.exists()).ok_or(io::ErrorKind::AlreadyExists)?;
+    let path = reports_of(&log).find(|path| !path.exists()).ok_or(io::ErrorKind::AlreadyExists)?;
     let text = serde_json::to_string_pretty(&SavedReport::new(header, report))? + "\n";
     let draft = path.with_extension("part");
     let saved = fs::write(&draft, text).and_then(|()| fs::rename(&draft, path));
     saved.inspect_err(|_| _ = fs::remove_file(&draft))
 }
 
-pub(super) fn file_name(room: &str, match_id: MatchId) -> String {
+pub(crate) fn file_name(room: &str, match_id: MatchId) -> String {
     format!("{}-{match_id}.flk", slug(room))
 }
 

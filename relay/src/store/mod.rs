@@ -1,8 +1,9 @@
 //! Where matches are kept.
 
 mod disk;
-mod folder;
+pub(crate) mod folder;
 mod memory;
+pub(crate) mod scan;
 
 use std::io;
 
@@ -10,6 +11,8 @@ use framelock_protocol::desync::Report;
 use framelock_protocol::{Header, MatchId};
 
 pub use disk::DiskStore;
+#[cfg(feature = "http")]
+pub(crate) use disk::reader;
 pub use memory::MemoryStore;
 
 /// Takes the result of [`Store::find`], now or later. If it is dropped uncalled, the client is

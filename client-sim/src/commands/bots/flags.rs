@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use framelock::{FrameNumber, Game, Join, Playback, Replay, Voting};
 use framelock_protocol::limits::{MAX_SPECTATOR_DELAY, MAX_SPECTATORS};
+use framelock_protocol::token::{Access, Claims, Token};
 
 use crate::commands::{self, replay};
 
@@ -25,7 +26,8 @@ pub(in crate::commands) struct Bots {
     /// Seats that must be ready before the start
     #[arg(long, value_name = "P", default_value_t = 2, value_parser = commands::seats())]
     players: u8,
-    /// Clients in this process, for each room [default: P, or 1 with --spectate or --referee]
+    /// Clients in this process, for each room [default: P, or 1 with --spectate, --referee or
+    /// --token]
     #[arg(long, value_name = "B", value_parser = clap::value_parser!(u16).range(1..=MAX_SPECTATORS.into()))]
     bots: Option<u16>,
     /// NAME for one bot, NAME-0, NAME-1... for several; the same name takes its seat back
@@ -56,6 +58,15 @@ pub(in crate::commands) struct Bots {
     /// The match's seed [default: random]
     #[arg(long)]
     seed: Option<u64>,
+    /// A token for a relay that has keys. It names one client, and its role
+    #[arg(
+        long,
+        env = "FRAMELOCK_TOKEN",
+        hide_env_values = true,
+        value_name = "T",
+        conflicts_with = "rooms"
+    )]
+    pub(super) token: Option<String>,
     /// Watch, without a seat
     #[arg(long, conflicts_with_all = ["referee", "resume"])]
     spectate: bool,
@@ -103,13 +114,20 @@ enum Rule {
 
 impl Bots {
     pub(super) fn is_playing(&self) -> bool {
-        !self.spectate && !self.referee
+        let access = self.claims().map(|claims| claims.role).unwrap_or_default();
+        !self.spectate && !self.referee && access == Access::Player
+    }
+
+    /// A token that does not decode is reported by the client.
+    pub(super) fn claims(&self) -> Option<Claims> {
+        Token(self.token.as_ref()?.trim().to_owned()).claims().ok()
     }
 
     /// How many bots there are in each room.
     pub(super) fn bots<G: Game>(&self, origin: Option<&Playback<G>>) -> usize {
         let seats = origin.map_or(self.players.into(), |it| it.simulation().players().len());
-        self.bots.map_or(if self.is_playing() { seats } else { 1 }, usize::from)
+        self.bots
+            .map_or(if self.is_playing() && self.token.is_none() { seats } else { 1 }, usize::from)
     }
 
     /// The recorded match that a new room goes on from.
@@ -137,6 +155,9 @@ impl Bots {
         }
         if let Some(seed) = self.seed {
             join = join.seed(seed);
+        }
+        if let Some(token) = &self.token {
+            join = join.token(token);
         }
         let switches = [
             (self.strict, Join::strict as fn(Join) -> Join),

@@ -85,7 +85,9 @@ impl Bots {
         origin: Option<&Playback<B::Game>>,
     ) -> Result<Vec<(String, String, Join)>> {
         let (bots, rooms) = (self.bots(origin), usize::from(self.rooms));
-        let name = self.name.clone().unwrap_or_else(|| format!("bot-{:08x}", seed as u32));
+        ensure!(bots == 1 || self.token.is_none(), "a token is for one client; leave out --bots");
+        let name = self.claims().map(|claims| claims.sub).or(self.name.clone());
+        let name = name.unwrap_or_else(|| format!("bot-{:08x}", seed as u32));
         let join = |index: usize| {
             let room = numbered(&self.room, index / bots, rooms);
             let name = numbered(&name, index % bots, bots);

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use framelock::{FrameNumber, Game, LogError, Replay, ReplayError, Seat};
-use framelock_protocol::frame::{Entries, Entry};
+use framelock_protocol::frame::{Entries, Entry, SYSTEM};
 use framelock_protocol::log::{LogReader, Record, Retraction};
 use framelock_protocol::snapshot::Label;
 use framelock_protocol::{InputBytes, codec};
@@ -29,7 +29,7 @@ pub(super) fn print<G: Game>(
         Err(error) => return Err(error.into()),
     };
     let (header, mut reader) = LogReader::open(&bytes)?;
-    let mut inputs = vec![InputBytes::default(); header.players.len()];
+    let mut inputs = vec![InputBytes::default(); SYSTEM.index() + 1];
     while let (frame, Some(record)) = (reader.position().frames, reader.next()) {
         let line = |seat: Option<Seat>, kind: &str, value: String| {
             if !frames.contains(&frame) {
@@ -48,7 +48,7 @@ pub(super) fn print<G: Game>(
                         entry.with_context(|| format!("frame {frame} is damaged"))?;
                     let held = &mut inputs[seat.index()];
                     let (kind, value) = describe::<G>(entry, held, header.game == G::ID);
-                    line(Some(seat), kind, value)?;
+                    line(Some(seat).filter(|&seat| seat != SYSTEM), kind, value)?;
                 }
             }
             Record::Hash(Label { state, trust }) => {
@@ -97,6 +97,7 @@ fn describe<G: Game>(
             held.apply(change);
             ("input", decoded::<G::Input>(held, is_ours))
         }
+        Entry::System(payload) => ("system", format!("\"{}\"", payload.escape_ascii())),
         Entry::Command(command) => {
             let what = decoded::<G::Command>(command.payload, is_ours);
             ("command", format!("{what}, seeing frame {:.2}", command.sight.others.to_f64()))

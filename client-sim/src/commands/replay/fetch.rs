@@ -15,10 +15,11 @@ pub(super) fn fetch(
     relay: &str,
     room: &str,
     match_id: Option<MatchId>,
+    token: Option<&str>,
     out: Option<PathBuf>,
     output: Output,
 ) -> Result<()> {
-    let bytes = download(relay, room, match_id)?;
+    let bytes = download(relay, room, match_id, token)?;
     let (header, _) = framelock_protocol::log::read_header(&bytes).context("the relay's file")?;
     let path = out.unwrap_or_else(|| format!("{}.flk", header.match_id).into());
     // Saved before it is checked: a damaged file is still evidence.
@@ -36,8 +37,16 @@ pub(super) fn fetch(
     output.result(&json, format!("saved {file}: {size} bytes, {frames} frames, {ending}"))
 }
 
-pub(crate) fn download(relay: &str, room: &str, match_id: Option<MatchId>) -> Result<Vec<u8>> {
+pub(crate) fn download(
+    relay: &str,
+    room: &str,
+    match_id: Option<MatchId>,
+    token: Option<&str>,
+) -> Result<Vec<u8>> {
     let mut download = Download::new(crate::commands::udp(relay)?, room, match_id)?;
+    if let Some(token) = token {
+        download = download.token(token)?;
+    }
     let bar = progress("bytes", 0_u64);
     loop {
         if let Some(file) =

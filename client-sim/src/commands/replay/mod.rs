@@ -81,6 +81,9 @@ pub(super) enum Command {
         /// The match's id [default: the room's latest]
         #[arg(long = "match", value_name = "ID")]
         match_id: Option<MatchId>,
+        /// For a relay that has keys: a token for that room, or an admin's
+        #[arg(long, env = "FRAMELOCK_TOKEN", hide_env_values = true, value_name = "T")]
+        token: Option<String>,
         /// Where to save it [default: ID.flk]
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,
@@ -105,8 +108,8 @@ impl Command {
                 let frames = FrameNumber(from)..FrameNumber(to.unwrap_or(u32::MAX));
                 dump::print::<G>(&file, &frames, output).with_context(|| file.display().to_string())
             }
-            Self::Fetch { relay, room, match_id, out } => {
-                fetch::fetch(&relay, &room, match_id, out, output)
+            Self::Fetch { relay, room, match_id, token, out } => {
+                fetch::fetch(&relay, &room, match_id, token.as_deref(), out, output)
             }
         }
     }

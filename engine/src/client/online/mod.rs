@@ -67,7 +67,9 @@ impl<G: Game> Online<G> {
         assets: Arc<G::Assets>,
     ) -> Result<Self, ConnectError> {
         let request = join.request::<G>(hash_assets::<G>(&assets)?)?;
-        let connector = Connector::new(transport, &join.room, join.patience);
+        let mut connector = Connector::new(transport, &join.room, join.patience);
+        let key = join.claims()?.map(|claims| claims.relay_key());
+        connector.relay_key = key.transpose().map_err(ConnectError::Token)?;
         Ok(Self {
             session: Session::new(connector, request, join.takes_snapshots),
             states: States::new(join, assets),
@@ -182,6 +184,7 @@ impl<G: Game> Online<G> {
             (Some(Halt::Paused(by, ms)), _) => {
                 Status::Paused { by, at_most: Some(Duration::from_millis(ms.into())) }
             }
+            (Some(Halt::Held), _) => Status::Held,
             (Some(Halt::Awaiting(seat)), _) => Status::WaitingFor(seat),
             (None, Some(frames)) if frames > COUNTING_DOWN || !has_begun => {
                 let seconds = frames / f64::from(playout.simulation.tick_rate().hz());

@@ -87,6 +87,11 @@ impl Journal {
         self.spool.is_written()
     }
 
+    #[cfg(feature = "http")]
+    pub(super) fn is_durable(&self) -> bool {
+        self.spool.is_durable()
+    }
+
     pub(super) fn wants_write(&self, now: Time) -> bool {
         self.spool.wants_write(now)
     }

@@ -92,6 +92,14 @@ impl Spool {
         self.written == self.end || self.is_closed
     }
 
+    /// Whether its file keeps up with it.
+    #[cfg(feature = "http")]
+    pub(super) fn is_durable(&self) -> bool {
+        // With its file out on a write, it grows only if that write has stalled.
+        let is_stalled = self.file.is_none() && self.end.frames.since(self.written.frames) > 8;
+        self.retry_at.is_none() && !self.is_behind() && !is_stalled
+    }
+
     /// The first place that can be read, if the file cannot be used.
     pub(super) fn floor(&self, now: Time) -> Option<Position> {
         (self.is_behind() || self.has_failed_a_read(now, UNREAD_FOR)).then_some(self.start)

@@ -1,17 +1,17 @@
 //! What a client asks for when it connects.
 
+mod room;
+
 use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use framelock_protocol::join::{JoinRequest, Role};
+use framelock_protocol::token::{Claims, Token};
 use framelock_relay::DiskStore;
 
 use super::save::Save;
-use crate::{
-    ConnectError, Drawing, EncodingError, Game, Hash, Pausers, Playback, Player, RoomSettings,
-    Voting,
-};
+use crate::{ConnectError, Drawing, EncodingError, Game, Hash, Player, RoomSettings};
 
 /// Which room to join and as whom, with the room to create if there is none.
 ///
@@ -23,7 +23,9 @@ use crate::{
 pub struct Join {
     pub(super) room: String,
     pub(super) player: Player,
-    role: Role,
+    /// `None` leaves it to the token.
+    role: Option<Role>,
+    token: Option<Token>,
     settings: RoomSettings,
     pub(super) origin: Option<Save>,
     pub(super) takes_snapshots: bool,
@@ -46,7 +48,8 @@ impl Join {
             room: room.into(),
             player: Player { name: name.into(), ..Player::default() },
             settings: RoomSettings::default(),
-            role: Role::Player,
+            role: None,
+            token: None,
             origin: None,
             takes_snapshots: true,
             desync_memory: 16 << 20,
@@ -62,16 +65,23 @@ impl Join {
         }
     }
 
+    /// For a relay that has keys: a token from your backend, or a [ticket](crate::Client::ticket).
+    /// Its name replaces the one given here, and it says whether the client plays or watches.
+    pub fn token(mut self, token: impl AsRef<str>) -> Self {
+        self.token = Some(Token(token.as_ref().trim().to_owned()));
+        self
+    }
+
     /// Watches without a seat. A spectator gives no input, has no vote and creates no room.
     pub fn spectate(mut self) -> Self {
-        self.role = Role::Spectator;
+        self.role = Some(Role::Spectator);
         self
     }
 
     /// Runs the game without a seat, as the room's authority: its hashes, snapshots and outcome
     /// are the true ones. A room has one referee at most.
     pub fn referee(mut self) -> Self {
-        self.role = Role::Referee;
+        self.role = Some(Role::Referee);
         self
     }
 
@@ -85,90 +95,6 @@ impl Join {
     pub fn loadout(mut self, loadout: impl Into<Vec<u8>>) -> Self {
         self.player.loadout = loadout.into();
         self
-    }
-
-    /// For a new room: how many players it is for, from 1 to 128. Default 2.
-    pub fn seats(mut self, seats: u8) -> Self {
-        self.settings.seats = seats;
-        self
-    }
-
-    /// For a new room: logic frames a second, from 1 to 144. Default [`Game::TICK_RATE`].
-    pub fn tick_rate(mut self, hz: u16) -> Self {
-        self.hz = Some(hz);
-        self
-    }
-
-    /// For a new room: the wait before frame 0, and again after a pause, up to a minute.
-    pub fn countdown(mut self, countdown: Duration) -> Self {
-        self.settings.countdown_ms = milliseconds(countdown);
-        self
-    }
-
-    /// For a new room: up to 4 KiB that the game finds in [`Setup::options`](crate::Setup).
-    pub fn options(mut self, options: impl Into<Vec<u8>>) -> Self {
-        self.settings.options = options.into();
-        self
-    }
-
-    /// For a new room: the seed of its generator. By default the relay draws one.
-    pub fn seed(mut self, seed: u64) -> Self {
-        self.seed = Some(seed);
-        self
-    }
-
-    /// For a new room: frames to a datagram, in both directions, up to 200 ms' worth. More save
-    /// traffic and add delay. Default 1.
-    pub fn send_interval(mut self, frames: u8) -> Self {
-        self.settings.send_interval = frames;
-        self
-    }
-
-    /// For a new room: each frame waits for every live player's input, for 5 s at most. Nobody's
-    /// input is then ever late, and anybody's lag stops everyone.
-    pub fn strict(self) -> Self {
-        self.strict_timeout(Duration::from_secs(5))
-    }
-
-    /// As [`strict`](Self::strict), with another timeout of up to a minute.
-    pub fn strict_timeout(mut self, timeout: Duration) -> Self {
-        self.settings.strict_ms = Some(milliseconds(timeout));
-        self
-    }
-
-    /// For a new room: who may [pause](crate::Client::pause), and for how long each of them may
-    /// in all. A pause counts as at least a second. By default nobody may.
-    pub fn pausing(mut self, who: Pausers, each: Duration) -> Self {
-        (self.settings.pausers, self.settings.pause_ms) = (who, milliseconds(each));
-        self
-    }
-
-    /// For a new room: who decides when states or outcomes differ. Default the majority.
-    pub fn voting(mut self, voting: Voting) -> Self {
-        self.settings.voting = voting;
-        self
-    }
-
-    /// For a new room: how many may watch at once, up to 1,000, which is the default.
-    pub fn spectators(mut self, most: u16) -> Self {
-        self.settings.spectators = most;
-        self
-    }
-
-    /// For a new room: the game time by which the relay keeps spectators behind the players, up
-    /// to 30 minutes. The match then cannot be downloaded until it ends.
-    pub fn spectator_delay(mut self, delay: Duration) -> Self {
-        self.settings.spectator_delay_ms = milliseconds(delay);
-        self
-    }
-
-    /// For a new room: the match goes on from the state at which `playback` stands, with its
-    /// seats, tick rate and frame numbers. A name that had a seat there gets it again, and other
-    /// names take the seats that are left. Only one client needs the recording.
-    pub fn continuing<G: Game>(mut self, playback: &Playback<G>) -> Result<Self, EncodingError> {
-        self.settings.options.clone_from(&playback.replay().header().settings.options);
-        self.origin = Some(Save::of(playback)?);
-        Ok(self)
     }
 
     /// Catches up by frames alone, however many there are. The client then gets every event of
@@ -240,13 +166,19 @@ impl Join {
             }
             (settings.seats, settings.tick_rate) = (names.len() as u8, *tick_rate);
         }
+        let (mut player, mut role) = (self.player.clone(), self.role);
+        if let Some(claims) = self.claims()? {
+            claims.impose(&mut player).map_err(ConnectError::Token)?;
+            role = role.or(claims.role.role());
+        }
         let request = JoinRequest {
-            role: self.role,
+            role: role.unwrap_or_default(),
+            token: self.token.clone(),
             origin: self.origin.as_ref().map(|save| (save.origin, save.names.clone())),
             pace: None,
             partial: None,
             room: self.room.clone(),
-            player: self.player.clone(),
+            player,
             game: G::ID.to_owned(),
             assets,
             settings,
@@ -258,6 +190,10 @@ impl Join {
         Ok(request)
     }
 
+    pub(super) fn claims(&self) -> Result<Option<Claims>, ConnectError> {
+        self.token.as_ref().map(Token::claims).transpose().map_err(ConnectError::Token)
+    }
+
     /// Hands `then` the folder to record in, if there is one.
     pub(super) fn open_store<T>(
         &self,
@@ -267,8 +203,4 @@ impl Join {
         let opened = DiskStore::open(&folder).and_then(then);
         opened.map(Some).map_err(|cause| ConnectError::Folder { folder, cause })
     }
-}
-
-fn milliseconds(duration: Duration) -> u32 {
-    duration.as_millis().try_into().unwrap_or(u32::MAX)
 }

@@ -1,0 +1,198 @@
+//! A relay with keys: who gets in, and what can be read on the wire.
+
+use framelock::{Audience, ConnectError, Download};
+use framelock_protocol::join::JoinRequest;
+use framelock_protocol::message::{Close, ToRelay};
+use framelock_protocol::token::{Access, Claims, Token, to_base64};
+use framelock_relay::Keys;
+
+use super::rogue::{Rogue, request};
+use super::story::*;
+
+/// The date at which a story begins.
+const BEGINS: f64 = 1_767_225_600.0;
+
+fn keys() -> Keys {
+    Keys::generate([[1; 32], [2; 32]])
+}
+
+fn keyed() -> Story {
+    let mut story = Story::new();
+    story.config.keys = Some(keys());
+    story.restart_relay(ms(0));
+    story
+}
+
+/// For a minute.
+fn claims(name: &str) -> Claims {
+    serde_json::from_value(serde_json::json!({ "sub": name, "room": "room", "exp": BEGINS + 60.0 }))
+        .unwrap()
+}
+
+fn with(token: &str) -> Join {
+    player(9, 2).token(token)
+}
+
+fn live() -> Story {
+    let mut story = keyed();
+    for name in ["ada", "bo"] {
+        story.seat(with(&keys().token(claims(name))), rtt(50));
+    }
+    story.until_status(1, &Status::Live);
+    story
+}
+
+#[track_caller]
+fn refusal(story: &mut Story, join: Join) -> Refusal {
+    let client = story.join(join, rtt(10));
+    let Ending::Refused(refusal) = story.ending(client) else {
+        panic!("{:?}", story.status(client))
+    };
+    refusal
+}
+
+fn fetch(story: &mut Story, token: Option<&str>) -> Result<Vec<u8>, Ending> {
+    let wire = story.wire(rtt(10));
+    let mut download = Download::new(wire.clone(), "room", None).unwrap();
+    if let Some(token) = token {
+        download = download.token(token).unwrap();
+    }
+    loop {
+        story.wait(ms(5));
+        wire.state().now = story.now;
+        if let Some(file) = download.poll()? {
+            return Ok(file);
+        }
+    }
+}
+
+#[test]
+fn a_token_made_by_pyjwt_sets_the_name_the_team_and_the_loadout() {
+    // By PyJWT 2.15: `jwt.encode(claims, token_secret, algorithm="HS256")`, with `iss` and `aud`.
+    let token = "eyJhbGciOiJIUzI1NiIsInR5cCI6IkpXVCJ9.eyJzdWIiOiJcdTU0MGRcdTUyNGQiLCJyb29tIjoicm9vbSIsInJvbGUiOiJwbGF5ZXIiLCJleHAiOjQxMDI0NDQ4MDAsInJlbGF5X2tleSI6InpvMDYwY3kyTS14N2NNRjRGS1hIYnMwQ2xvVUZEVFJIUmJvRmh3NVlmVmsiLCJ0ZWFtIjozLCJsb2Fkb3V0IjoiYldGblpRIiwiaXNzIjoic3R1ZGlvIiwiYXVkIjoicmVsYXkifQ.4iXFkQkA60dwQ7L9bqpgWOoXtrviLDKrHK7ff4Sidw0";
+    let mut story = keyed();
+    story.join(with(token).seats(1).team(1).loadout("god"), lossy());
+    story.until_status(0, &Status::Live);
+    let player = story.replay().header().players[0].clone().unwrap();
+    assert_eq!((&*player.name, player.team, &*player.loadout), ("名前", 3, &b"mage"[..]));
+}
+
+#[test]
+fn each_wrong_token_is_refused_with_its_reason() {
+    let mut story = live();
+    let sign = |change: fn(&mut Claims)| {
+        let mut claims = claims("ada");
+        change(&mut claims);
+        keys().token(claims)
+    };
+    let (good, of_eve) = (sign(|_| {}), sign(|it| it.sub = "eve".into()));
+    let [head, payload, _] = good.split('.').collect::<Vec<_>>()[..] else { panic!() };
+    let unsigned = to_base64(br#"{"alg":"none"}"#);
+    let cases = [
+        (player(0, 2), Refusal::TokenRequired),
+        (with(&Keys::generate([[1; 32], [3; 32]]).token(claims("ada"))), Refusal::UnknownKey),
+        (with(&Keys::generate([[3; 32], [2; 32]]).token(claims("ada"))), Refusal::BadSignature),
+        (
+            with(&format!("{head}.{payload}.{}", of_eve.rsplit('.').next().unwrap())),
+            Refusal::BadSignature,
+        ),
+        (with(&format!("{unsigned}.{payload}.")), Refusal::BadSignature),
+        (with(&sign(|it| it.exp = BEGINS)), Refusal::TokenExpired),
+        (with(&sign(|it| it.nbf = Some(BEGINS + 30.0))), Refusal::TokenNotYetValid),
+        (with(&sign(|it| it.room = "den".into())), Refusal::OtherRoom("den".into())),
+        (with(&good).referee(), Refusal::OtherRole),
+        (with(&sign(|it| it.role = Access::Admin)), Refusal::OtherRole),
+        (with(&sign(|it| it.match_id = Some("0".repeat(32)))), Refusal::OtherMatch),
+        (with(&of_eve), Refusal::RoomFull { seats: 2 }),
+    ];
+    for (join, expected) in cases {
+        assert_eq!(refusal(&mut story, join), expected);
+    }
+    for text in ["", "a.b", "a.b.c", &"x".repeat(10_000)] {
+        assert!(matches!(story.start(with(text), rtt(0)), Err(ConnectError::Token(_))));
+    }
+    story.finish();
+    assert_eq!(story.stats(0).reconnects, 0);
+    assert_eq!(refusal(&mut Story::new(), with(&good)), Refusal::UnknownKey);
+}
+
+#[test]
+fn a_token_is_not_taken_on_a_link_that_anyone_could_have_answered() {
+    let mut story = keyed();
+    let mut rogue = Rogue::connect(&mut story, "room");
+    let token = Some(Token(keys().token(claims("ada"))));
+    rogue.say(&mut story, &ToRelay::Join(JoinRequest { token, ..request(2) }.into()));
+    assert_eq!(rogue.closed, Some(Close::Refused(Refusal::TokenRequired)));
+}
+
+#[test]
+fn a_ticket_outlasts_its_token_a_restart_of_either_end_and_its_key_but_not_its_match() {
+    let mut story = live();
+    story.wait(secs(70));
+    assert_eq!(refusal(&mut story, with(&keys().token(claims("ada")))), Refusal::TokenExpired);
+    story.restart_relay(secs(1));
+    story.wait(secs(2));
+
+    let rotated = keys().rotated([[8; 32], [9; 32]], 0);
+    story.relay.set_keys(rotated.clone());
+    story.config.keys = Some(rotated.clone());
+    story.wait(secs(1));
+    assert_eq!((story.status(0), story.stats(0).reconnects), (Status::Live, 1));
+    story.restart_relay(secs(1));
+    let ticket = story.client(1).ticket().unwrap().to_owned();
+    story.actors[1].kill();
+    let again = story.join(with(&ticket), rtt(50));
+    story.until_status(again, &Status::Live);
+    assert_eq!(story.client(again).seat(), Some(Seat(1)));
+    story.finish();
+
+    assert_eq!(refusal(&mut story, with(&ticket)), Refusal::OtherMatch);
+    story.seat(with(&rotated.token(Claims { exp: BEGINS + 900.0, ..claims("ada") })), rtt(10));
+    assert_eq!(refusal(&mut story, with(&ticket)), Refusal::OtherMatch);
+    assert!(!story.store.files()[0].windows(3).any(|it| it == b"eyJ"));
+}
+
+#[test]
+fn a_download_needs_a_token_for_that_room_and_a_spectators_is_good_for_one_place() {
+    let mut story = live();
+    let elsewhere = |role| keys().token(Claims { room: "den".into(), role, ..claims("ada") });
+    let fan = keys().token(Claims { role: Access::Spectator, ..claims("ada") });
+    assert_eq!(fetch(&mut story, None), Err(Ending::Refused(Refusal::TokenRequired)));
+    let other_room = Err(Ending::Refused(Refusal::OtherRoom("den".into())));
+    assert_eq!(fetch(&mut story, Some(&elsewhere(Access::Player))), other_room);
+    assert!([&fan, &elsewhere(Access::Admin)].iter().all(|it| fetch(&mut story, Some(it)).is_ok()));
+
+    let first = story.join(with(&fan), rtt(10));
+    story.until_status(first, &Status::Live);
+    story.join(with(&fan), rtt(10));
+    assert_eq!((story.ending(first), story.status(0)), (Ending::Replaced, Status::Live));
+}
+
+#[test]
+fn nothing_can_be_read_on_the_wire_and_sending_it_all_again_changes_nothing() {
+    let mut story = keyed();
+    let token = keys().token(claims("secret-name"));
+    story.join(with(&token).seats(1), rtt(20));
+    story.actors[0].link().up.tape = Some(Vec::new());
+    story.actors[0].link().down.tape = Some(Vec::new());
+    story.until_status(0, &Status::Live);
+    story.client(0).command(&padded(u32::from(b'z'), 40)).unwrap();
+    story.client(0).say(Audience::All, "secret-chat").unwrap();
+    story.wait(secs(2));
+
+    let up = story.actors[0].link().up.tape.take().unwrap();
+    let down = story.actors[0].link().down.tape.take().unwrap();
+    let wire = [up.concat(), down.concat()].concat();
+    for text in ["secret-", "zzzzzzzz", "room", "ledger", &token[..12]] {
+        assert!(!wire.windows(text.len()).any(|it| it == text.as_bytes()), "{text}");
+    }
+    let (own, other) = (story.actors[0].wire.clone(), story.wire(rtt(0)));
+    for datagram in &up {
+        [&own, &other].iter().for_each(|it| it.state().up.send(story.now, &rtt(0), datagram));
+    }
+    down.iter().for_each(|datagram| own.state().down.send(story.now, &rtt(0), datagram));
+    story.finish();
+    assert_eq!((story.commands(0, 0), story.stats(0).reconnects), (vec![u32::from(b'z')], 0));
+    assert_eq!(story.actors[0].runner.diary.as_ref().unwrap().messages.len(), 1);
+    assert!(story.counters().duplicate > 40 && other.state().down.bytes < 100);
+}

@@ -1,0 +1,160 @@
+//! The relay's side of the handshake.
+
+use std::net::{IpAddr, SocketAddr};
+
+use arrayvec::ArrayVec;
+
+use super::handshake::{
+    ACCEPT, CHALLENGE, COOKIE, HELLO, HELLO_SIZE, HINT, KEYED, KEYED_HELLO_SIZE, MAGIC, NOISE_ROOM,
+    PROLOGUE, PROTOCOL_VERSION, REFUSALS, REFUSED, VERSIONS,
+};
+use super::noise::Suite;
+use super::{ConnectionId, Link, ROUTE_OFFSET, Rejected};
+use crate::bytes::Reader;
+use crate::limits::{MAX_DATAGRAM, MAX_MESSAGE_TO_RELAY, SMALL_DATAGRAM};
+use crate::message::Refusal;
+use crate::{Entropy, Malformed, Time};
+
+/// A cookie is good in the period that it was made in and in the next.
+const COOKIE_PERIOD_MICROS: u64 = 10_000_000;
+
+/// It answers hellos.
+pub struct Gate {
+    cookie_key: [u8; 32],
+    entropy: Entropy,
+}
+
+/// What to do about a hello.
+pub enum Screened {
+    /// Send this back, and remember nothing.
+    Reply(Vec<u8>),
+    /// Its sender has proved its address: [`Gate::accept`] it when there is time.
+    Proven(Hello),
+}
+
+/// A hello with a good cookie.
+#[derive(Clone)]
+pub struct Hello {
+    /// Without the hint.
+    bytes: ArrayVec<u8, KEYED_HELLO_SIZE>,
+    hint: Option<[u8; HINT]>,
+    attempt: [u8; 8],
+    suite: Suite,
+    max_datagram: usize,
+}
+
+impl Hello {
+    /// The same in every copy of one hello, which should all get the same answer.
+    pub fn attempt(&self) -> [u8; 8] {
+        self.attempt
+    }
+
+    /// The first bytes of the public key that the client expects, if it expects one.
+    pub fn key_hint(&self) -> Option<[u8; HINT]> {
+        self.hint
+    }
+
+    /// The datagram that turns it away: for an unknown key, for too many connections from its
+    /// address, or with any other `refusal` because the relay is full.
+    pub fn refuse(&self, refusal: &Refusal) -> Vec<u8> {
+        let code = REFUSALS.iter().position(|it| it == refusal).unwrap_or(REFUSALS.len() - 1);
+        [&[REFUSED, self.bytes[ROUTE_OFFSET]], &self.attempt[..], &[code as u8]].concat()
+    }
+}
+
+impl Gate {
+    /// A gate with a fresh cookie key.
+    pub fn new(mut entropy: Entropy) -> Self {
+        Self { cookie_key: entropy.bytes(), entropy }
+    }
+
+    /// The cheap half: checks a datagram that is not sealed.
+    pub fn screen(
+        &self,
+        now: Time,
+        from: SocketAddr,
+        datagram: &[u8],
+    ) -> Result<Screened, Malformed> {
+        const BAD: Malformed = Malformed("not a hello");
+        let mut reader = Reader::new(datagram);
+        let [kind, route] = reader.array()?;
+        if kind != HELLO || reader.array()? != MAGIC {
+            return Err(BAD);
+        }
+        let version = u16::from_le_bytes(reader.array()?);
+        let attempt: [u8; 8] = reader.array()?;
+        let reply =
+            |kind, body: &[u8]| Screened::Reply([&[kind, route], &attempt[..], body].concat());
+        if version != PROTOCOL_VERSION {
+            return Ok(reply(VERSIONS, [PROTOCOL_VERSION.to_le_bytes(); 2].as_flattened()));
+        }
+        let code = reader.byte()?;
+        let suite = Suite::from_code(code & !KEYED).ok_or(BAD)?;
+        let (bytes, hint) = match (code & KEYED, datagram.len(), datagram.split_last_chunk()) {
+            (0, HELLO_SIZE, _) => (datagram, None),
+            (KEYED, KEYED_HELLO_SIZE, Some((bytes, hint))) => (bytes, Some(*hint)),
+            _ => return Err(BAD),
+        };
+        let max_datagram = u16::from_le_bytes(reader.array()?).into();
+        if !(SMALL_DATAGRAM..=MAX_DATAGRAM).contains(&max_datagram) {
+            return Err(BAD);
+        }
+        let presented = reader.take(COOKIE)?;
+        let period = now.as_micros() / COOKIE_PERIOD_MICROS;
+        let cookie = |period| self.cookie(period, from, &datagram[..PROLOGUE]);
+        let current = cookie(period);
+        if same(presented, &current) || same(presented, &cookie(period.wrapping_sub(1))) {
+            let bytes = bytes.iter().copied().collect();
+            return Ok(Screened::Proven(Hello { bytes, hint, attempt, suite, max_datagram }));
+        }
+        Ok(reply(CHALLENGE, &current))
+    }
+
+    /// The costly half: runs Noise, and returns the link and the datagram that answers the
+    /// hello. `secret` is that of the key which the hello hints at. `is_free` tells whether an id is unused.
+    pub fn accept(
+        &mut self,
+        now: Time,
+        hello: &Hello,
+        secret: Option<&[u8; 32]>,
+        is_free: impl Fn(ConnectionId) -> bool,
+    ) -> Result<(Link, Vec<u8>), Rejected> {
+        let route = hello.bytes[ROUTE_OFFSET];
+        let id = loop {
+            let [a, b, c] = self.entropy.bytes();
+            let id = ConnectionId([a | 0x80, route, b, c]);
+            if is_free(id) {
+                break id;
+            }
+        };
+        let mut noise = hello.suite.responder(&hello.bytes[..PROLOGUE], secret, &mut self.entropy);
+        let mut message = [0; NOISE_ROOM];
+        let (size, keys) = noise
+            .read_message(&hello.bytes[PROLOGUE + COOKIE..], &mut message)
+            .and_then(|_| noise.write_message(&id.0, &mut message))
+            .and_then(|size| Ok((size, noise.into_stateless_transport_mode()?)))
+            .map_err(|_| Rejected::Forged)?;
+        let link = Link::new(now, id, keys, hello.max_datagram, MAX_MESSAGE_TO_RELAY);
+        Ok((link, [&[ACCEPT, route], &hello.attempt[..], &message[..size]].concat()))
+    }
+
+    fn cookie(&self, period: u64, from: SocketAddr, prologue: &[u8]) -> [u8; COOKIE] {
+        let ip = match from.ip() {
+            IpAddr::V4(ip) => ip.to_ipv6_mapped(),
+            IpAddr::V6(ip) => ip,
+        };
+        let mut cookie = [0; COOKIE];
+        blake3::Hasher::new_keyed(&self.cookie_key)
+            .update(&period.to_le_bytes())
+            .update(&ip.octets())
+            .update(&from.port().to_le_bytes())
+            .update(prologue)
+            .finalize_xof()
+            .fill(&mut cookie);
+        cookie
+    }
+}
+
+fn same(presented: &[u8], expected: &[u8]) -> bool {
+    constant_time_eq::constant_time_eq(presented, expected)
+}

@@ -1,0 +1,113 @@
+//! Why a join or a download is refused. A variant's place is its tag: add new ones at the end.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Hash;
+
+/// Why the relay would not let a client in.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[non_exhaustive]
+pub enum Refusal {
+    /// The two have no protocol version in common.
+    #[error("this client speaks protocol version {client}, and the relay {}", range(*.oldest, *.newest))]
+    OtherProtocol {
+        /// The client's version.
+        client: u16,
+        /// The oldest that the relay serves.
+        oldest: u16,
+        /// The newest that the relay serves.
+        newest: u16,
+    },
+    /// The room plays another game, or another version of its rules.
+    #[error("the room plays {room:?}, and this client plays {client:?}")]
+    OtherGame {
+        /// The room's game id.
+        room: String,
+        /// The client's.
+        client: String,
+    },
+    /// The room plays with other assets.
+    #[error("the room's assets hash to {room}, and this client's to {client}")]
+    OtherAssets {
+        /// The hash of the room's assets.
+        room: Hash,
+        /// The hash of the client's.
+        client: Hash,
+    },
+    /// Every seat belongs to someone else.
+    #[error("the room is full: all {seats} seats are taken")]
+    RoomFull {
+        /// How many seats it has.
+        seats: u8,
+    },
+    /// The match to resume or download is not on this relay.
+    #[error("the relay does not have that match")]
+    NoSuchMatch,
+    /// A name or setting is outside its limits, in the way that the text says.
+    #[error("{}", .0.replace(char::is_control, " "))]
+    Invalid(String),
+    /// The relay has as many rooms or connections as it is allowed.
+    #[error("the relay is full")]
+    RelayFull,
+    /// The relay could not create or read the match's file.
+    #[error("the relay cannot use its data folder")]
+    Storage,
+    /// The room has no match, and this client may not create one.
+    #[error("no match is being played in that room")]
+    NoSuchRoom,
+    /// The room has as many spectators as it allows.
+    #[error("the room allows {0} spectators, and has that many")]
+    NoMoreSpectators(u16),
+    /// The room has another referee, or is a host's, which takes none.
+    #[error("the room has a referee already, or is run by its host")]
+    NoMoreReferees,
+    /// A download would show what the match's spectators are not yet allowed to see.
+    #[error("that match keeps its spectators behind, so it cannot be downloaded until it ends")]
+    Delayed,
+    /// The room was to go on from a recorded match, and nobody in it has that state any more.
+    #[error("the room was to go on from a recorded match, and whoever had it has left")]
+    NoOrigin,
+    /// The relay has keys, and the client brought no token.
+    #[error("this relay demands a token")]
+    TokenRequired,
+    /// The token names a key that the relay does not hold: it is for another relay, or too old.
+    #[error("the token is not for this relay: it names a key that the relay does not hold")]
+    UnknownKey,
+    /// The token was altered, or not signed with the relay's key.
+    #[error("the token's signature is wrong")]
+    BadSignature,
+    /// The token's time has passed.
+    #[error("the token has expired")]
+    TokenExpired,
+    /// The token's time has not come.
+    #[error("the token is not valid yet")]
+    TokenNotYetValid,
+    /// The token is for another room.
+    #[error("the token is for another room, {0:?}")]
+    OtherRoom(String),
+    /// The token is for another role.
+    #[error("the token is for another role")]
+    OtherRole,
+    /// The token or ticket is for a match that is over, or not in this room.
+    #[error("the token is for another match than the one in this room")]
+    OtherMatch,
+    /// The operator has put this name out of the match.
+    #[error("kicked from this match")]
+    Kicked,
+    /// The client's address has as many connections as it is allowed.
+    #[error("too many connections from this address")]
+    TooManyConnections,
+    /// The client's address has created as many rooms as it is allowed.
+    #[error("too many rooms were created from this address")]
+    TooManyRooms,
+    /// The relay is about to stop, and begins no new match.
+    #[error("the relay is shutting down, and takes no new rooms")]
+    Draining,
+}
+
+fn range(oldest: u16, newest: u16) -> String {
+    match oldest == newest {
+        true => format!("version {newest}"),
+        false => format!("versions {oldest} to {newest}"),
+    }
+}

@@ -1,0 +1,137 @@
+//! What a studio's backend says about a client: a JWT, signed with HS256.
+//!
+//! Only a relay can check the signature. A client reads the claims to learn the relay's key.
+
+use std::fmt;
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use serde::{Deserialize, Serialize};
+
+use crate::header::check_size;
+use crate::join::Role;
+use crate::limits::MAX_TOKEN;
+use crate::{InvalidValue, MatchId, Player};
+
+/// A token, or a ticket. It is a secret, so `Debug` does not show it.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Token(pub String);
+
+impl fmt::Debug for Token {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Token(..)")
+    }
+}
+
+/// A token's payload. Other claims are ignored.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Claims {
+    /// The client's name.
+    pub sub: String,
+    /// The room that it may enter. An admin's token needs none.
+    #[serde(default)]
+    pub room: String,
+    /// What it may do.
+    #[serde(default)]
+    pub role: Access,
+    /// Seconds since 1970 from which it is refused.
+    pub exp: f64,
+    /// Seconds since 1970 before which it is refused.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub nbf: Option<f64>,
+    /// The relay's public key, in base64url.
+    #[serde(default)]
+    pub relay_key: String,
+    /// The one match that it is for, in hex.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub match_id: Option<String>,
+    /// The player's team, whatever the client asks for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub team: Option<u8>,
+    /// The player's loadout in base64url, whatever the client asks for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub loadout: Option<String>,
+}
+
+/// What a token allows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Access {
+    /// A seat.
+    #[default]
+    Player,
+    /// Watching.
+    Spectator,
+    /// Refereeing.
+    Referee,
+    /// The HTTP interface, and every download. No place in a room.
+    Admin,
+}
+
+impl Access {
+    /// The role in a room that it gives.
+    pub fn role(self) -> Option<Role> {
+        match self {
+            Self::Player => Some(Role::Player),
+            Self::Spectator => Some(Role::Spectator),
+            Self::Referee => Some(Role::Referee),
+            Self::Admin => None,
+        }
+    }
+}
+
+impl Token {
+    /// What it says, which anyone could have written.
+    pub fn claims(&self) -> Result<Claims, InvalidValue> {
+        check_size("the token", self.0.len(), MAX_TOKEN)?;
+        let [_, payload, _] = self.0.split('.').collect::<Vec<_>>()[..] else {
+            return Err(InvalidValue(
+                "the token is not a JWT: three parts with dots between".into(),
+            ));
+        };
+        // The parser's own message could quote the token.
+        serde_json::from_slice(&from_base64("the token's payload", payload)?).map_err(|error| {
+            let cause = error.to_string();
+            InvalidValue(match cause.split_once(" at line") {
+                Some((cause, _)) if cause.starts_with("missing field") => {
+                    format!("the token has a {cause}")
+                }
+                _ => "the token's claims are not JSON of the right types".into(),
+            })
+        })
+    }
+}
+
+impl Claims {
+    /// The key with which a client makes sure that it speaks to the right relay.
+    pub fn relay_key(&self) -> Result<[u8; 32], InvalidValue> {
+        let key = from_base64("the token's relay_key", &self.relay_key)?.try_into();
+        key.map_err(|_| InvalidValue("the token has no relay_key of 32 bytes".into()))
+    }
+
+    /// The one match that it is for, if it names one.
+    pub fn match_id(&self) -> Result<Option<MatchId>, InvalidValue> {
+        self.match_id.as_deref().map(str::parse).transpose()
+    }
+
+    /// Replaces what a client says of itself with what the token does.
+    pub fn impose(&self, player: &mut Player) -> Result<(), InvalidValue> {
+        player.name.clone_from(&self.sub);
+        player.team = self.team.unwrap_or(player.team);
+        if let Some(loadout) = &self.loadout {
+            player.loadout = from_base64("the token's loadout", loadout)?;
+        }
+        player.check()
+    }
+}
+
+/// Base64url with no padding, as in a JWT.
+pub fn to_base64(bytes: &[u8]) -> String {
+    URL_SAFE_NO_PAD.encode(bytes)
+}
+
+/// Reads base64url, or plain base64, padded or not. `what` begins the error.
+pub fn from_base64(what: &str, text: &str) -> Result<Vec<u8>, InvalidValue> {
+    let text = text.trim_end_matches('=').replace('+', "-").replace('/', "_");
+    URL_SAFE_NO_PAD.decode(text).map_err(|_| InvalidValue(format!("{what} is not base64url")))
+}

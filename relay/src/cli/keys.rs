@@ -1,0 +1,134 @@
+//! `keygen` and `token`.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use clap::{Args, ValueEnum};
+use framelock_protocol::token::{Access, Claims};
+use framelock_protocol::{InvalidValue, MatchId, check_name};
+use framelock_relay::Keys;
+use serde_json::json;
+
+/// Make the keys with which tokens are signed and the relay proves itself
+#[derive(Args)]
+#[command(after_help = "Examples:\n  framelock-relay keygen --out relay.key\n  \
+    framelock-relay keygen --out relay.key --rotate")]
+pub(crate) struct Keygen {
+    /// The file to create. Only its owner can read it
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+    /// Put a new key first in that file, which must exist
+    #[arg(long)]
+    rotate: bool,
+    /// How many of the old keys are still honoured after that
+    #[arg(long, value_name = "N", default_value_t = 1, requires = "rotate", value_parser = clap::value_parser!(u8).range(0..=7))]
+    keep: u8,
+}
+
+/// Print a token, as a backend would make one
+#[derive(Args)]
+#[command(after_help = "Example:\n  framelock-relay token --key relay.key --room lobby --name ada")]
+pub(crate) struct MakeToken {
+    /// The file from `keygen`
+    #[arg(long, env = "FRAMELOCK_KEY", value_name = "FILE")]
+    key: PathBuf,
+    /// The room that it is for. An admin's is for all, and needs none
+    #[arg(long, value_parser = name)]
+    room: Option<String>,
+    /// Who it is for
+    #[arg(long, value_parser = name)]
+    name: String,
+    /// What it allows
+    #[arg(long, default_value = "player")]
+    role: Role,
+    /// For how long it gets its holder in
+    #[arg(long, value_name = "SECONDS", default_value_t = 3600)]
+    ttl: u32,
+    /// The one match that it is for [default: any in the room]
+    #[arg(long = "match", value_name = "ID")]
+    match_id: Option<MatchId>,
+    /// The player's team [default: the client's choice]
+    #[arg(long)]
+    team: Option<u8>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Role {
+    Player,
+    Spectator,
+    Referee,
+    Admin,
+}
+
+fn name(text: &str) -> Result<String, InvalidValue> {
+    check_name("the name", text).map(|()| text.to_owned())
+}
+
+pub(crate) fn read(path: &Path) -> Result<Keys, String> {
+    let text = fs::read_to_string(path).map_err(|error| error.to_string());
+    let keys = text.and_then(|text| Keys::parse(&text).map_err(|error| error.to_string()));
+    keys.map_err(|cause| format!("cannot use the key file {}: {cause}", path.display()))
+}
+
+impl Keygen {
+    pub(crate) fn run(&self, json: bool) -> Result<(), String> {
+        let (mut random, out) = ([[0; 32]; 2], self.out.display());
+        getrandom::fill(random.as_flattened_mut())
+            .map_err(|error| format!("no random numbers: {error}"))?;
+        let written = if self.rotate {
+            // A relay that reads it meanwhile gets the old file or the new, and never half.
+            let keys = read(&self.out)?.rotated(random, self.keep.into());
+            let draft = self.out.with_extension(format!("new-{}", std::process::id()));
+            create(&draft, &keys).and_then(|()| fs::rename(&draft, &self.out))
+        } else {
+            create(&self.out, &Keys::generate(random))
+        };
+        written.map_err(|error| match error.kind() {
+            io::ErrorKind::AlreadyExists => {
+                format!("{out} exists; pass --rotate to add a key to it")
+            }
+            _ => format!("cannot write {out}: {error}"),
+        })?;
+        crate::print(json, &json!({ "file": out.to_string() }), &format!("wrote {out}"))
+            .map_err(|it| it.to_string())
+    }
+}
+
+fn create(path: &Path, keys: &Keys) -> io::Result<()> {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let mut file = options.write(true).create_new(true).open(path)?;
+    let written = file.write_all(keys.to_file().as_bytes()).and_then(|()| file.sync_all());
+    written.inspect_err(|_| _ = fs::remove_file(path))
+}
+
+impl MakeToken {
+    pub(crate) fn run(self, json: bool) -> Result<(), String> {
+        if self.room.is_none() && self.role != Role::Admin {
+            crate::misused("--room is needed, except with --role admin");
+        }
+        let expires =
+            SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() + u64::from(self.ttl);
+        let token = read(&self.key)?.token(Claims {
+            sub: self.name,
+            room: self.room.unwrap_or_default(),
+            role: match self.role {
+                Role::Player => Access::Player,
+                Role::Spectator => Access::Spectator,
+                Role::Referee => Access::Referee,
+                Role::Admin => Access::Admin,
+            },
+            exp: expires as f64,
+            nbf: None,
+            relay_key: String::new(),
+            match_id: self.match_id.map(|id| id.to_string()),
+            team: self.team,
+            loadout: None,
+        });
+        crate::print(json, &json!({ "token": token, "expires": expires }), &token)
+            .map_err(|it| it.to_string())
+    }
+}

@@ -1,0 +1,151 @@
+//! `serve`: starting the relay, and stopping it well.
+
+use std::io::{self, IsTerminal};
+use std::net::TcpListener;
+use std::num::NonZero;
+use std::time::{Duration, Instant};
+
+use clap::Args;
+use framelock_relay::{DiskStore, Server};
+use serde_json::json;
+use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
+use tracing_subscriber::EnvFilter;
+
+use crate::settings::{LogFormat, Settings};
+use crate::signals::{Signal, Signals};
+use crate::{file, keys};
+
+/// Log lines waiting to be written. More are dropped.
+const MAX_LOG_LINES: usize = 8192;
+const WATCH_INTERVAL: Duration = Duration::from_millis(100);
+const RETENTION_INTERVAL: Duration = Duration::from_secs(60 * 60);
+/// Requests that may wait for a worker or the disk at once. More wait their turn.
+const BLOCKING_THREADS: usize = 8;
+
+pub(crate) fn run(settings: &Settings, json: bool) -> Result<(), String> {
+    if let Err(cause) = settings.check() {
+        crate::misused(&cause);
+    }
+    let _flushes_on_drop = start_log(settings.log_format);
+    file::warn_of_unknown_variables(&Settings::augment_args(clap::Command::new("serve")));
+    #[cfg(unix)]
+    raise_file_limit();
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    let runtime = runtime.max_blocking_threads(BLOCKING_THREADS).enable_all().build();
+    let runtime = runtime.map_err(|error| error.to_string())?;
+    let served = runtime.block_on(serve(settings, json));
+    runtime.shutdown_timeout(Duration::from_secs(1));
+    served
+}
+
+async fn serve(settings: &Settings, json: bool) -> Result<(), String> {
+    let Settings { listen, data, http, .. } = settings;
+    let mut config = settings.config();
+    config.keys = settings.key.as_deref().map(keys::read).transpose()?;
+    let unusable = |error| format!("cannot keep matches in {}: {error}", data.display());
+    let store = DiskStore::open(data).map_err(unusable)?;
+    let bind = |address| {
+        TcpListener::bind(address).map_err(|error| format!("cannot listen on {address}: {error}"))
+    };
+    let listener = http.map(bind).transpose()?;
+    // Before the address is printed, so that whoever reads it can already stop us.
+    let signals = Signals::catch().map_err(|error| format!("cannot catch signals: {error}"))?;
+    let cores = || std::thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN);
+    let server = Server::start(*listen, settings.workers.unwrap_or_else(cores), &config, &store);
+    let server = server.map_err(|error| match error.kind() {
+        io::ErrorKind::ResourceBusy => unusable(error),
+        _ => format!("cannot listen on {listen}: {error}"),
+    })?;
+
+    // A closed standard output is no reason to stop serving.
+    let address = server.address();
+    let _ =
+        crate::print(json, &json!({ "listening": address }), &format!("listening on {address}"));
+    if let Some(listener) = listener {
+        let address = listener.local_addr().map_err(|error| error.to_string())?;
+        let _ = crate::print(json, &json!({ "http": address }), &format!("http on {address}"));
+        let http = server.http(listener, data.clone());
+        tokio::spawn(async {
+            let error = http.await;
+            tracing::error!(%error, "the HTTP interface has stopped");
+        });
+    }
+    let retention = async {
+        if let Some(age) = settings.retention_days {
+            delete_old_matches(&store, age).await;
+        }
+        std::future::pending().await
+    };
+    tokio::select! {
+        () = watch(&server, settings, signals) => {}
+        () = retention => {}
+    }
+    let totals = server.stop().map_err(|error| format!("the relay failed: {error}"))?;
+    tracing::info!(?totals, "stopped");
+    Ok(())
+}
+
+/// Returns when it is time to stop.
+async fn watch(server: &Server, settings: &Settings, mut signals: Signals) {
+    let mut drained_by = None;
+    while !server.has_failed()
+        && drained_by.is_none_or(|it| server.drain() > 0 && Instant::now() < it)
+    {
+        match tokio::time::timeout(WATCH_INTERVAL, signals.next()).await {
+            Ok(Signal::Drain) if drained_by.is_none() => {
+                tracing::info!(matches = server.drain(), "draining: no new rooms from now on");
+                drained_by = Some(Instant::now() + settings.drain_timeout);
+            }
+            Ok(Signal::Stop | Signal::Drain) => return,
+            Ok(Signal::ReadKeys) => match settings.key.as_deref().map(keys::read) {
+                Some(Ok(keys)) => {
+                    server.set_keys(&keys);
+                    tracing::info!(?keys, "read the keys again");
+                }
+                Some(Err(error)) => tracing::error!(error, "keeping the keys as they were"),
+                None => {}
+            },
+            Err(_) => {}
+        }
+    }
+}
+
+async fn delete_old_matches(store: &DiskStore, age: Duration) {
+    loop {
+        let store = store.clone();
+        let deleted = tokio::task::spawn_blocking(move || store.delete_older_than(age)).await;
+        match deleted.unwrap_or_else(|error| Err(error.into())) {
+            Ok(0) => {}
+            Ok(matches) => tracing::info!(matches, "deleted old matches"),
+            Err(error) => tracing::error!(%error, "cannot look for old matches"),
+        }
+        tokio::time::sleep(RETENTION_INTERVAL.min(age)).await;
+    }
+}
+
+/// A standard error that is closed, full or unread must not stop the frames.
+fn start_log(format: LogFormat) -> WorkerGuard {
+    let (writer, guard) =
+        NonBlockingBuilder::default().buffered_lines_limit(MAX_LOG_LINES).finish(io::stderr());
+    let log = tracing_subscriber::fmt()
+        .with_env_filter(EnvFilter::try_from_default_env().unwrap_or_else(|_| "info".into()))
+        .with_writer(writer)
+        .log_internal_errors(false)
+        .with_target(false);
+    match format {
+        LogFormat::Text => log.with_ansi(io::stderr().is_terminal()).init(),
+        LogFormat::Json => log.json().flatten_event(true).with_span_list(false).init(),
+    }
+    guard
+}
+
+/// Each room keeps a file open, and the usual soft limit is 1,024.
+#[cfg(unix)]
+fn raise_file_limit() {
+    use nix::sys::resource::{Resource::RLIMIT_NOFILE, getrlimit, setrlimit};
+    if let Err(error) =
+        getrlimit(RLIMIT_NOFILE).and_then(|(_, hard)| setrlimit(RLIMIT_NOFILE, hard, hard))
+    {
+        tracing::warn!(%error, "cannot raise the limit on open files");
+    }
+}

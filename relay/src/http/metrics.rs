@@ -1,0 +1,107 @@
+//! `/healthz` and `/metrics`. They need no token, so they hold nothing of any user's.
+
+use axum::extract::State;
+use axum::http::{StatusCode, header};
+use axum::response::IntoResponse;
+
+use super::Api;
+use super::reply::Failure;
+use crate::Counters;
+use crate::relay::Gauges;
+
+pub(super) async fn health(State(api): State<Api>) -> Result<&'static str, Failure> {
+    // A worker that is still reopening its matches, or that hangs, keeps this from answering.
+    match api.run(|api| Ok(totals(api).1.is_draining)).await? {
+        true => Err(Failure(StatusCode::SERVICE_UNAVAILABLE, "the relay is shutting down".into())),
+        false => Ok("ok\n"),
+    }
+}
+
+pub(super) async fn metrics(State(api): State<Api>) -> Result<impl IntoResponse, Failure> {
+    let (counters, gauges) = api.run(|api| Ok(totals(api))).await?;
+    Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4")], text(&counters, gauges)))
+}
+
+fn totals(api: &Api) -> (Counters, Gauges) {
+    let (mut counters, mut sum) = (Counters::default(), Gauges::default());
+    for worker in &*api.workers {
+        let gauges = worker.with_relay(|relay, _| relay.gauges());
+        counters += worker.counters();
+        sum.rooms += gauges.rooms;
+        sum.connections += gauges.connections;
+        sum.undurable += gauges.undurable;
+        sum.is_draining |= gauges.is_draining;
+    }
+    (counters, sum)
+}
+
+fn text(totals: &Counters, gauges: Gauges) -> String {
+    let mut text = String::new();
+    let mut add = |kind: &str, name: &str, help: &str, samples: &[(String, f64)]| {
+        text += &format!("# HELP framelock_{name} {help}\n# TYPE framelock_{name} {kind}\n");
+        text.extend(
+            samples.iter().map(|(suffix, value)| format!("framelock_{name}{suffix} {value}\n")),
+        );
+    };
+    let by = |label: &str, counts: &[(&str, u64)]| -> Vec<_> {
+        counts
+            .iter()
+            .map(|(name, count)| (format!("{{{label}=\"{name}\"}}"), *count as f64))
+            .collect()
+    };
+    for (name, help, value) in [
+        ("rooms", "Rooms whose match has not ended.", gauges.rooms),
+        ("connections", "Players, referees and spectators who are connected.", gauges.connections),
+        ("undurable_rooms", "Rooms whose log is not reaching the disk.", gauges.undurable),
+    ] {
+        add("gauge", name, help, &[(String::new(), value as f64)]);
+    }
+    for (name, help, value) in [
+        ("frames_total", "Frames closed.", totals.frames),
+        ("slips_total", "Times that the relay was so late that it moved a schedule.", totals.slips),
+        ("handshakes_total", "Handshakes completed.", totals.handshakes),
+        ("refusals_total", "Clients turned away with a reason.", totals.refusals),
+        ("reconnects_total", "Places taken back in a match under way.", totals.reconnects),
+        ("desyncs_total", "Times that a client's state was found to differ.", totals.desyncs),
+        ("snapshots_total", "States that clients gave.", totals.snapshots),
+        ("reopened_matches_total", "Matches taken up at the start.", totals.reopened),
+        ("failed_writes_total", "Appends that the disk refused.", totals.failed_writes),
+    ] {
+        add("counter", name, help, &[(String::new(), value as f64)]);
+    }
+    let traffic = |inward, outward| by("direction", &[("in", inward), ("out", outward)]);
+    add(
+        "counter",
+        "datagrams_total",
+        "UDP datagrams.",
+        &traffic(totals.datagrams_in, totals.datagrams_out),
+    );
+    add("counter", "bytes_total", "UDP payload.", &traffic(totals.bytes_in, totals.bytes_out));
+    let drops = [
+        ("malformed", totals.malformed),
+        ("unauthenticated", totals.unauthenticated),
+        ("duplicate", totals.duplicate),
+        ("over_rate", totals.over_rate),
+        ("overflow", totals.overflow),
+    ];
+    add("counter", "dropped_total", "Datagrams and side messages dropped.", &by("reason", &drops));
+    add(
+        "histogram",
+        "tick_lateness_seconds",
+        "How long after its time a frame closed.",
+        &lateness(totals),
+    );
+    text
+}
+
+fn lateness(totals: &Counters) -> Vec<(String, f64)> {
+    let bounds = Counters::LATENESS.iter().map(|&micros| (micros as f64 / 1e6).to_string());
+    let (mut samples, mut count) = (Vec::new(), 0.0);
+    for (bound, frames) in bounds.chain(["+Inf".into()]).zip(totals.lateness) {
+        count += frames as f64;
+        samples.push((format!("_bucket{{le=\"{bound}\"}}"), count));
+    }
+    samples
+        .extend([("_sum".into(), totals.lateness_micros as f64 / 1e6), ("_count".into(), count)]);
+    samples
+}

@@ -1,0 +1,171 @@
+//! The operator's HTTP interface. `openapi.json` describes it.
+
+mod booking;
+mod catalog;
+mod matches;
+mod metrics;
+mod reply;
+mod rooms;
+
+use std::io;
+use std::net::TcpListener;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use axum::Router;
+use axum::extract::{DefaultBodyLimit, Request, State};
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::middleware::{self, Next};
+use axum::response::Response;
+use axum::routing::{get, post};
+use framelock_protocol::link;
+use framelock_protocol::token::{Access, Token};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use tokio::sync::Semaphore;
+
+use crate::Server;
+use crate::authority::Authority;
+use crate::server::Worker;
+use reply::Failure;
+
+/// Bytes in a request's body: a booking of 128 seats with their loadouts fits.
+const MAX_BODY: usize = 64 * 1024;
+/// Connections at once. More wait in the system's queue.
+const MAX_CONNECTIONS: usize = 256;
+/// For a request's head, and for a connection that is kept open to begin the next.
+const HEAD_TIMEOUT: Duration = Duration::from_secs(10);
+/// No connection lasts longer, however slowly it sends or reads.
+const CONNECTION_LIFE: Duration = Duration::from_secs(600);
+
+/// What every handler has.
+#[derive(Clone)]
+struct Api {
+    workers: Arc<[Arc<Worker>]>,
+    folder: Arc<PathBuf>,
+    /// Held from looking for a match's id until its room is made, so that no id is used twice.
+    booking: Arc<std::sync::Mutex<()>>,
+}
+
+impl Api {
+    fn worker_of(&self, room: &str) -> &Worker {
+        &self.workers[usize::from(link::route(room)) % self.workers.len()]
+    }
+
+    /// Runs what may wait for a worker or for the disk.
+    async fn run<T: Send + 'static>(
+        self,
+        work: impl FnOnce(&Self) -> Result<T, Failure> + Send + 'static,
+    ) -> Result<T, Failure> {
+        tokio::task::spawn_blocking(move || work(&self)).await.map_err(io::Error::other)?
+    }
+}
+
+impl Server {
+    /// Serves the operator's interface until the future is dropped, which needs a tokio runtime.
+    /// `folder` is that of the server's [`DiskStore`](crate::DiskStore).
+    ///
+    /// If the server has no keys, whoever can reach `listener` may do anything.
+    pub fn http(
+        &self,
+        listener: TcpListener,
+        folder: PathBuf,
+    ) -> impl Future<Output = io::Error> + use<> {
+        let api = Api {
+            workers: self.workers.clone().into(),
+            folder: folder.into(),
+            booking: Arc::default(),
+        };
+        async move {
+            let listener = listener
+                .set_nonblocking(true)
+                .and_then(|()| tokio::net::TcpListener::from_std(listener));
+            match listener {
+                Ok(listener) => {
+                    tokio::join!(accept(listener, router(api.clone())), catalog::keep(api)).0
+                }
+                Err(error) => error,
+            }
+        }
+    }
+}
+
+fn router(api: Api) -> Router {
+    let spec = ([(header::CONTENT_TYPE, "application/json")], include_str!("../../openapi.json"));
+    Router::new()
+        .route("/v1/rooms", get(rooms::list).post(booking::create))
+        .route("/v1/rooms/{room}", get(rooms::inspect))
+        .route("/v1/rooms/{room}/kick", post(rooms::kick))
+        .route("/v1/rooms/{room}/mute", post(rooms::mute))
+        .route("/v1/rooms/{room}/pause", post(rooms::pause))
+        .route("/v1/rooms/{room}/end", post(rooms::end))
+        .route("/v1/rooms/{room}/commands", post(rooms::command))
+        .route("/v1/outcomes", get(matches::list))
+        .route("/v1/matches", get(matches::list))
+        .route("/v1/matches/{id}", get(matches::inspect))
+        .route("/v1/matches/{id}/log", get(matches::log))
+        .route("/v1/matches/{id}/desyncs", get(matches::desyncs))
+        .route_layer(middleware::from_fn_with_state(api.clone(), guard))
+        .route("/healthz", get(metrics::health))
+        .route("/metrics", get(metrics::metrics))
+        .route("/openapi.json", get(async move || spec))
+        .fallback(async || Failure(StatusCode::NOT_FOUND, "there is no such route".into()))
+        .layer(middleware::map_response(reply::finish))
+        .layer(DefaultBodyLimit::max(MAX_BODY))
+        .with_state(api)
+}
+
+async fn guard(State(api): State<Api>, request: Request, next: Next) -> Result<Response, Failure> {
+    let authority = api.run(|api| Ok(api.workers[0].with_relay(|relay, _| relay.authority())));
+    admit(authority.await?.as_deref(), request.headers())?;
+    Ok(next.run(request).await)
+}
+
+fn admit(authority: Option<&dyn Authority>, headers: &HeaderMap) -> Result<(), Failure> {
+    let text = |name| headers.get(name).and_then(|value| value.to_str().ok());
+    let forbid = |cause: &str| Err(Failure(StatusCode::FORBIDDEN, cause.into()));
+    let Some(authority) = authority else {
+        // Any page that the operator visits could otherwise drive a relay on their machine.
+        return text(header::ORIGIN)
+            .map_or(Ok(()), |_| forbid("a relay with no key serves no web page"));
+    };
+    let refuse = |cause: String| Failure(StatusCode::UNAUTHORIZED, cause);
+    let bearer = text(header::AUTHORIZATION).and_then(|value| value.split_once(' '));
+    let (_, token) = bearer
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+        .ok_or_else(|| refuse("send an admin token as `Authorization: Bearer TOKEN`".into()))?;
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    match authority.verify(&Token(token.trim().to_owned()), now) {
+        Ok(claims) if claims.role == Access::Admin => Ok(()),
+        Ok(_) => forbid("the token is not an admin's"),
+        Err(refusal) => Err(refuse(refusal.to_string())),
+    }
+}
+
+/// `axum::serve` would set no limit on connections or on time.
+async fn accept(listener: tokio::net::TcpListener, router: Router) -> io::Error {
+    let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    loop {
+        let place = match Arc::clone(&places).acquire_owned().await {
+            Ok(place) => place,
+            Err(closed) => return io::Error::other(closed),
+        };
+        let Ok((stream, _)) = listener.accept().await else {
+            // Most likely the process is out of files for the moment.
+            tokio::time::sleep(Duration::from_millis(100)).await;
+            continue;
+        };
+        let service = TowerToHyperService::new(router.clone());
+        tokio::spawn(async move {
+            let mut http = hyper::server::conn::http1::Builder::new();
+            http.timer(TokioTimer::new()).header_read_timeout(HEAD_TIMEOUT).max_buf_size(MAX_BODY);
+            let _ = tokio::time::timeout(
+                CONNECTION_LIFE,
+                http.serve_connection(TokioIo::new(stream), service),
+            )
+            .await;
+            drop(place);
+        });
+    }
+}

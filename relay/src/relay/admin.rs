@@ -1,0 +1,107 @@
+//! What the operator can ask of one worker.
+
+use framelock_protocol::message::Refusal;
+use framelock_protocol::{MatchId, Time};
+use serde_json::Value;
+
+use super::Relay;
+use crate::census::Kind;
+use crate::room::{Booking, Order, OrderError, Room};
+
+/// Ends that wait to be catalogued. With more, the whole folder is looked through.
+const MAX_ENDED: usize = 4096;
+
+/// The matches whose end record has reached its file since anyone last asked.
+#[derive(Default)]
+pub(crate) struct Ended {
+    pub(crate) matches: Vec<(String, MatchId)>,
+    pub(crate) has_overflowed: bool,
+}
+
+impl Ended {
+    pub(super) fn note(&mut self, room: &Room) {
+        if room.is_written() {
+            self.has_overflowed |= self.matches.len() == MAX_ENDED;
+            if !self.has_overflowed {
+                self.matches.push((room.name().to_owned(), room.match_id()));
+            }
+        }
+    }
+}
+
+/// How things stand now.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Gauges {
+    pub(crate) rooms: usize,
+    pub(crate) connections: usize,
+    pub(crate) undurable: usize,
+    pub(crate) is_draining: bool,
+}
+
+impl Relay {
+    pub(crate) fn book(&mut self, now: Time, booking: Booking) -> Result<Value, OrderError> {
+        self.cx.now = now;
+        if self.by_name.contains_key(&booking.room) {
+            return Err(OrderError::Conflict("that room has another match"));
+        }
+        let permit = match self.cx.is_draining {
+            true => Err(Refusal::Draining),
+            false => self.cx.census.admit(&self.cx.config, Kind::Room, None),
+        };
+        let (permit, room) =
+            (permit.map_err(OrderError::Unavailable)?, Room::book(&mut self.cx, booking));
+        let description = room.describe(&self.cx);
+        let key = self.insert(room, permit);
+        self.tidy(key);
+        Ok(description)
+    }
+
+    /// Returns the room as it stands afterwards.
+    pub(crate) fn order(
+        &mut self,
+        now: Time,
+        room: &str,
+        order: Order,
+    ) -> Result<Value, OrderError> {
+        self.cx.now = now;
+        let key = *self.by_name.get(room).ok_or(OrderError::NoSuchRoom)?;
+        let room = &mut self.rooms[key].room;
+        let description = room.obey_operator(&mut self.cx, order).map(|()| room.describe(&self.cx));
+        self.tidy(key);
+        description
+    }
+
+    pub(crate) fn describe_room(&self, name: &str) -> Option<Value> {
+        Some(self.rooms[*self.by_name.get(name)?].room.describe(&self.cx))
+    }
+
+    pub(crate) fn describe_match(&self, id: MatchId) -> Option<Value> {
+        Some(self.rooms[*self.by_match.get(&id)?].room.describe(&self.cx))
+    }
+
+    /// The first `most` names after `after`, of the rooms in which `player` has a seat.
+    pub(crate) fn room_names(&self, after: &str, player: Option<&str>, most: usize) -> Vec<String> {
+        let rooms = self.by_name.iter().filter(|(name, _)| name.as_str() > after);
+        let rooms =
+            rooms.filter(|&(_, &key)| player.is_none_or(|it| self.rooms[key].room.seats(it)));
+        let mut names: Vec<&String> = rooms.map(|(name, _)| name).collect();
+        if names.len() > most {
+            names.select_nth_unstable(most);
+        }
+        names.into_iter().take(most).cloned().collect()
+    }
+
+    pub(crate) fn gauges(&self) -> Gauges {
+        Gauges {
+            rooms: self.by_name.len(),
+            connections: self.places.len(),
+            undurable: self.rooms.values().filter(|timed| !timed.room.is_durable()).count(),
+            is_draining: self.cx.is_draining,
+        }
+    }
+
+    /// `None` on an open relay.
+    pub(crate) fn authority(&self) -> Option<std::sync::Arc<dyn crate::authority::Authority>> {
+        self.cx.authority.clone()
+    }
+}

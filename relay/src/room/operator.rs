@@ -1,0 +1,112 @@
+//! What a backend can do to a room.
+
+use std::fmt;
+
+use framelock_protocol::log::{EndReason, Memo};
+use framelock_protocol::message::{Close, Refusal};
+use framelock_protocol::{Hash, Header, MatchId, Player, RoomSettings};
+
+use super::Room;
+use super::member::Members;
+use crate::context::Context;
+
+/// A room that is made before any client comes. It has been checked.
+pub(crate) struct Booking {
+    pub(crate) room: String,
+    pub(crate) match_id: Option<MatchId>,
+    pub(crate) game: String,
+    pub(crate) assets: Option<Hash>,
+    pub(crate) settings: RoomSettings,
+    pub(crate) seed: Option<u64>,
+    /// One item a seat; `None` for one that any token's holder may take.
+    pub(crate) players: Vec<Option<Player>>,
+}
+
+pub(crate) enum Order {
+    Kick(String),
+    Mute(String, bool),
+    Hold(bool),
+    End,
+    /// With its number, if the backend counts them.
+    Command(Option<u32>, Vec<u8>),
+}
+
+pub(crate) enum OrderError {
+    NoSuchRoom,
+    Conflict(&'static str),
+    Unavailable(Refusal),
+}
+
+impl fmt::Display for OrderError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NoSuchRoom => Refusal::NoSuchRoom.fmt(f),
+            Self::Conflict(cause) => cause.fmt(f),
+            Self::Unavailable(refusal) => refusal.fmt(f),
+        }
+    }
+}
+
+impl Room {
+    pub(crate) fn book(cx: &mut Context, booking: Booking) -> Self {
+        let Booking { room, match_id, game, assets, settings, seed, players } = booking;
+        let members = Members::new(settings.seats);
+        let header = Header {
+            match_id: match_id.unwrap_or_else(|| MatchId::new(cx.unix_ms(), &mut cx.entropy)),
+            room,
+            game,
+            assets: assets.unwrap_or(Hash::of_bytes(&[])),
+            settings,
+            seed: seed.unwrap_or_else(|| u64::from_le_bytes(cx.entropy.bytes())),
+            players,
+            started_unix_ms: 0,
+            origin: None,
+        };
+        let booked_until = Some(cx.now + cx.config.abandon_timeout);
+        Self { knows_assets: assets.is_some(), booked_until, ..Self::with(cx, header, members) }
+    }
+
+    pub(crate) fn obey_operator(
+        &mut self,
+        cx: &mut Context,
+        order: Order,
+    ) -> Result<(), OrderError> {
+        let not_begun = OrderError::Conflict("the match has not begun");
+        match order {
+            Order::Kick(name) => {
+                self.sanction(Memo::Kicked(name.clone()))?;
+                for place in self.members.places() {
+                    if let Some(member) =
+                        self.members.get(place).filter(|it| it.player.name == name)
+                    {
+                        member.expel();
+                        self.disconnect(cx, place, Close::Refused(Refusal::Kicked));
+                    }
+                }
+            }
+            Order::Mute(name, is_muted) => self.sanction(Memo::Muted(name, is_muted))?,
+            Order::Hold(is_held) => {
+                let play = self.play.as_mut().ok_or(not_begun)?;
+                if std::mem::replace(&mut play.is_held, is_held) != is_held {
+                    play.journal.memo(Memo::Held(is_held));
+                }
+            }
+            Order::End => self.end(cx, EndReason::Stopped),
+            Order::Command(number, payload) => {
+                let system = &mut self.play.as_mut().ok_or(not_begun)?.sequencer.system;
+                system.take(number, payload).map_err(OrderError::Conflict)?;
+            }
+        }
+        self.advance(cx);
+        Ok(())
+    }
+
+    fn sanction(&mut self, memo: Memo) -> Result<(), OrderError> {
+        if !self.sanctions.apply(&memo) {
+            return Err(OrderError::Conflict("too many names have been kicked or muted"));
+        }
+        tracing::info!(parent: &self.span, ?memo, "the operator acted");
+        self.play.iter_mut().for_each(|play| play.journal.memo(memo.clone()));
+        Ok(())
+    }
+}

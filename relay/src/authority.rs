@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use framelock_protocol::join::{JoinRequest, Role};
 use framelock_protocol::message::Refusal;
-use framelock_protocol::token::{Access, Claims, Token};
-use framelock_protocol::{Header, InvalidValue, MatchId};
+use framelock_protocol::token::{Access, Claims, Token, to_base64};
+use framelock_protocol::{Header, InvalidValue, MatchId, Player};
 
 use crate::context::Context;
 use crate::peer::Peer;
@@ -70,36 +70,47 @@ pub(crate) fn authorize_join(
     claims.impose(&mut request.player).and_then(|()| claims.match_id()).map_err(invalid)
 }
 
-/// Returns the match to look for, and whether the spectators' delay applies.
+/// Who asks for a download.
+pub(crate) enum Reader {
+    Anonymous,
+    Named(String),
+    Admin,
+}
+
+/// Returns the match to look for, and for whom.
 pub(crate) fn authorize_fetch(
     cx: &Context,
     peer: &Peer,
     token: Option<&Token>,
     (room, wanted): (&str, Option<MatchId>),
-) -> Result<(Option<MatchId>, bool), Refusal> {
-    let Some(claims) = claims_for(cx, peer, token, room)? else { return Ok((wanted, true)) };
+) -> Result<(Option<MatchId>, Reader), Refusal> {
+    let Some(claims) = claims_for(cx, peer, token, room)? else {
+        return Ok((wanted, Reader::Anonymous));
+    };
     match claims.match_id().map_err(invalid)? {
         Some(bound) if wanted.is_some_and(|wanted| wanted != bound) => Err(Refusal::OtherMatch),
-        bound => Ok((bound.or(wanted), claims.role != Access::Admin)),
+        bound if claims.role == Access::Admin => Ok((bound.or(wanted), Reader::Admin)),
+        bound => Ok((bound.or(wanted), Reader::Named(claims.sub))),
     }
 }
 
 /// A token for one place in one match; `None` on a relay with no keys.
-pub(crate) fn ticket(cx: &Context, header: &Header, name: &str, role: Role) -> Option<Token> {
+pub(crate) fn ticket(cx: &Context, header: &Header, holder: &Player, role: Role) -> Option<Token> {
     let role = match role {
         Role::Player => Access::Player,
         Role::Referee => Access::Referee,
         _ => Access::Spectator,
     };
     Some(cx.authority.as_ref()?.sign(Claims {
-        sub: name.to_owned(),
+        sub: holder.name.clone(),
         room: header.room.clone(),
         role,
         exp: (cx.unix_time() + TICKET_LIFE).as_secs() as f64,
         nbf: None,
         relay_key: String::new(),
         match_id: Some(header.match_id.to_string()),
-        team: None,
-        loadout: None,
+        // A restart forgets a newcomer whom no frame has announced.
+        team: Some(holder.team),
+        loadout: Some(to_base64(&holder.loadout)),
     }))
 }

@@ -38,7 +38,7 @@ pub(crate) struct Context {
     pub(crate) dismissed: Vec<(Peer, Close)>,
     /// Once set, every match ends and no other begins.
     pub(crate) has_host_left: bool,
-    unix_time_at_zero: Duration,
+    pub(crate) unix_time_at_zero: Duration,
 }
 
 impl Context {

@@ -5,7 +5,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::process::{Desk, ROOT, Relay, wait_for};
+use crate::process::{Desk, Process, ROOT, Relay, wait_for};
 
 const ID: &str = "0123456789abcdef0123456789abcdef";
 
@@ -19,6 +19,12 @@ pub(crate) fn token(desk: &Desk, flags: &str) -> String {
     desk.run(&format!("framelock-relay token --key relay.key {flags}")).text().trim().to_owned()
 }
 
+pub(crate) fn address_of(relay: &Process) -> String {
+    wait_for("the HTTP address", || {
+        Some(relay.read("out").split_once("http on ")?.1.strip_suffix('\n')?.to_owned())
+    })
+}
+
 impl Backend {
     pub(crate) fn start(desk: &Desk, listen: &str, flags: &str) -> Self {
         if !desk.path("relay.key").exists() {
@@ -28,9 +34,7 @@ impl Backend {
             "framelock-relay serve --listen {listen} --data data --key relay.key --http 127.0.0.1:0 {flags}"
         );
         let relay = Relay::of(desk.start(&line));
-        let http = wait_for("the HTTP address", || {
-            Some(relay.process.read("out").split_once("http on ")?.1.strip_suffix('\n')?.to_owned())
-        });
+        let http = address_of(&relay.process);
         Self {
             relay,
             http,
@@ -65,7 +69,7 @@ impl Backend {
     }
 
     #[track_caller]
-    fn post(&self, path: &str, body: Value) -> Value {
+    pub(crate) fn post(&self, path: &str, body: Value) -> Value {
         self.expect(200, path, Some(body))
     }
 
@@ -146,6 +150,9 @@ fn a_backend_books_a_room_runs_its_match_through_a_restart_and_reads_how_it_ende
     backend.post("/v1/rooms/r/mute", json!({ "name": "bo", "muted": true }));
     let paused = backend.post("/v1/rooms/r/pause", json!({ "paused": true }));
     desk.run(&backend.bot(&desk, "cy", "")).fails(1, "kicked");
+    let (relay, cy) = (&backend.relay.address, token(&desk, "--room r --name cy"));
+    let fetch = format!("framelock-sim replay fetch --relay {relay} --room r --out cy.flk");
+    desk.run(&format!("{fetch} --token {cy}")).fails(1, "kicked");
 
     let address = backend.relay.address.clone();
     drop(backend);

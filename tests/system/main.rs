@@ -7,6 +7,7 @@ mod http;
 mod manual;
 mod matches;
 mod operating;
+mod orders;
 mod process;
 mod recovery;
 mod second_game;

@@ -158,3 +158,12 @@ fn old_matches_are_deleted_only_if_a_setting_asks_and_only_if_they_have_ended() 
     }
     assert_eq!(names(), ["new", "unfinished"]);
 }
+
+#[test]
+fn the_settings_file_in_the_manual_works() {
+    let (desk, page) = (Desk::new(), include_str!("../../docs/operating.md"));
+    let file = page.split("```").find_map(|block| block.strip_prefix("toml\n")).unwrap();
+    fs::write(desk.path("relay.toml"), file).unwrap();
+    let backend = Backend::start(&desk, "127.0.0.1:0", "--config relay.toml");
+    desk.run(&backend.bot(&desk, "ada", "")).fails(1, "no match is being played");
+}

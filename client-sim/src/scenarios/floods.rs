@@ -6,7 +6,7 @@ use framelock::Rng;
 use framelock::transport::Time;
 use framelock_protocol::Entropy;
 use framelock_protocol::link::{self, Dial};
-use framelock_protocol::message::ToRelay;
+use framelock_protocol::message::{Close, ToRelay};
 use framelock_relay::{Config, DiskStore};
 
 use super::rogue::Rogue;
@@ -154,4 +154,24 @@ fn many_matches_opened_and_ended_leave_memory_flat() {
     let grown = allocation_counter::measure(|| play(500)).bytes_current;
     assert!(grown < 500 * 160, "{grown}");
     assert_eq!(folder.path().read_dir().unwrap().count(), 551);
+}
+
+#[test]
+fn downloads_are_limited_and_one_that_takes_nothing_loses_its_place() {
+    let mut story = Story::live(1, rtt(0));
+    let fetch = |story: &mut Story| {
+        let mut rogue = Rogue::connect(story, "room");
+        rogue.say(
+            story,
+            &ToRelay::Fetch { room: "room".into(), match_id: None, from: 0, token: None },
+        );
+        rogue
+    };
+    story.config.heartbeat_timeout = secs(600);
+    story.restart_relay(ms(0));
+    let held: Vec<_> = (0..256).map(|_| fetch(&mut story)).collect();
+    assert!(held.iter().all(|it| it.closed.is_none()));
+    assert_eq!(fetch(&mut story).closed, Some(Close::Refused(Refusal::RelayFull)));
+    story.wait(secs(61));
+    assert_eq!(fetch(&mut story).closed, None);
 }

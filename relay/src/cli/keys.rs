@@ -81,7 +81,9 @@ impl Keygen {
             // A relay that reads it meanwhile gets the old file or the new, and never half.
             let keys = read(&self.out)?.rotated(random, self.keep.into());
             let draft = self.out.with_extension(format!("new-{}", std::process::id()));
-            create(&draft, &keys).and_then(|()| fs::rename(&draft, &self.out))
+            create(&draft, &keys).and_then(|()| {
+                replace(&self.out, &draft).inspect_err(|_| _ = fs::remove_file(&draft))
+            })
         } else {
             create(&self.out, &Keys::generate(random))
         };
@@ -103,6 +105,18 @@ fn create(path: &Path, keys: &Keys) -> io::Result<()> {
     let mut file = options.write(true).create_new(true).open(path)?;
     let written = file.write_all(keys.to_file().as_bytes()).and_then(|()| file.sync_all());
     written.inspect_err(|_| _ = fs::remove_file(path))
+}
+
+/// Keeps the owner and the mode, since the relay may run as another user than this command.
+fn replace(path: &Path, draft: &Path) -> io::Result<()> {
+    let old = fs::metadata(path)?;
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, chown};
+        chown(draft, Some(old.uid()), Some(old.gid()))?;
+    }
+    fs::set_permissions(draft, old.permissions())?;
+    fs::rename(draft, path)
 }
 
 impl MakeToken {

@@ -62,6 +62,7 @@ fn update(api: &Api, mut is_whole: bool) -> io::Result<()> {
     if !is_whole {
         logs = missing(api, &catalog)?;
     }
+    let mut failure = Ok(());
     for (_, log) in logs {
         // An outcome that a backend has read must not be lost with the log's last second.
         let summary = File::open(&log).and_then(|file| {
@@ -70,10 +71,12 @@ fn update(api: &Api, mut is_whole: bool) -> io::Result<()> {
         });
         match summary {
             Ok(summary) => catalog.write_all(format!("{}\n", summary.entry).as_bytes())?,
+            // The system's errors can pass, and the next round finds what this one missed.
+            Err(error) if error.raw_os_error().is_some() => failure = Err(error),
             Err(error) => tracing::error!(?log, %error, "cannot read a match that has ended"),
         }
     }
-    catalog.sync_data()
+    catalog.sync_data().and(failure)
 }
 
 /// The ended matches that the catalog lacks, oldest first. It cuts off a torn last line.

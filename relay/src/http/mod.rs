@@ -8,7 +8,7 @@ mod reply;
 mod rooms;
 
 use std::io;
-use std::net::TcpListener;
+use std::net::{IpAddr, TcpListener};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -34,6 +34,8 @@ use reply::Failure;
 const MAX_BODY: usize = 64 * 1024;
 /// Connections at once. More wait in the system's queue.
 const MAX_CONNECTIONS: usize = 256;
+/// Jobs that wait for a worker or the disk. More wait in their connection.
+const MAX_JOBS: usize = 64;
 /// For a request's head, and for a connection that is kept open to begin the next.
 const HEAD_TIMEOUT: Duration = Duration::from_secs(10);
 /// No connection lasts longer, however slowly it sends or reads.
@@ -46,6 +48,9 @@ struct Api {
     folder: Arc<PathBuf>,
     /// Held from looking for a match's id until its room is made, so that no id is used twice.
     booking: Arc<std::sync::Mutex<()>>,
+    /// A job outlives a client that hangs up, so the limit on connections does not bound them.
+    jobs: Arc<Semaphore>,
+    is_loopback: bool,
 }
 
 impl Api {
@@ -58,7 +63,12 @@ impl Api {
         self,
         work: impl FnOnce(&Self) -> Result<T, Failure> + Send + 'static,
     ) -> Result<T, Failure> {
-        tokio::task::spawn_blocking(move || work(&self)).await.map_err(io::Error::other)?
+        let place = Arc::clone(&self.jobs).acquire_owned().await.map_err(io::Error::other)?;
+        let job = tokio::task::spawn_blocking(move || {
+            let _place = place;
+            work(&self)
+        });
+        job.await.map_err(io::Error::other)?
     }
 }
 
@@ -76,6 +86,8 @@ impl Server {
             workers: self.workers.clone().into(),
             folder: folder.into(),
             booking: Arc::default(),
+            jobs: Semaphore::new(MAX_JOBS).into(),
+            is_loopback: listener.local_addr().is_ok_and(|it| it.ip().is_loopback()),
         };
         async move {
             let listener = listener
@@ -117,18 +129,27 @@ fn router(api: Api) -> Router {
 }
 
 async fn guard(State(api): State<Api>, request: Request, next: Next) -> Result<Response, Failure> {
+    let is_loopback = api.is_loopback;
     let authority = api.run(|api| Ok(api.workers[0].with_relay(|relay, _| relay.authority())));
-    admit(authority.await?.as_deref(), request.headers())?;
+    admit(authority.await?.as_deref(), request.headers(), is_loopback)?;
     Ok(next.run(request).await)
 }
 
-fn admit(authority: Option<&dyn Authority>, headers: &HeaderMap) -> Result<(), Failure> {
+fn admit(
+    authority: Option<&dyn Authority>,
+    headers: &HeaderMap,
+    is_loopback: bool,
+) -> Result<(), Failure> {
     let text = |name| headers.get(name).and_then(|value| value.to_str().ok());
     let forbid = |cause: &str| Err(Failure(StatusCode::FORBIDDEN, cause.into()));
     let Some(authority) = authority else {
         // Any page that the operator visits could otherwise drive a relay on their machine.
-        return text(header::ORIGIN)
-            .map_or(Ok(()), |_| forbid("a relay with no key serves no web page"));
+        // One whose own name leads here sends no origin, but it does send that name.
+        let is_rebound = is_loopback && text(header::HOST).is_some_and(|host| !is_local(host));
+        return match text(header::ORIGIN).is_some() || is_rebound {
+            true => forbid("a relay with no key serves no web page, and no name but localhost"),
+            false => Ok(()),
+        };
     };
     let refuse = |cause: String| Failure(StatusCode::UNAUTHORIZED, cause);
     let bearer = text(header::AUTHORIZATION).and_then(|value| value.split_once(' '));
@@ -141,6 +162,13 @@ fn admit(authority: Option<&dyn Authority>, headers: &HeaderMap) -> Result<(), F
         Ok(_) => forbid("the token is not an admin's"),
         Err(refusal) => Err(refuse(refusal.to_string())),
     }
+}
+
+fn is_local(host: &str) -> bool {
+    host.parse::<axum::http::uri::Authority>().is_ok_and(|it| {
+        let name = it.host().trim_matches(['[', ']']);
+        name.eq_ignore_ascii_case("localhost") || name.parse::<IpAddr>().is_ok()
+    })
 }
 
 /// `axum::serve` would set no limit on connections or on time.

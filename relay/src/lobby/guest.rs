@@ -1,6 +1,7 @@
 //! One connection that has no place in a room, and what it came for.
 
 use std::io;
+use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, TryRecvError};
 use std::time::Duration;
 
@@ -11,7 +12,7 @@ use framelock_protocol::{MatchId, Time};
 
 use super::Attempt;
 use crate::LogFile;
-use crate::authority::authorize_fetch;
+use crate::authority::{Reader, authorize_fetch};
 use crate::context::Context;
 use crate::peer::Peer;
 
@@ -21,6 +22,10 @@ const CLOSE_INTERVAL: Duration = Duration::from_millis(20);
 const SWEEP_INTERVAL: Duration = Duration::from_millis(250);
 const DOWNLOAD_SWEEP_INTERVAL: Duration = Duration::from_millis(10);
 const DOWNLOAD_CHUNK: u64 = 8 * 1024;
+/// Downloads at once, so that they cannot take every guest's place. One more is refused.
+const MAX_DOWNLOADS: usize = 256;
+/// A download that takes no piece for this long is dropped, however much its client talks.
+const DOWNLOAD_PATIENCE: Duration = Duration::from_secs(60);
 
 pub(super) struct Guest {
     pub(super) peer: Peer,
@@ -36,10 +41,13 @@ pub(super) enum Errand {
     Searching {
         lookup: Receiver<io::Result<Option<Box<dyn LogFile>>>>,
         from: u64,
+        place: Arc<()>,
     },
     Downloading {
         file: Box<dyn LogFile>,
         sent: u64,
+        until: Time,
+        _place: Arc<()>,
     },
     Closed {
         reason: Close,
@@ -60,7 +68,8 @@ impl Guest {
     pub(super) fn listen(
         &mut self,
         cx: &mut Context,
-        is_secret: impl Fn(&str, Option<MatchId>) -> bool,
+        downloads: &Arc<()>,
+        check_reader: impl Fn(&str, Option<MatchId>, &Reader) -> Result<(), Refusal>,
     ) -> Option<Box<JoinRequest>> {
         match &mut self.errand {
             Errand::Unstated { .. } => {}
@@ -82,16 +91,18 @@ impl Guest {
             }
             Ok(Some(ToRelay::Fetch { room, match_id, from, token })) => {
                 let allowed = authorize_fetch(cx, &self.peer, token.as_ref(), (&room, match_id));
+                let allowed =
+                    allowed.and_then(|(id, who)| check_reader(&room, id, &who).map(|()| id));
                 self.errand = match allowed {
                     Err(refusal) => close(cx, &mut self.peer, Close::Refused(refusal)),
-                    Ok((match_id, true)) if is_secret(&room, match_id) => {
-                        close(cx, &mut self.peer, Close::Refused(Refusal::Delayed))
+                    Ok(_) if Arc::strong_count(downloads) > MAX_DOWNLOADS => {
+                        close(cx, &mut self.peer, Close::Refused(Refusal::RelayFull))
                     }
-                    Ok((match_id, _)) => {
+                    Ok(match_id) => {
                         let (answer, lookup) = mpsc::channel();
                         // The client may be gone by the time of the answer.
                         cx.store.find(&room, match_id, Box::new(move |it| _ = answer.send(it)));
-                        Errand::Searching { lookup, from }
+                        Errand::Searching { lookup, from, place: Arc::clone(downloads) }
                     }
                 };
                 return None;
@@ -120,7 +131,7 @@ impl Guest {
             tracing::warn!(%error, "cannot read a match for download");
             Refusal::Storage
         };
-        if let Errand::Searching { lookup, from } = &self.errand {
+        if let Errand::Searching { lookup, from, place } = &self.errand {
             let file = match lookup.try_recv() {
                 Ok(found) => found.map_err(unreadable)?.ok_or(Refusal::NoSuchMatch)?,
                 Err(TryRecvError::Empty) => return Ok(()),
@@ -130,9 +141,10 @@ impl Guest {
                 let size = file.size();
                 self.peer.link.send_message(&ToClient::File { size, bytes: Vec::new() });
             }
-            self.errand = Errand::Downloading { file, sent: *from };
+            let (until, _place) = (cx.now + DOWNLOAD_PATIENCE, Arc::clone(place));
+            self.errand = Errand::Downloading { file, sent: *from, until, _place };
         }
-        let Errand::Downloading { file, sent } = &mut self.errand else { return Ok(()) };
+        let Errand::Downloading { file, sent, until, .. } = &mut self.errand else { return Ok(()) };
         let size = file.size();
         while *sent < size && self.peer.link.wants_bulk() && cx.bulk.is_open(cx.now) {
             let mut bytes = vec![0; DOWNLOAD_CHUNK.min(size - *sent) as usize];
@@ -141,6 +153,7 @@ impl Guest {
                 read => read.map_err(unreadable)?,
             }
             *sent += bytes.len() as u64;
+            *until = cx.now + DOWNLOAD_PATIENCE;
             cx.bulk.spend(cx.now, bytes.len());
             self.peer.link.send_message(&ToClient::File { size, bytes });
         }
@@ -150,6 +163,7 @@ impl Guest {
     pub(super) fn has_expired(&self, cx: &Context) -> bool {
         match self.errand {
             Errand::Unstated { until } | Errand::Closed { until, .. } => cx.now >= until,
+            Errand::Downloading { until, .. } if cx.now >= until => true,
             _ => self.peer.link.silence(cx.now) >= cx.config.heartbeat_timeout,
         }
     }

@@ -4,6 +4,7 @@ mod guest;
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::net::SocketAddr;
+use std::sync::Arc;
 
 use framelock_protocol::join::JoinRequest;
 use framelock_protocol::limits::MAX_DATAGRAM;
@@ -11,6 +12,7 @@ use framelock_protocol::link::{ConnectionId, Gate, Hello, Packet, Rejected, Scre
 use framelock_protocol::message::{Close, Refusal};
 use framelock_protocol::{MatchId, Time};
 
+use crate::authority::Reader;
 use crate::census::Kind;
 use crate::context::Context;
 use crate::peer::Peer;
@@ -34,6 +36,8 @@ pub(crate) struct Lobby {
     guests: BTreeMap<ConnectionId, Guest>,
     /// The last newcomers with their serials, oldest first. Some have moved on since.
     newcomers: VecDeque<(ConnectionId, u64)>,
+    /// Each download holds a clone, which counts them.
+    downloads: Arc<()>,
     sweep_at: Time,
 }
 
@@ -45,6 +49,7 @@ impl Lobby {
             accepts: HashMap::new(),
             guests: BTreeMap::new(),
             newcomers: VecDeque::new(),
+            downloads: Arc::default(),
             sweep_at: Time::NEVER,
         }
     }
@@ -68,13 +73,13 @@ impl Lobby {
         }
     }
 
-    /// Returns the guest if it asks for a place. `is_secret` tells which matches it may not fetch.
+    /// Returns the guest if it asks for a place. `check_reader` guards the matches in play.
     pub(crate) fn handle_sealed(
         &mut self,
         cx: &mut Context,
         id: ConnectionId,
         (from, datagram): (SocketAddr, &[u8]),
-        is_secret: impl Fn(&str, Option<MatchId>) -> bool,
+        check_reader: impl Fn(&str, Option<MatchId>, &Reader) -> Result<(), Refusal>,
     ) -> Option<(Peer, Box<JoinRequest>)> {
         let Some(guest) = self.guests.get_mut(&id) else {
             cx.counters.reject(Rejected::Forged);
@@ -85,7 +90,7 @@ impl Lobby {
             self.remove(id);
             return None;
         }
-        if let Some(request) = guest.listen(cx, is_secret) {
+        if let Some(request) = guest.listen(cx, &self.downloads, check_reader) {
             return self.remove(id).map(|peer| (peer, request));
         }
         guest.serve(cx);

@@ -20,11 +20,9 @@ pub(crate) struct Ended {
 
 impl Ended {
     pub(super) fn note(&mut self, room: &Room) {
-        if room.is_written() {
-            self.has_overflowed |= self.matches.len() == MAX_ENDED;
-            if !self.has_overflowed {
-                self.matches.push((room.name().to_owned(), room.match_id()));
-            }
+        self.has_overflowed |= self.matches.len() == MAX_ENDED;
+        if !self.has_overflowed {
+            self.matches.push((room.name().to_owned(), room.match_id()));
         }
     }
 }

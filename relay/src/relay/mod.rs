@@ -15,6 +15,7 @@ use framelock_protocol::link::{ConnectionId, Gate};
 use framelock_protocol::{Entropy, MatchId, Time};
 use slotmap::{DefaultKey as RoomKey, SlotMap};
 
+use crate::authority::Reader;
 use crate::census::Permit;
 use crate::context::Context;
 use crate::lobby::Lobby;
@@ -52,6 +53,9 @@ struct Timed {
     room: Room,
     wake_at: Time,
     is_unwritten: bool,
+    /// Whether the feed has been told of its end.
+    #[cfg(feature = "http")]
+    is_noted: bool,
     _permit: Permit,
 }
 
@@ -108,12 +112,12 @@ impl Relay {
             self.rooms[key].room.handle(&mut self.cx, place, from, datagram);
             return self.tidy(key);
         }
-        let is_secret = |room: &str, match_id: Option<MatchId>| {
+        let check_reader = |room: &str, match_id: Option<MatchId>, reader: &Reader| {
             let key = match_id.map_or(self.by_name.get(room), |id| self.by_match.get(&id));
-            key.is_some_and(|&key| self.rooms[key].room.is_secret())
+            key.map_or(Ok(()), |&key| self.rooms[key].room.check_reader(reader))
         };
         if let Some((peer, request)) =
-            self.lobby.handle_sealed(&mut self.cx, id, (from, datagram), is_secret)
+            self.lobby.handle_sealed(&mut self.cx, id, (from, datagram), check_reader)
         {
             self.join(peer, *request);
         }
@@ -172,6 +176,12 @@ impl Relay {
         self.cx.census = census;
     }
 
+    /// The date moves against the clock when it is corrected, or the machine sleeps.
+    #[cfg(feature = "server")]
+    pub(crate) fn set_date(&mut self, now: Time, unix_time: Duration) {
+        self.cx.unix_time_at_zero = unix_time.saturating_sub(now.since(Time::ZERO));
+    }
+
     #[cfg(feature = "server")]
     pub(crate) fn has_host(&self) -> bool {
         self.cx.config.host.is_some()
@@ -196,8 +206,14 @@ impl Relay {
         let (name, match_id) = (room.name().to_owned(), room.match_id());
         let is_latest = !room.has_ended()
             && self.by_name.get(&name).is_none_or(|&it| self.rooms[it].room.match_id() < match_id);
-        let key =
-            self.rooms.insert(Timed { room, wake_at: Time::NEVER, is_unwritten: false, _permit });
+        let key = self.rooms.insert(Timed {
+            #[cfg(feature = "http")]
+            is_noted: room.is_sealed(),
+            room,
+            wake_at: Time::NEVER,
+            is_unwritten: false,
+            _permit,
+        });
         if is_latest {
             self.by_name.insert(name, key);
         }
@@ -210,6 +226,14 @@ impl Relay {
         while let Some((peer, reason)) = self.cx.dismissed.pop() {
             self.places.remove(&peer.link.id());
             self.lobby.dismiss(&mut self.cx, peer, reason);
+        }
+        #[cfg(feature = "http")]
+        if let Timed { room, is_noted: is_noted @ false, .. } = &mut self.rooms[key]
+            && room.is_sealed()
+            && room.is_written()
+        {
+            *is_noted = true;
+            self.ended.note(room);
         }
         let Timed { room, wake_at, is_unwritten, .. } = &mut self.rooms[key];
         if room.wants_write(self.cx.now) && !std::mem::replace(is_unwritten, true) {

@@ -52,8 +52,6 @@ impl Relay {
                 room.finish_write(self.cx.now, write);
                 // Its end record may be all that it was waiting for.
                 if room.is_sealed() {
-                    #[cfg(feature = "http")]
-                    self.ended.note(room);
                     room.advance(&mut self.cx);
                 }
                 self.tidy(key);

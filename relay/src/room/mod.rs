@@ -49,6 +49,7 @@ pub(crate) use member::Place;
 #[cfg(feature = "http")]
 pub(crate) use operator::{Booking, Order, OrderError};
 
+use crate::authority::Reader;
 use crate::context::Context;
 use connection::{Connection, HEARTBEAT};
 use member::Members;
@@ -135,14 +136,21 @@ impl Room {
         self.deadline.is_none() || self.play.as_ref().and_then(Play::end_reason).is_some()
     }
 
-    /// Whether a player is connected, and its log is not yet complete.
+    /// Whether its log is not yet complete, and it is ending or has a player connected.
     pub(crate) fn is_in_use(&self) -> bool {
-        !self.is_sealed() && self.members.iter().any(|member| member.connection.is_some())
+        !self.is_sealed()
+            && (self.has_ended() || self.members.iter().any(|it| it.connection.is_some()))
     }
 
-    /// Whether its log shows more than its spectators may see.
-    pub(crate) fn is_secret(&self) -> bool {
-        !self.has_ended() && self.header.settings.spectator_delay_ms > 0
+    /// The log of a match in play is not for one who was kicked, nor a way around the delay.
+    pub(crate) fn check_reader(&self, reader: &Reader) -> Result<(), Refusal> {
+        match reader {
+            Reader::Admin => Ok(()),
+            _ if self.has_ended() => Ok(()),
+            Reader::Named(name) if self.sanctions.kicked.contains(name) => Err(Refusal::Kicked),
+            _ if self.header.settings.spectator_delay_ms > 0 => Err(Refusal::Delayed),
+            _ => Ok(()),
+        }
     }
 
     /// Whether its log has its end record, in the file or on the way there.

@@ -75,6 +75,10 @@ impl Room {
         match order {
             Order::Kick(name) => {
                 self.sanction(Memo::Kicked(name.clone()))?;
+                // A room that this empties must stay, or the same token would create it anew.
+                if self.play.is_none() {
+                    self.booked_until.get_or_insert(cx.now + cx.config.abandon_timeout);
+                }
                 for place in self.members.places() {
                     if let Some(member) =
                         self.members.get(place).filter(|it| it.player.name == name)

@@ -37,6 +37,10 @@ impl Room {
 
     fn find_place(&self, cx: &Context, request: &JoinRequest) -> Result<Place, Refusal> {
         let Header { room, game, assets, .. } = &self.header;
+        // First, since the other refusals tell of the room.
+        if request.resume.is_some() && (request.room != *room || self.play.is_none()) {
+            return Err(Refusal::NoSuchMatch);
+        }
         if request.game != *game {
             return Err(Refusal::OtherGame { room: game.clone(), client: request.game.clone() });
         }
@@ -45,9 +49,6 @@ impl Room {
         }
         if request.assets != *assets && self.knows_assets {
             return Err(Refusal::OtherAssets { room: *assets, client: request.assets });
-        }
-        if request.resume.is_some() && (request.room != *room || self.play.is_none()) {
-            return Err(Refusal::NoSuchMatch);
         }
         match request.role {
             Role::Player => self.find_seat(request).map(Place::Seat),

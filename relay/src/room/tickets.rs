@@ -21,18 +21,18 @@ impl Room {
             let connection = member.connection.as_mut()?;
             (connection.key_generation != cx.key_generation).then_some((
                 place,
-                &member.player.name,
+                &member.player,
                 connection,
             ))
         });
-        for (place, name, connection) in owed.take(TICKETS_AT_ONCE) {
+        for (place, holder, connection) in owed.take(TICKETS_AT_ONCE) {
             let role = match place {
                 Place::Seat(_) => Role::Player,
                 Place::Referee => Role::Referee,
                 Place::Spectator(_) => Role::Spectator,
             };
             connection.key_generation = cx.key_generation;
-            if let Some(ticket) = ticket(cx, &self.header, name, role) {
+            if let Some(ticket) = ticket(cx, &self.header, holder, role) {
                 connection.peer.link.send_message(&ToClient::Ticket(ticket));
             }
         }

@@ -9,7 +9,7 @@ use std::net::UdpSocket;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use framelock_protocol::Time;
 use tokio::io::Interest;
@@ -21,7 +21,7 @@ use crate::{Counters, Relay};
 
 /// Batches received between two looks at the frame timer, so that a flood cannot starve it.
 const BATCHES_AT_ONCE: usize = 4;
-/// Dropped datagrams are logged as totals, this often at most.
+/// Dropped datagrams are logged as totals, and the date is read, this often.
 const REPORT_INTERVAL: Duration = Duration::from_secs(10);
 /// A write that is under way at two looks this far apart has stalled.
 const WATCH_INTERVAL: Duration = Duration::from_millis(25);
@@ -160,7 +160,10 @@ impl Worker {
                 let is_done = is_stopping && (!desk.relay.has_host() || desk.relay.wind_up(now));
                 let Some(mut desk) = self.write(desk) else { return Ok(false) };
                 desk.refused += desk.relay.send_unwritten(|all| batch.send(&self.socket, all));
-                desk.report_drops(now);
+                if now >= desk.report_at {
+                    desk.relay.set_date(now, SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default());
+                    desk.report_drops(now);
+                }
                 if is_done {
                     return Ok(true);
                 }
@@ -222,9 +225,6 @@ impl Desk {
     }
 
     fn report_drops(&mut self, now: Time) {
-        if now < self.report_at {
-            return;
-        }
         self.report_at = now + REPORT_INTERVAL;
         let Counters { malformed, unauthenticated, overflow, .. } = self.counters();
         let total = malformed + unauthenticated + overflow;

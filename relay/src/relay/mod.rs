@@ -164,7 +164,7 @@ impl Relay {
         self.cx.key_generation += 1;
     }
 
-    /// From now on it refuses new rooms. Returns how many matches still have a player connected.
+    /// From now on it refuses new rooms. Returns how many matches are ending or have a player.
     pub fn drain(&mut self) -> usize {
         self.cx.is_draining = true;
         self.rooms.values().filter(|timed| timed.room.is_in_use()).count()

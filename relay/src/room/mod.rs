@@ -68,7 +68,7 @@ pub(crate) struct Room {
     former_names: Vec<Option<String>>,
     /// Whether the header names the assets. A backend may leave that to the first client.
     knows_assets: bool,
-    /// For a room that the backend created: until when it waits for its first player.
+    /// For a room that the backend created or kicked from: until when it waits while empty.
     booked_until: Option<Time>,
     sanctions: Sanctions,
     side_allowances: Vec<Allowance>,

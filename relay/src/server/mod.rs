@@ -126,7 +126,7 @@ impl Server {
         self.workers.iter().for_each(|it| it.with_relay(|relay, _| relay.set_keys(keys.clone())));
     }
 
-    /// From now on it refuses new rooms. Returns how many matches still have a player connected.
+    /// From now on it refuses new rooms. Returns how many matches are ending or have a player.
     pub fn drain(&self) -> usize {
         self.workers.iter().map(|worker| worker.with_relay(|relay, _| relay.drain())).sum()
     }

@@ -44,6 +44,7 @@ pub(crate) struct Context {
 impl Context {
     pub(crate) fn new(
         config: Config,
+        census: Census,
         store: Box<dyn Store>,
         entropy: Entropy,
         unix_time_at_zero: Duration,
@@ -55,7 +56,7 @@ impl Context {
             #[cfg(not(feature = "keys"))]
             authority: None,
             key_generation: 1,
-            census: Census::new(&config),
+            census,
             is_draining: false,
             config,
             store,

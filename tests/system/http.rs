@@ -149,6 +149,7 @@ fn a_backend_books_a_room_runs_its_match_through_a_restart_and_reads_how_it_ende
     cy.finish().fails(1, "kicked");
     backend.post("/v1/rooms/r/mute", json!({ "name": "bo", "muted": true }));
     let paused = backend.post("/v1/rooms/r/pause", json!({ "paused": true }));
+    command(&backend, 1);
     desk.run(&backend.bot(&desk, "cy", "")).fails(1, "kicked");
     let (relay, cy) = (&backend.relay.address, token(&desk, "--room r --name cy"));
     let fetch = format!("framelock-sim replay fetch --relay {relay} --room r --out cy.flk");
@@ -161,7 +162,7 @@ fn a_backend_books_a_room_runs_its_match_through_a_restart_and_reads_how_it_ende
     let back = backend
         .room_when(|room| room["state"] == "paused" && room["players"][1]["presence"] == "live");
     assert_eq!((&back["frames"], &back["players"][0]["muted"]), (&paused["frames"], &json!(true)));
-    [0, 1].iter().for_each(|&number| _ = command(&backend, number));
+    command(&backend, 0);
     backend.post("/v1/rooms/r/pause", json!({ "paused": false }));
     backend
         .room_when(|room| room["system_commands"] == 2 && room["players"][0]["presence"] == "live");
@@ -211,6 +212,36 @@ fn the_feed_can_be_resumed_and_gets_what_a_crash_kept_out_of_it() {
     for query in ["after=3", "after=x", "after=18446744073709551615", "limit=0", "limit=1001"] {
         backend.expect(422, &format!("/v1/outcomes?{query}"), None);
     }
+}
+
+#[test]
+fn the_feed_gets_a_match_that_ended_while_it_could_not_be_written() {
+    let desk = Desk::new();
+    let backend = Backend::start(&desk, "127.0.0.1:0", "--abandon-timeout 0.2");
+    let feed = desk.path("data/outcomes.jsonl");
+    wait_for("the feed", || fs::remove_file(&feed).ok());
+    fs::create_dir(&feed).unwrap();
+    backend.expect(201, "/v1/rooms", Some(json!({ "room": "r", "game": "g" })));
+    wait_for("the error", || backend.relay.process.read("err").find("cannot add to"));
+    fs::remove_dir(&feed).unwrap();
+    assert_eq!(backend.outcomes("", 1)["matches"][0]["room"], "r");
+}
+
+#[test]
+fn a_match_that_was_ended_stays_so_if_the_relay_dies_before_its_end_record() {
+    let desk = Desk::new();
+    let backend = Backend::start(&desk, "127.0.0.1:0", "");
+    let bot = desk.start(&backend.bot(&desk, "ada", "--players 1"));
+    backend.room_when(|room| room["state"] == "playing");
+    backend.post("/v1/rooms/r/end", json!({}));
+    backend.outcomes("", 1);
+    drop((backend, bot));
+    let log = fs::File::options().write(true).open(desk.path(&desk.matches()[0])).unwrap();
+    log.set_len(log.metadata().unwrap().len() - 1).unwrap();
+    fs::remove_file(desk.path("data/outcomes.jsonl")).unwrap();
+
+    let backend = Backend::start(&desk, "127.0.0.1:0", "--abandon-timeout 1");
+    assert_eq!(backend.outcomes("", 1)["matches"][0]["status"], "stopped");
 }
 
 #[test]

@@ -64,8 +64,11 @@ fn keys_are_rotated_under_a_running_match_and_no_secret_is_logged() {
     let bots = ["ada", "bo"].map(|name| desk.start(&backend.bot(&desk, name, "--frames 400")));
     desk.wait_for_frame(10);
 
+    let mode = || fs::metadata(desk.path("relay.key")).unwrap().permissions().mode() & 0o777;
+    assert_eq!(mode(), 0o600);
+    fs::set_permissions(desk.path("relay.key"), PermissionsExt::from_mode(0o640)).unwrap();
     desk.run("framelock-relay keygen --out relay.key --rotate --keep 0").text();
-    assert_eq!(fs::metadata(desk.path("relay.key")).unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(mode(), 0o640);
     backend.relay.process.signal(nix::sys::signal::Signal::SIGHUP);
     wait_for("the keys", || {
         backend.relay.process.read("err").contains("read the keys again").then_some(())

@@ -175,3 +175,14 @@ fn downloads_are_limited_and_one_that_takes_nothing_loses_its_place() {
     story.wait(secs(61));
     assert_eq!(fetch(&mut story).closed, None);
 }
+
+#[test]
+fn a_drain_waits_for_the_end_record_of_a_match_that_everyone_has_left() {
+    let mut story =
+        Story::new().filled_with(1, rtt(10), |it| it.voting(framelock::Voting::Referee));
+    story.client(0).command(&note(WIN)).unwrap();
+    story.ending(0);
+    assert_eq!((story.relay.drain(), story.replay().end_reason()), (1, None));
+    story.until(|world| world.relay.drain() == 0);
+    assert!(story.replay().end_reason().is_some());
+}

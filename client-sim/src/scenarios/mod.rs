@@ -11,6 +11,7 @@ mod endings;
 mod floods;
 mod joining;
 mod ledger;
+mod limits;
 mod links;
 mod messages;
 mod pausing;

@@ -195,3 +195,23 @@ fn a_result_outlasts_a_long_outage_at_the_last_frame_and_a_dead_relay_does_not_s
         assert_eq!(story.replay().outcome().is_some(), outage < 30, "{delay}");
     }
 }
+
+#[test]
+fn a_latecomer_whom_no_frame_has_announced_keeps_the_seat() {
+    let mut story = Story::new();
+    story.join(player(0, 2).pausing(framelock::Pausers::Anyone, secs(100)), rtt(10));
+    story.until_status(0, &Status::Live);
+    story.client(0).pause().unwrap();
+    story.wait(secs(1));
+    let late = story.seat(player(1, 2).team(5), rtt(10));
+    story.cut(late, secs(3));
+    story.restart_relay(ms(0));
+    let other = story.join(player(2, 2), rtt(10));
+    assert_eq!(story.ending(other), Ending::Refused(Refusal::RoomFull { seats: 2 }));
+    story.client(0).unpause().unwrap();
+    story.until_status(late, &Status::Live);
+    story.restart_relay(ms(0));
+    story.finish();
+    let joins = story.events(0).iter().filter(|it| it.what == Line::Joined(Seat(1), "p1".into()));
+    assert_eq!(joins.count(), 1);
+}

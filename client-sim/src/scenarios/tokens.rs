@@ -1,7 +1,7 @@
 //! A relay with keys: who gets in, and what can be read on the wire.
 
 use framelock::{Audience, ConnectError, Download};
-use framelock_protocol::join::JoinRequest;
+use framelock_protocol::join::{JoinRequest, Resume};
 use framelock_protocol::message::{Close, ToRelay};
 use framelock_protocol::token::{Access, Claims, Token, to_base64};
 use framelock_relay::Keys;
@@ -195,4 +195,25 @@ fn nothing_can_be_read_on_the_wire_and_sending_it_all_again_changes_nothing() {
     assert_eq!((story.commands(0, 0), story.stats(0).reconnects), (vec![u32::from(b'z')], 0));
     assert_eq!(story.actors[0].runner.diary.as_ref().unwrap().messages.len(), 1);
     assert!(story.counters().duplicate > 40 && other.state().down.bytes < 100);
+}
+
+#[test]
+fn a_ticket_keeps_the_team_and_the_loadout_of_its_token() {
+    let mut story = keyed();
+    let given = Claims { team: Some(3), loadout: Some(to_base64(b"mage")), ..claims("ada") };
+    story.join(with(&keys().token(given.clone())).seats(1), rtt(10));
+    story.until_status(0, &Status::Live);
+    let ticket = Token(story.client(0).ticket().unwrap().into()).claims().unwrap();
+    assert_eq!((ticket.team, ticket.loadout), (given.team, given.loadout));
+}
+
+#[test]
+fn resuming_with_another_rooms_match_id_tells_nothing_of_that_room() {
+    let mut story = Story::live(1, rtt(10));
+    let match_id = story.replay().header().match_id;
+    let resume = Some(Resume { match_id, seat: None, received: None, epoch: Default::default() });
+    let (room, game) = ("den".into(), "guess".into());
+    let mut rogue = Rogue::connect(&mut story, "den");
+    rogue.say(&mut story, &ToRelay::Join(JoinRequest { room, game, resume, ..request(2) }.into()));
+    assert_eq!(rogue.closed, Some(Close::Refused(Refusal::NoSuchMatch)));
 }

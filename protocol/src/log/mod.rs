@@ -14,7 +14,7 @@ use crate::desync::Report;
 use crate::join::Epoch;
 use crate::message::StateHash;
 use crate::snapshot::{Label, Trust};
-use crate::{FrameNumber, Outcome, Seat};
+use crate::{FrameNumber, Outcome, Player, Seat};
 
 /// The version of the format that this crate writes, and the newest that it reads.
 pub const FORMAT_VERSION: u16 = 1;
@@ -127,6 +127,12 @@ pub enum Memo {
     Muted(String, bool),
     /// Whether the operator now holds the match still.
     Held(bool),
+    /// A latecomer took this seat. The next frame, whenever it closes, announces them.
+    Seated(Seat, Player),
+    /// The operator gave this system command. It waits for a frame.
+    Ordered(Vec<u8>),
+    /// The operator ended the match. The end record waits for the last hashes.
+    Stopped,
 }
 
 /// How a match ended.

@@ -122,6 +122,9 @@ pub(crate) fn memos() -> Vec<Memo> {
         Memo::Kicked("bo".into()),
         Memo::Muted("bo".into(), true),
         Memo::Held(true),
+        Memo::Seated(Seat(1), Player { name: "bo".into(), team: 2, loadout: vec![7] }),
+        Memo::Ordered(vec![42]),
+        Memo::Stopped,
     ]
 }
 

@@ -1,7 +1,7 @@
 //! `POST /v1/rooms`: a room, made before its players come.
 
 use std::collections::BTreeSet;
-use std::sync::PoisonError;
+use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
@@ -67,8 +67,10 @@ pub(super) async fn create(
     Json(new): Json<NewRoom>,
 ) -> Result<(StatusCode, Json<Value>), Failure> {
     let booking = new.check()?;
+    // Those behind it wait here, where they hold no job's place.
+    let turn = Arc::clone(&api.booking).lock_owned().await;
     api.run(move |api| {
-        let _alone = api.booking.lock().unwrap_or_else(PoisonError::into_inner);
+        let _turn = turn;
         let known = booking.match_id.map(|id| matches::describe(api, id)).transpose()?.flatten();
         match known {
             Some(known) if known["room"] == *booking.room => Ok((StatusCode::OK, Json(known))),

@@ -6,6 +6,8 @@ mod matches;
 mod metrics;
 mod reply;
 mod rooms;
+#[cfg(test)]
+mod tests;
 
 use std::io;
 use std::net::{IpAddr, TcpListener};
@@ -47,13 +49,23 @@ struct Api {
     workers: Arc<[Arc<Worker>]>,
     folder: Arc<PathBuf>,
     /// Held from looking for a match's id until its room is made, so that no id is used twice.
-    booking: Arc<std::sync::Mutex<()>>,
+    booking: Arc<tokio::sync::Mutex<()>>,
     /// A job outlives a client that hangs up, so the limit on connections does not bound them.
     jobs: Arc<Semaphore>,
     is_loopback: bool,
 }
 
 impl Api {
+    fn new(server: &Server, folder: PathBuf, is_loopback: bool) -> Self {
+        Self {
+            workers: server.workers.clone().into(),
+            folder: folder.into(),
+            booking: Arc::default(),
+            jobs: Semaphore::new(MAX_JOBS).into(),
+            is_loopback,
+        }
+    }
+
     fn worker_of(&self, room: &str) -> &Worker {
         &self.workers[usize::from(link::route(room)) % self.workers.len()]
     }
@@ -82,13 +94,8 @@ impl Server {
         listener: TcpListener,
         folder: PathBuf,
     ) -> impl Future<Output = io::Error> + use<> {
-        let api = Api {
-            workers: self.workers.clone().into(),
-            folder: folder.into(),
-            booking: Arc::default(),
-            jobs: Semaphore::new(MAX_JOBS).into(),
-            is_loopback: listener.local_addr().is_ok_and(|it| it.ip().is_loopback()),
-        };
+        let api =
+            Api::new(self, folder, listener.local_addr().is_ok_and(|it| it.ip().is_loopback()));
         async move {
             let listener = listener
                 .set_nonblocking(true)
@@ -105,6 +112,8 @@ impl Server {
 
 fn router(api: Api) -> Router {
     let spec = ([(header::CONTENT_TYPE, "application/json")], include_str!("../../openapi.json"));
+    // With places of their own, so that a busy backend does not make the relay look dead.
+    let probes = Api { jobs: Semaphore::new(MAX_JOBS).into(), ..api.clone() };
     Router::new()
         .route("/v1/rooms", get(rooms::list).post(booking::create))
         .route("/v1/rooms/{room}", get(rooms::inspect))
@@ -119,8 +128,8 @@ fn router(api: Api) -> Router {
         .route("/v1/matches/{id}/log", get(matches::log))
         .route("/v1/matches/{id}/desyncs", get(matches::desyncs))
         .route_layer(middleware::from_fn_with_state(api.clone(), guard))
-        .route("/healthz", get(metrics::health))
-        .route("/metrics", get(metrics::metrics))
+        .route("/healthz", get(metrics::health).with_state(probes.clone()))
+        .route("/metrics", get(metrics::metrics).with_state(probes))
         .route("/openapi.json", get(async move || spec))
         .fallback(async || Failure(StatusCode::NOT_FOUND, "there is no such route".into()))
         .layer(middleware::map_response(reply::finish))

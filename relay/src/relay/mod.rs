@@ -4,6 +4,8 @@
 mod admin;
 mod entry;
 mod output;
+#[cfg(all(test, feature = "http"))]
+mod tests;
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
@@ -16,7 +18,7 @@ use framelock_protocol::{Entropy, MatchId, Time};
 use slotmap::{DefaultKey as RoomKey, SlotMap};
 
 use crate::authority::Reader;
-use crate::census::Permit;
+use crate::census::{Census, Permit};
 use crate::context::Context;
 use crate::lobby::Lobby;
 use crate::room::{Place, Room};
@@ -70,10 +72,21 @@ impl Relay {
         seed: [u8; 32],
         unix_time: Duration,
     ) -> Self {
+        Self::beside(Census::new(&config), config, Box::new(store), seed, unix_time)
+    }
+
+    /// One whose limits count together with those of the other workers that have this census.
+    pub(crate) fn beside(
+        census: Census,
+        config: Config,
+        store: Box<dyn Store>,
+        seed: [u8; 32],
+        unix_time: Duration,
+    ) -> Self {
         let mut entropy = Entropy::new(seed);
         Self {
             lobby: Lobby::new(Gate::new(entropy.fork())),
-            cx: Context::new(config, Box::new(store), entropy, unix_time),
+            cx: Context::new(config, census, store, entropy, unix_time),
             rooms: SlotMap::new(),
             places: HashMap::new(),
             by_name: HashMap::new(),
@@ -168,12 +181,6 @@ impl Relay {
     pub fn drain(&mut self) -> usize {
         self.cx.is_draining = true;
         self.rooms.values().filter(|timed| timed.room.is_in_use()).count()
-    }
-
-    /// Makes its limits count together with another worker's.
-    #[cfg(feature = "server")]
-    pub(crate) fn share(&mut self, census: crate::census::Census) {
-        self.cx.census = census;
     }
 
     /// The date moves against the clock when it is corrected, or the machine sleeps.

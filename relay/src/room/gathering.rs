@@ -21,7 +21,7 @@ impl Room {
             self.turn_away(cx, &Close::Refused(Refusal::NoOrigin));
         } else if taken > 0 && (taken == self.members.seats.len() || cx.now >= self.gather_until) {
             self.begin(cx);
-        } else if taken == 0 && self.booked_until.is_some_and(|until| cx.now >= until) {
+        } else if taken == 0 && self.kept_until.is_some_and(|until| cx.now >= until) {
             self.end(cx, EndReason::Abandoned);
         }
     }

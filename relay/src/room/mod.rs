@@ -69,7 +69,7 @@ pub(crate) struct Room {
     /// Whether the header names the assets. A backend may leave that to the first client.
     knows_assets: bool,
     /// For a room that the backend created or kicked from: until when it waits while empty.
-    booked_until: Option<Time>,
+    kept_until: Option<Time>,
     sanctions: Sanctions,
     side_allowances: Vec<Allowance>,
     members: Members,
@@ -106,7 +106,7 @@ impl Room {
             span: tracing::info_span!("room", name = ?header.room, match_id = %header.match_id),
             former_names: Vec::new(),
             knows_assets: true,
-            booked_until: None,
+            kept_until: None,
             sanctions: Sanctions::default(),
             side_allowances: vec![side::allowance(); header.players.len()],
             header,
@@ -198,7 +198,7 @@ impl Room {
 
         let spent = match &self.play {
             Some(play) => play.is_spent(cx, &self.members).then_some(Close::TimedOut),
-            None if self.members.voters().next().is_none() && self.booked_until.is_none() => {
+            None if self.members.voters().next().is_none() && self.kept_until.is_none() => {
                 Some(Close::Refused(Refusal::NoSuchRoom))
             }
             None => None,
@@ -236,7 +236,7 @@ impl Room {
 
     /// Empties a room that has no more use.
     fn turn_away(&mut self, cx: &mut Context, reason: &Close) {
-        self.booked_until = None;
+        self.kept_until = None;
         for place in self.members.places() {
             self.disconnect(cx, place, reason.clone());
             *self.members.slot(place) = None;

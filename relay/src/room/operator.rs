@@ -62,8 +62,8 @@ impl Room {
             started_unix_ms: 0,
             origin: None,
         };
-        let booked_until = Some(cx.now + cx.config.abandon_timeout);
-        Self { knows_assets: assets.is_some(), booked_until, ..Self::with(cx, header, members) }
+        let kept_until = Some(cx.now + cx.config.abandon_timeout);
+        Self { knows_assets: assets.is_some(), kept_until, ..Self::with(cx, header, members) }
     }
 
     pub(crate) fn obey_operator(
@@ -77,7 +77,7 @@ impl Room {
                 self.sanction(Memo::Kicked(name.clone()))?;
                 // A room that this empties must stay, or the same token would create it anew.
                 if self.play.is_none() {
-                    self.booked_until.get_or_insert(cx.now + cx.config.abandon_timeout);
+                    self.kept_until.get_or_insert(cx.now + cx.config.abandon_timeout);
                 }
                 for place in self.members.places() {
                     if let Some(member) =
@@ -95,10 +95,15 @@ impl Room {
                     play.journal.memo(Memo::Held(is_held));
                 }
             }
-            Order::End => self.end(cx, EndReason::Stopped),
+            Order::End => {
+                self.end(cx, EndReason::Stopped);
+                self.play.iter_mut().for_each(|play| play.journal.memo(Memo::Stopped));
+            }
             Order::Command(number, payload) => {
-                let system = &mut self.play.as_mut().ok_or(not_begun)?.sequencer.system;
-                system.take(number, payload).map_err(OrderError::Conflict)?;
+                let play = self.play.as_mut().ok_or(not_begun)?;
+                if play.sequencer.system.take(number, &payload).map_err(OrderError::Conflict)? {
+                    play.journal.memo(Memo::Ordered(payload));
+                }
             }
         }
         self.advance(cx);

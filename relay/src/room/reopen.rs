@@ -28,6 +28,7 @@ struct Recollection {
     unverified: FrameNumber,
     paused_by: Option<Seat>,
     is_held: bool,
+    is_stopped: bool,
     sanctions: Sanctions,
     end: Option<EndReason>,
 }
@@ -61,6 +62,7 @@ impl Room {
         let pause = found.paused_by.and_then(|seat| play.pauses.begin(cx.now, seat));
         play.stage = match (found.end, pause) {
             (Some(reason), _) => Stage::Over(reason, cx.now),
+            _ if found.is_stopped => Stage::Closing(EndReason::Stopped, cx.now),
             (None, Some(pause)) => Stage::Paused(pause),
             (None, None) if end.frames > start.frames => Stage::Idle,
             (None, None) => play.stage,
@@ -94,6 +96,7 @@ impl Recollection {
             unverified: FrameNumber(0),
             paused_by: None,
             is_held: false,
+            is_stopped: false,
             sanctions: Sanctions::default(),
             end: None,
         }
@@ -130,7 +133,23 @@ impl Recollection {
             }
             Record::Retraction(retraction) => self.past.shelf.retract(retraction),
             Record::Desync(_) => self.past.reports = self.past.reports.saturating_add(1),
-            Record::Memo(memo) => self.take_memo(memo, after.frames),
+            Record::Memo(Memo::Ordered(payload)) => {
+                self.past.sequencer.system.take(None, &payload).map_err(Malformed)?;
+            }
+            Record::Memo(Memo::Seated(seat, player)) => {
+                let slot =
+                    self.members.seats.get_mut(seat.index()).filter(|_| player.check().is_ok());
+                *slot.ok_or(Malformed("a latecomer's seat or name is out of bounds"))? =
+                    Some(Member::new(player.clone()));
+                self.past.sequencer.lane(seat).joining = Some(player);
+            }
+            Record::Memo(Memo::Reopened(epoch)) => self.past.epochs.begin(epoch, after.frames),
+            Record::Memo(Memo::Held(is_held)) => self.is_held = is_held,
+            Record::Memo(Memo::Stopped) => self.is_stopped = true,
+            Record::Memo(memo @ (Memo::Kicked(_) | Memo::Muted(..))) => {
+                _ = self.sanctions.apply(&memo)
+            }
+            Record::Memo(memo) => self.take_members_memo(memo),
             Record::End(end) => self.end = Some(end.reason),
             Record::Dissent(..) | Record::Note(..) | Record::Unknown(..) => {}
         }
@@ -139,11 +158,11 @@ impl Recollection {
 
     fn take_entry(&mut self, seat: Seat, entry: Entry<'_>) {
         if let Entry::System(_) = entry {
-            return self.past.sequencer.system.landed += 1;
+            return drop(self.past.sequencer.system.land());
         }
         self.past.sequencer.lane(seat).recall(&entry);
         match (entry, &mut self.members.seats[seat.index()]) {
-            (Entry::Join(player), slot) => *slot = Some(Member::new(player)),
+            (Entry::Join(player), slot @ None) => *slot = Some(Member::new(player)),
             (Entry::Presence(presence), Some(member)) if !member.is_done => {
                 member.left =
                     if let Presence::Left(reason) = presence { Some(reason) } else { None };
@@ -152,17 +171,10 @@ impl Recollection {
         }
     }
 
-    /// One about a seat that no frame has filled is of no consequence.
-    fn take_memo(&mut self, memo: Memo, frames: FrameNumber) {
+    /// One about a seat that nobody has is of no consequence.
+    fn take_members_memo(&mut self, memo: Memo) {
         let place = match memo {
-            Memo::Reopened(epoch) => return self.past.epochs.begin(epoch, frames),
-            Memo::Kicked(_) | Memo::Muted(..) => {
-                self.sanctions.apply(&memo);
-                return;
-            }
-            Memo::Held(is_held) => return self.is_held = is_held,
-            Memo::Goodbye { seat: None, outcome: None, .. } => return,
-            Memo::Goodbye { seat: None, .. } => {
+            Memo::Goodbye { seat: None, outcome: Some(_), .. } => {
                 self.members.referee = Some(Member::new(Player::default()));
                 Place::Referee
             }
@@ -174,10 +186,10 @@ impl Recollection {
                 true => Place::Seat(seat),
                 false => return,
             },
+            _ => return,
         };
         let Some(member) = self.members.get(place) else { return };
         match memo {
-            Memo::Reopened(_) | Memo::Kicked(_) | Memo::Muted(..) | Memo::Held(_) => {}
             Memo::Goodbye { state, outcome, .. } => {
                 member.reached = member.reached.max(state.map(|it| it.frames).unwrap_or_default());
                 member.result = state.zip(outcome).or(member.result.take());
@@ -190,6 +202,7 @@ impl Recollection {
                 self.paused_by = None;
             }
             Memo::Disputing(_, is_disputing) => member.standing.is_disputing = is_disputing,
+            _ => {}
         }
     }
 }

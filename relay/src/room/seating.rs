@@ -78,7 +78,7 @@ impl Room {
         let own = seats().find(|seat| owner(seat) == Some(name));
         let open = || seats().filter(|seat| owner(seat).is_none());
         if let Some(resume) = request.resume {
-            // A restart forgets an owner whom no frame had announced yet.
+            // A power cut can take a latecomer out of the log.
             let seat = own.or_else(|| open().find(|&seat| Some(seat) == resume.seat));
             return seat.filter(|&seat| Some(seat) == resume.seat).ok_or(Refusal::NoSuchMatch);
         }
@@ -179,6 +179,7 @@ impl Room {
             lane.reconnect();
             if is_new && listed.is_none() {
                 lane.joining = Some(member.player.clone());
+                play.journal.memo(Memo::Seated(seat, member.player.clone()));
             }
             if has_returned {
                 play.journal.memo(Memo::Returned(seat));

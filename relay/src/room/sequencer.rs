@@ -146,7 +146,8 @@ impl Lane {
     /// Takes in an entry that an earlier run of the relay wrote.
     pub(super) fn recall(&mut self, entry: &Entry<'_>) {
         match *entry {
-            Entry::Join(_) | Entry::System(_) => {}
+            Entry::Join(_) => self.joining = None,
+            Entry::System(_) => {}
             Entry::Presence(presence) => {
                 (self.presence, self.announced) =
                     (presence, (Some(presence), InputBytes::default()));

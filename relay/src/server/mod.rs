@@ -65,11 +65,16 @@ impl Server {
             let mut seed = [0; 32];
             getrandom::fill(&mut seed).map_err(io::Error::other)?;
             let store = Patient::new(store.clone())?;
-            let mut relay = Relay::new(config.clone(), store.clone(), seed, unix_time);
+            let relay = Relay::beside(
+                census.clone(),
+                config.clone(),
+                Box::new(store.clone()),
+                seed,
+                unix_time,
+            );
             let is_ours =
                 |it: &mut (Header, _)| usize::from(link::route(&it.0.room)) % workers == index;
             let files: Vec<_> = unfinished.extract_if(.., is_ours).collect();
-            relay.share(census.clone());
             server.spawn(socket, relay, clock, move |relay, now| {
                 files
                     .into_iter()

@@ -1,6 +1,8 @@
 //! The `framelock-sim` command line for any game: bots, replay tools, a determinism check, a
 //! reconnect drill and a soak test. A game that has a [`Bot`] gets it all from [`main`].
 
+#![allow(missing_docs, reason = "beside `main`, only `internals` is public")]
+
 mod commands;
 mod network;
 mod output;
@@ -18,6 +20,16 @@ use tracing_subscriber::EnvFilter;
 
 use commands::Cli;
 use output::Closed;
+
+/// What `framelock-bench` shares with this crate. It is no part of the API, and may change.
+#[doc(hidden)]
+pub mod internals {
+    pub use crate::commands::bench::costs::{Costs, FREEZES, LOSSES, ROUND_TRIP_MS};
+    pub use crate::commands::bench::feel::{PLAYERS, SECTIONS, Section, Trial};
+    pub use crate::commands::bench::row::{Measure, Row, Target, percentile};
+    pub use crate::network::path::{Conditions, Path};
+    pub use crate::output::{Output, progress};
+}
 
 /// The assets of the game that bot `B` plays.
 type Assets<B> = Arc<<<B as Bot>::Game as Game>::Assets>;

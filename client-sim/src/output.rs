@@ -8,8 +8,8 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::Value;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Output {
-    pub(crate) json: bool,
+pub struct Output {
+    pub json: bool,
 }
 
 /// Whoever read our output has gone, as `head` does. That is no failure.
@@ -26,12 +26,12 @@ impl std::error::Error for Closed {}
 
 impl Output {
     /// Prints a result in the form that was asked for.
-    pub(crate) fn result(self, json: &Value, text: impl Display) -> Result<()> {
+    pub fn result(self, json: &Value, text: impl Display) -> Result<()> {
         if self.json { print(json) } else { print(text) }
     }
 
     /// Prints a line that only a person wants.
-    pub(crate) fn say(self, text: impl Display) -> Result<()> {
+    pub fn say(self, text: impl Display) -> Result<()> {
         if self.json { Ok(()) } else { print(text) }
     }
 }
@@ -44,7 +44,7 @@ fn print(line: impl Display) -> Result<()> {
 }
 
 /// A bar on standard error, drawn only if that is a terminal, and cleared when it is dropped.
-pub(crate) fn progress(unit: &str, total: impl Into<u64>) -> ProgressBar {
+pub fn progress(unit: &str, total: impl Into<u64>) -> ProgressBar {
     let template = format!("{{bar:40}} {{human_pos}}/{{human_len}} {unit}, {{eta}} left");
     let style = ProgressStyle::with_template(&template).expect("the template is valid");
     ProgressBar::new(total.into()).with_style(style)

@@ -67,7 +67,7 @@ impl Cli {
             Command::Reconnect(reconnect) => reconnect.run::<B>(assets, output),
             Command::Soak(soak) => soak.run::<B>(assets, output),
             Command::Check(check) => check.run::<B>(assets, output),
-            Command::Bench(bench) => bench.run(output),
+            Command::Bench(bench) => bench.run::<B>(assets, output),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! A bad network, simulated: around a real socket, or wholly in virtual time.
 
 mod impaired;
-mod path;
+pub(crate) mod path;
 mod wire;
 
 pub(crate) use impaired::{Impaired, Switch};

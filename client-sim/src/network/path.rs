@@ -16,7 +16,7 @@ const MAX_QUEUEING: Duration = Duration::from_millis(500);
 
 /// What a link does to datagrams. Percentages apply to each direction.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Conditions {
+pub struct Conditions {
     pub(crate) round_trip: Duration,
     /// The round trip varies by up to this much either way.
     pub(crate) jitter: Duration,
@@ -29,17 +29,17 @@ pub(crate) struct Conditions {
 }
 
 impl Conditions {
-    pub(crate) fn new(round_trip_ms: u64, jitter_ms: u64, loss: f64) -> Self {
+    pub fn new(round_trip_ms: u64, jitter_ms: u64, loss: f64) -> Self {
         let [round_trip, jitter] = [round_trip_ms, jitter_ms].map(Duration::from_millis);
         Self { round_trip, jitter, loss, ..Self::default() }
     }
 }
 
-pub(crate) struct Path {
+pub struct Path {
     /// Nothing gets through before this.
     pub(crate) cut_until: Time,
     /// The UDP payload that was sent, whether or not it arrived.
-    pub(crate) bytes: u64,
+    pub bytes: u64,
     /// If set, it gets each datagram that is sent.
     #[cfg(test)]
     pub(crate) tape: Option<Vec<Vec<u8>>>,
@@ -50,7 +50,7 @@ pub(crate) struct Path {
 }
 
 impl Path {
-    pub(crate) fn new(rng: Rng) -> Self {
+    pub fn new(rng: Rng) -> Self {
         Self {
             cut_until: Time::ZERO,
             bytes: 0,
@@ -62,7 +62,7 @@ impl Path {
         }
     }
 
-    pub(crate) fn send(&mut self, now: Time, link: &Conditions, datagram: &[u8]) {
+    pub fn send(&mut self, now: Time, link: &Conditions, datagram: &[u8]) {
         #[cfg(test)]
         self.tape.iter_mut().for_each(|tape| tape.push(datagram.to_vec()));
         self.bytes += datagram.len() as u64;
@@ -88,11 +88,11 @@ impl Path {
         }
     }
 
-    pub(crate) fn next_arrival(&self) -> Time {
+    pub fn next_arrival(&self) -> Time {
         self.in_flight.peek().map_or(Time::NEVER, |next| next.0.0)
     }
 
-    pub(crate) fn receive(&mut self, now: Time) -> Option<Vec<u8>> {
+    pub fn receive(&mut self, now: Time) -> Option<Vec<u8>> {
         if self.next_arrival() > now {
             return None;
         }

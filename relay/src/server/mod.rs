@@ -136,6 +136,13 @@ impl Server {
         self.workers.iter().map(|worker| worker.with_relay(|relay, _| relay.drain())).sum()
     }
 
+    /// The totals of all its workers so far.
+    pub fn counters(&self) -> Counters {
+        let mut total = Counters::default();
+        self.workers.iter().for_each(|worker| total += worker.counters());
+        total
+    }
+
     /// The address that it is bound to, with the real port.
     pub fn address(&self) -> SocketAddr {
         self.address

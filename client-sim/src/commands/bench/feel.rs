@@ -9,21 +9,21 @@ use framelock_relay::MemoryStore;
 
 use super::observer::{Notes, Observer};
 use super::range::Range;
-use super::row::{Row, Target, percentile};
+use super::row::{Measure, Row, Target, percentile};
 use crate::network::Conditions;
 use crate::world::World;
 
-const PLAYERS: usize = 10;
+pub const PLAYERS: usize = 10;
 /// Enough for every round trip here.
 const PREDICT: u8 = 60;
 
 /// One of the table's questions, and the matches that answer it.
-pub(crate) type Section = fn(&Trial) -> Result<Vec<Row>>;
-pub(crate) const SECTIONS: [Section; 4] = [own_input, lateness, steadiness, shots];
+pub type Section = fn(&Trial) -> Result<Vec<Row>>;
+pub const SECTIONS: [Section; 4] = [own_input, lateness, steadiness, shots];
 
-pub(crate) struct Trial {
-    pub(crate) length: Duration,
-    pub(crate) seed: u64,
+pub struct Trial {
+    pub length: Duration,
+    pub seed: u64,
 }
 
 /// What sets one match apart.
@@ -86,6 +86,12 @@ impl Trial {
             closings.len() >= frames
         });
         Ok(players.into_iter().map(|(observer, _)| observer.notes).collect())
+    }
+
+    /// The frames by which a frame is late at the 99th percentile, with a round trip of 100 ms.
+    pub fn lateness(&self, loss: f64) -> Result<Measure> {
+        let notes = self.play(Plan { times_arrivals: true, ..Plan::on(100, 0, loss) })?;
+        Ok(percentile(Notes::merged(&notes).lateness, 99.0))
     }
 
     /// The notes of the first nine players: with a tenth like them, and with one who lags.

@@ -8,8 +8,8 @@ use super::observer::Share;
 
 /// A result, and how many samples it rests on.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Measure {
-    pub(crate) value: f64,
+pub struct Measure {
+    pub value: f64,
     samples: u32,
 }
 
@@ -27,46 +27,58 @@ impl From<Share> for Measure {
 }
 
 /// The smallest sample that `percent` of them do not exceed.
-pub(super) fn percentile(mut samples: Vec<f64>, percent: f64) -> Measure {
+pub fn percentile(mut samples: Vec<f64>, percent: f64) -> Measure {
     samples.sort_by(f64::total_cmp);
     let rank = (samples.len() as f64 * percent / 100.0).ceil() as usize;
     (samples.get(rank.max(1) - 1).copied().unwrap_or(f64::NAN), samples.len() as u32).into()
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Target {
+pub enum Target {
     AtMost(f64),
     AtLeast(f64),
 }
 
 #[derive(Debug)]
-pub(crate) struct Row {
-    pub(crate) figure: &'static str,
-    link: String,
-    pub(crate) result: Measure,
+pub struct Row {
+    pub figure: &'static str,
+    setting: String,
+    pub result: Measure,
     /// The same for the other players, when one has 500 ms and 30 % loss.
     beside_laggard: Option<Measure>,
     target: Option<Target>,
 }
 
 impl Row {
-    pub(super) const HEAD: &str = "figure                                         link                \
-                                   result  by a laggard  samples  target";
-
-    pub(super) fn new(figure: &'static str, link: &str, result: Measure) -> Self {
-        Self { figure, link: link.to_owned(), result, beside_laggard: None, target: None }
+    pub fn head() -> String {
+        format!(
+            "{:<46} {:<30} {:>10}  by a laggard  samples  target",
+            "figure", "setting", "result"
+        )
     }
 
-    pub(super) fn twice(figure: &'static str, link: &str, [alike, beside]: [Measure; 2]) -> Self {
-        Self { beside_laggard: Some(beside), ..Self::new(figure, link, alike) }
+    pub fn new(figure: &'static str, setting: &str, result: Measure) -> Self {
+        Self { figure, setting: setting.to_owned(), result, beside_laggard: None, target: None }
     }
 
-    pub(super) fn target(self, target: Target) -> Self {
+    pub(super) fn twice(
+        figure: &'static str,
+        setting: &str,
+        [alike, beside]: [Measure; 2],
+    ) -> Self {
+        Self { beside_laggard: Some(beside), ..Self::new(figure, setting, alike) }
+    }
+
+    pub fn target(self, target: Target) -> Self {
         Self { target: Some(target), ..self }
     }
 
+    pub(super) fn without_target(self) -> Self {
+        Self { target: None, ..self }
+    }
+
     /// `None` if it has no target. A figure with no samples meets none.
-    pub(crate) fn is_met(&self) -> Option<bool> {
+    pub fn is_met(&self) -> Option<bool> {
         let target = self.target?;
         let meets = |Measure { value, samples }| match target {
             Target::AtMost(limit) => samples > 0 && value <= limit,
@@ -75,10 +87,10 @@ impl Row {
         Some(meets(self.result) && self.beside_laggard.is_none_or(meets))
     }
 
-    pub(super) fn json(&self) -> Value {
+    pub fn json(&self) -> Value {
         json!({
             "figure": self.figure.trim(),
-            "link": self.link,
+            "setting": self.setting,
             "result": self.result.value,
             "beside_laggard": self.beside_laggard.map(|it| it.value),
             "samples": self.result.samples,
@@ -99,9 +111,9 @@ impl fmt::Display for Target {
 
 impl fmt::Display for Row {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { figure, link, result: Measure { value, samples }, .. } = self;
+        let Self { figure, setting, result: Measure { value, samples }, .. } = self;
         let beside = self.beside_laggard.map_or(String::new(), |it| it.value.to_string());
-        write!(f, "{figure:<46} {link:<18} {value:>7}  {beside:>12}  {samples:>7}")?;
+        write!(f, "{figure:<46} {setting:<30} {value:>10}  {beside:>12}  {samples:>7}")?;
         match self.target.zip(self.is_met()) {
             Some((target, true)) => write!(f, "  {target}"),
             Some((target, false)) => write!(f, "  {target}: MISSED"),

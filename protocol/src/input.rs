@@ -10,16 +10,27 @@ use crate::bytes::{Reader, put_blob, put_varint, varint_size};
 use crate::limits::MAX_INPUT;
 
 /// An encoded input, held inline. No bytes at all mean the neutral input.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct InputBytes(ArrayVec<u8, MAX_INPUT>);
+
+// `ArrayVec` would clone it a byte at a time.
+impl Clone for InputBytes {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self::new(self).unwrap_or_default()
+    }
+}
 
 impl InputBytes {
     /// `None` if `bytes` is longer than [`MAX_INPUT`].
+    #[inline]
     pub fn new(bytes: &[u8]) -> Option<Self> {
-        ArrayVec::try_from(bytes).ok().map(Self)
+        let mut input = Self::default();
+        input.0.try_extend_from_slice(bytes).ok().map(|()| input)
     }
 
     /// Applies a change. A patch's bytes past the end of the input are ignored.
+    #[inline]
     pub fn apply(&mut self, change: InputChange<'_>) {
         let Some(mut mask) = change.mask else {
             self.0.clear();
@@ -69,6 +80,7 @@ pub struct InputChange<'a> {
 
 impl<'a> InputChange<'a> {
     /// Reads what follows a `tag` written by [`InputBytes::put_change`].
+    #[inline]
     pub(crate) fn read(tag: u64, reader: &mut Reader<'a>) -> Result<Self, Malformed> {
         if tag & 1 == 0 {
             return Ok(Self { mask: None, bytes: reader.blob(MAX_INPUT)? });

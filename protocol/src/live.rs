@@ -89,31 +89,37 @@ impl<'a> Uplink<'a> {
 
     /// Reads a datagram's plaintext.
     pub fn decode(bytes: &'a [u8]) -> Result<Self, Malformed> {
+        let mut uplink = Self::default();
+        uplink.read(bytes, FrameNumber(0)).map(|()| uplink)
+    }
+
+    /// As [`decode`](Self::decode), into a default one, which is too large to move for every
+    /// datagram. Of the input changes before frame `known`, only the last is kept.
+    pub fn read(&mut self, bytes: &'a [u8], known: FrameNumber) -> Result<(), Malformed> {
         let mut reader = Reader::new(bytes);
         let flags = reader.byte()?;
         let received = reader.frame_number()?;
-        let mut uplink =
-            Self { received, copies: (flags >> 4 & 7) + MIN_COPIES, ..Self::default() };
+        (self.received, self.copies) = (received, (flags >> 4 & 7) + MIN_COPIES);
         if flags & GAP != 0 {
-            uplink.missing = reader.varint()?;
+            self.missing = reader.varint()?;
         }
         if flags & PING != 0 {
-            uplink.ping = Some(reader.byte()?);
+            self.ping = Some(reader.byte()?);
         }
         if flags & INPUTS != 0 {
-            uplink.inputs = Some(Inputs::read(received, &mut reader)?);
+            self.inputs.get_or_insert_default().read(received, known, &mut reader)?;
         }
         if flags & COMMANDS != 0 {
-            uplink.first_command = Some(reader.varint()?);
+            self.first_command = Some(reader.varint()?);
             while !reader.is_empty() {
                 let frame = FrameNumber(reader.difference(received.0)?);
                 let command = (frame, Command::read(frame, &mut reader)?);
-                let pushed = uplink.commands.try_push(command);
+                let pushed = self.commands.try_push(command);
                 pushed.map_err(|_| Malformed("a datagram holds too many commands"))?;
             }
         }
         match reader.is_empty() {
-            true => Ok(uplink),
+            true => Ok(()),
             false => Err(Malformed("bytes follow the last field")),
         }
     }
@@ -131,22 +137,35 @@ impl Inputs {
         }
     }
 
-    fn read(received: FrameNumber, reader: &mut Reader<'_>) -> Result<Self, Malformed> {
-        let through = FrameNumber(reader.difference(received.0)?);
-        let mut inputs = Self { through, lead_ms: reader.varint()?, changes: ArrayVec::new() };
-        let mut input = InputBytes::default();
-        for _ in 0..reader.byte()? {
+    fn read(
+        &mut self,
+        received: FrameNumber,
+        known: FrameNumber,
+        reader: &mut Reader<'_>,
+    ) -> Result<(), Malformed> {
+        self.through = FrameNumber(reader.difference(received.0)?);
+        self.lead_ms = reader.varint()?;
+        let count = reader.byte()?;
+        if usize::from(count) > MAX_CHANGES {
+            return Err(Malformed("a datagram holds too many input changes"));
+        }
+        for _ in 0..count {
             let tag: u64 = reader.varint()?;
-            input.apply(InputChange::read(tag, reader)?);
-            let frame = u64::from(through.0)
+            let change = InputChange::read(tag, reader)?;
+            let frame = u64::from(self.through.0)
                 .checked_sub(tag >> 1)
                 .map(|frame| FrameNumber(frame as u32))
-                .filter(|frame| inputs.changes.last().is_none_or(|(last, _)| last < frame))
+                .filter(|frame| self.changes.last().is_none_or(|(last, _)| last < frame))
                 .ok_or(Malformed("the input changes are not in frame order"))?;
-            let pushed = inputs.changes.try_push((frame, input.clone()));
-            pushed.map_err(|_| Malformed("a datagram holds too many input changes"))?;
+            if frame >= known || self.changes.is_empty() {
+                self.changes.push(self.changes.last().cloned().unwrap_or_default());
+            }
+            if let Some((from, input)) = self.changes.last_mut() {
+                *from = frame;
+                input.apply(change);
+            }
         }
-        Ok(inputs)
+        Ok(())
     }
 }
 

@@ -3,14 +3,15 @@
 use std::io::{IoSlice, IoSliceMut};
 use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
 use std::os::fd::AsRawFd;
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{array, thread};
 
 use anyhow::Result;
 use framelock::transport::Time;
 use nix::sys::socket::{MsgFlags, MultiHeaders, SockaddrIn, recvmmsg, sendmmsg};
 use socket2::SockRef;
 
+use super::duties::Duties;
 use super::load::{Input, Puppet, TICK};
 use super::subject::{Served, Tally};
 
@@ -32,23 +33,40 @@ pub(super) fn bind() -> Result<UdpSocket> {
     Ok(socket)
 }
 
-pub(super) fn serve(rooms: usize, seats: usize, [_, size]: Sizes) -> Result<Served> {
+/// With `duties` it also does what no encrypted, logged relay can leave out.
+pub(super) fn serve(
+    rooms: usize,
+    seats: usize,
+    [_, size]: Sizes,
+    mut duties: Option<Duties>,
+) -> Result<Served> {
     let socket = bind()?;
     let address: SocketAddr = socket.local_addr()?;
     thread::spawn(move || {
         let mut headers = [(); 2].map(|()| MultiHeaders::<SockaddrIn>::preallocate(BATCH, None));
-        let (mut buffers, frame) = (vec![[0; LONGEST]; BATCH], vec![0; size]);
-        let frames = [[IoSlice::new(&frame)]; BATCH];
+        let (mut buffers, mut frames) = (vec![[0; LONGEST]; BATCH], vec![0; rooms * seats * size]);
         let (mut clients, mut due) = (vec![None; rooms * seats], Vec::new());
         let (zero, mut closed) = (Instant::now(), 0);
         loop {
-            while receive(&socket, &mut headers[0], &mut buffers, &mut clients) == BATCH {}
+            let mut take = |index: usize, from, datagram: &[u8]| {
+                clients[index] = from;
+                duties.iter_mut().for_each(|duties| duties.open(index, datagram));
+            };
+            while receive(&socket, &mut headers[0], &mut buffers, &mut take) == BATCH {}
             // The rooms' ticks are spread evenly.
             let until = (zero.elapsed().as_nanos() * rooms as u128 / TICK.as_nanos()) as usize;
             for room in (closed.max(until.saturating_sub(rooms))..until).map(|it| it % rooms) {
-                due.extend(clients[room * seats..][..seats].iter().filter(|it| it.is_some()));
+                duties.iter().for_each(|duties| duties.log(room));
+                for index in (room * seats..).take(seats).filter(|&it| clients[it].is_some()) {
+                    let frame = &mut frames[due.len() * size..][..size];
+                    duties.iter().for_each(|duties| duties.seal(index, frame));
+                    due.push(clients[index]);
+                }
             }
+            let mut frames = frames.chunks(size).map(|frame| [IoSlice::new(frame)]);
             for to in due.chunks(BATCH) {
+                let frames: [_; BATCH] =
+                    array::from_fn(|_| frames.next().unwrap_or([IoSlice::new(&[])]));
                 let _ = sendmmsg(
                     socket.as_raw_fd(),
                     &mut headers[1],
@@ -71,15 +89,16 @@ fn receive(
     socket: &UdpSocket,
     headers: &mut MultiHeaders<SockaddrIn>,
     buffers: &mut [[u8; LONGEST]],
-    clients: &mut [Option<SockaddrIn>],
+    take: &mut impl FnMut(usize, Option<SockaddrIn>, &[u8]),
 ) -> usize {
     let mut buffers = buffers.iter_mut();
     let mut slices: [_; BATCH] =
-        std::array::from_fn(|_| [IoSliceMut::new(buffers.next().map_or(&mut [], |it| it))]);
+        array::from_fn(|_| [IoSliceMut::new(buffers.next().map_or(&mut [], |it| it))]);
     let messages = recvmmsg(socket.as_raw_fd(), headers, &mut slices, MsgFlags::empty(), None);
     let noted = messages.into_iter().flatten().map(|message| {
-        let index = u32::from_le_bytes(*message.iovs().next()?.first_chunk()?);
-        clients.get_mut(index as usize).map(|client| *client = message.address)
+        let datagram = message.iovs().next()?;
+        take(u32::from_le_bytes(*datagram.first_chunk()?) as usize, message.address, datagram);
+        Some(())
     });
     noted.fold(0, |count, _| count + 1)
 }

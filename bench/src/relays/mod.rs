@@ -1,5 +1,6 @@
 //! The questions that are put to the relays on real sockets.
 
+mod duties;
 mod floor;
 mod load;
 mod ours;
@@ -21,11 +22,14 @@ use run::{Run, Window};
 use subject::Kind;
 pub(crate) use subject::serve_if_child;
 
-const WINDOW: Duration = Duration::from_secs(10);
+const WINDOW: Duration = Duration::from_secs(5);
 /// The relays take turns this often, so that a slow spell of the machine falls on all of them.
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 5;
 const PLAYERS: usize = 500;
 const COST: &str = "µs of CPU for a player and frame";
+const FASTEST_KCP: Kind = Kind::TokioKcp(10);
+/// It wakes less, and a resend that its timer must start is 100 ms later.
+const CHEAPEST_KCP: Kind = Kind::TokioKcp(100);
 const FIRST_STEPS: [usize; 4] = [100, 250, 500, 1000];
 const STEP: usize = 500;
 /// Each player has a socket, so the search for the most stops here.
@@ -51,44 +55,47 @@ fn one(value: f64) -> Measure {
 
 pub(crate) fn cpu(report: &mut Report) -> Result<()> {
     let (busy, calm) = (Work::busy(PLAYERS), Work::calm(PLAYERS));
-    let mut windows: [Vec<Window>; 4] = Default::default();
+    let mut rounds: [Vec<Window>; 6] = Default::default();
     for _ in 0..ROUNDS {
         let ours = held(once(Kind::Ours, busy, report)?)?;
-        let others =
-            [(Kind::Floor(ours.sizes()), busy), (Kind::TokioKcp, busy), (Kind::Ours, calm)];
-        windows[0].push(ours);
-        for (windows, (kind, work)) in windows[1..].iter_mut().zip(others) {
+        let peers =
+            [Kind::Floor(ours.sizes()), Kind::SealedFloor(ours.sizes()), FASTEST_KCP, CHEAPEST_KCP];
+        let others = peers.into_iter().map(|kind| (kind, busy)).chain([(Kind::Ours, calm)]);
+        rounds[0].push(ours);
+        for (windows, (kind, work)) in rounds[1..].iter_mut().zip(others) {
             windows.push(held(once(kind, work, report)?)?);
         }
     }
-    let [ours, floor, kcp, idle] = windows.each_ref().map(|it| median(it, |it| it.cost));
-    let memory = |index: usize| median(&windows[index], |it| it.kilobytes);
-    let datagrams = |index: usize| median(&windows[index], Window::datagrams_in);
+    let [ours, floor, sealed, kcp, lazy, idle] =
+        rounds.each_ref().map(|it| median(it, |it| it.cost));
+    let [memory, _, _, kcp_memory, ..] = rounds.each_ref().map(|it| median(it, |it| it.kilobytes));
+    let [chatter, .., quiet] = rounds.each_ref().map(|it| median(it, Window::datagrams_in));
     let ratio = |a: Measure, b: Measure| (a.value / b.value, ROUNDS as u32).into();
     let (busy, calm) = (&busy.to_string(), &calm.to_string());
     report.add([
         Row::new(COST, busy, ours),
         Row::new("  the floor", busy, floor),
-        Row::new("  tokio_kcp", busy, kcp),
+        Row::new("  the floor with encryption and a log", busy, sealed),
+        Row::new("  tokio_kcp at its fastest", busy, kcp),
+        Row::new("  tokio_kcp with a timer of 100 ms", busy, lazy),
         Row::new("  Framelock over the floor", busy, ratio(ours, floor))
             .target(Target::AtMost(1.25)),
-        Row::new("  tokio_kcp over Framelock", busy, ratio(kcp, ours)).target(Target::AtLeast(2.7)),
+        Row::new("  the fastest tokio_kcp over Framelock", busy, ratio(kcp, ours))
+            .target(Target::AtLeast(2.7)),
         Row::new(COST, calm, idle),
         Row::new("  over the busy floor", calm, ratio(idle, floor)).target(Target::AtMost(1.0)),
-        Row::new("datagrams from a player in a frame", busy, datagrams(0)),
-        Row::new("datagrams from a player in a frame", calm, datagrams(3)),
-        Row::new("KB of memory for a player", busy, memory(0)).target(Target::AtMost(16.0)),
-        Row::new("  tokio_kcp", busy, memory(2)),
+        Row::new("datagrams from a player in a frame", busy, chatter),
+        Row::new("datagrams from a player in a frame", calm, quiet),
+        Row::new("KB of memory for a player", busy, memory).target(Target::AtMost(16.0)),
+        Row::new("  tokio_kcp", busy, kcp_memory),
     ])
 }
 
 pub(crate) fn capacity(report: &mut Report) -> Result<()> {
     let ours = climb(Kind::Ours, Work::busy, report)?;
     let sizes = ours.last().map(Window::sizes).unwrap_or_default();
-    let (kcp, floor) = (
-        climb(Kind::TokioKcp, Work::busy, report)?,
-        climb(Kind::Floor(sizes), Work::busy, report)?,
-    );
+    let (kcp, floor) =
+        (climb(FASTEST_KCP, Work::busy, report)?, climb(Kind::Floor(sizes), Work::busy, report)?);
     let calm = climb(Kind::Ours, Work::calm, report)?;
     for most in [&ours, &calm].into_iter().filter_map(|steps| steps.last()) {
         let half = Work { rooms: most.work.rooms / 2, ..most.work };
@@ -112,8 +119,8 @@ fn climb(kind: Kind, work: fn(usize) -> Work, report: &mut Report) -> Result<Vec
     for players in
         FIRST_STEPS.into_iter().chain((FIRST_STEPS[3] + STEP..=MAX_PLAYERS).step_by(STEP))
     {
-        let window = Run::begin(kind, work(players))
-            .and_then(|mut run| run.measure(report.scaled(WINDOW / 2)));
+        let window =
+            Run::begin(kind, work(players)).and_then(|mut run| run.measure(report.scaled(WINDOW)));
         let Some(window) = window.ok().filter(Window::is_smooth) else { break };
         report.add([Row::new(COST, &format!("{kind}, {}", window.work), one(window.cost))])?;
         steps.push(window);
@@ -139,7 +146,7 @@ pub(crate) fn scale(report: &mut Report) -> Result<()> {
     report.add(growth("200 to 2,000 players", &before?, &after?))?;
 
     let mut run = Run::begin(Kind::Ours, Work::calm(PLAYERS))?;
-    let length = report.scaled(2 * WINDOW);
+    let length = report.scaled(3 * WINDOW);
     let [_, early, _, late] = [1, 1, 9, 1].map(|lengths| held(run.measure(lengths * length)?));
     report.add(growth("a match 10 times as long", &early?, &late?))?;
     drop(run);

@@ -48,8 +48,10 @@ impl Run {
         let puppet = move |index| -> Result<Box<dyn Puppet>> {
             Ok(match kind {
                 Kind::Ours | Kind::TwoWorkers => Box::new(ours::Client::new(work, index)?),
-                Kind::Floor(sizes) => Box::new(floor::Client::new(index, sizes)),
-                Kind::TokioKcp => Box::new(tokio_kcp::Client::new(work, index)),
+                Kind::Floor(sizes) | Kind::SealedFloor(sizes) => {
+                    Box::new(floor::Client::new(index, sizes))
+                }
+                Kind::TokioKcp(_) => Box::new(tokio_kcp::Client::new(work, index)),
             })
         };
         let load = Load::start(subject.address, work, puppet)?;

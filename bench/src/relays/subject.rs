@@ -11,6 +11,7 @@ use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
+use super::duties::Duties;
 use super::floor::{self, Sizes};
 use super::{ours, tokio_kcp};
 
@@ -23,7 +24,9 @@ pub(super) enum Kind {
     /// Ours, free to use every core.
     TwoWorkers,
     Floor(Sizes),
-    TokioKcp,
+    SealedFloor(Sizes),
+    /// With this many milliseconds between its looks at what to resend.
+    TokioKcp(i32),
 }
 
 /// What Framelock counts of itself. The others leave it empty.
@@ -54,8 +57,11 @@ pub(crate) fn serve_if_child() -> Option<Result<()>> {
         let (address, tally) = match kind {
             Kind::Ours => ours::serve(1)?,
             Kind::TwoWorkers => ours::serve(2)?,
-            Kind::Floor(sizes) => floor::serve(rooms, seats, sizes)?,
-            Kind::TokioKcp => tokio_kcp::serve()?,
+            Kind::Floor(sizes) => floor::serve(rooms, seats, sizes, None)?,
+            Kind::SealedFloor(sizes) => {
+                floor::serve(rooms, seats, sizes, Some(Duties::new(rooms, seats)?))?
+            }
+            Kind::TokioKcp(interval) => tokio_kcp::serve(interval)?,
         };
         writeln!(io::stdout(), "{address}")?;
         io::stdin()
@@ -129,8 +135,8 @@ impl fmt::Display for Kind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Ours | Self::TwoWorkers => "Framelock",
-            Self::Floor(_) => "floor",
-            Self::TokioKcp => "tokio_kcp",
+            Self::Floor(_) | Self::SealedFloor(_) => "floor",
+            Self::TokioKcp(_) => "tokio_kcp",
         })
     }
 }

@@ -26,24 +26,18 @@ struct Room {
     frames: broadcast::Sender<Rc<[u8]>>,
 }
 
-pub(super) fn serve() -> Result<Served> {
+pub(super) fn serve(interval: i32) -> Result<Served> {
     let socket = bind()?;
     let address = socket.local_addr()?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    thread::spawn(move || LocalSet::new().block_on(&runtime, listen(socket)));
+    thread::spawn(move || LocalSet::new().block_on(&runtime, listen(socket, interval)));
     Ok((address, Box::new(Tally::default)))
 }
 
-async fn listen(socket: std::net::UdpSocket) -> Result<()> {
+async fn listen(socket: std::net::UdpSocket, interval: i32) -> Result<()> {
     // A frame leaves at once, and takes the acknowledgements along.
-    let mut config = KcpConfig {
-        nodelay: KcpNoDelayConfig::fastest(),
-        flush_write: true,
-        ..KcpConfig::default()
-    };
-    if let Ok(it) = std::env::var("KI") {
-        config.nodelay.interval = it.parse()?;
-    }
+    let nodelay = KcpNoDelayConfig { interval, ..KcpNoDelayConfig::fastest() };
+    let config = KcpConfig { nodelay, flush_write: true, ..KcpConfig::default() };
     let mut listener = KcpListener::from_socket(config, socket.try_into()?).await?;
     let rooms = Rc::default();
     loop {

@@ -18,6 +18,7 @@ struct Stored {
     oldest: FrameNumber,
     frames: u32,
     /// The teleport marks, then each box's three center and four rotation coordinates.
+    #[serde(with = "serde_bytes")]
     tracks: Vec<u8>,
 }
 
@@ -60,15 +61,23 @@ fn restore<const BOXES: usize>(stored: Stored) -> Result<History<BOXES>, &'stati
 }
 
 fn write_samples<const BOXES: usize>(samples: &VecDeque<Sample<BOXES>>) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    track::write(samples.iter().map(|sample| sample.teleports.into()), &mut bytes);
+    let mut bytes = Vec::with_capacity(8 * BOXES * samples.len());
+    let mut values = Vec::with_capacity(samples.len());
+    let mut write = |values: &mut Vec<i32>| {
+        track::write(values, &mut bytes);
+        values.clear();
+    };
+    values.extend(samples.iter().map(|sample| i32::from(sample.teleports)));
+    write(&mut values);
     for index in 0..BOXES {
         let poses = || samples.iter().map(|sample| &sample.poses[index]);
         for axis in 0..3 {
-            track::write(poses().map(|pose| pose.center[axis]), &mut bytes);
+            values.extend(poses().map(|pose| pose.center[axis]));
+            write(&mut values);
         }
         for axis in 0..4 {
-            track::write(poses().map(|pose| pose.rotation[axis].into()), &mut bytes);
+            values.extend(poses().map(|pose| i32::from(pose.rotation[axis])));
+            write(&mut values);
         }
     }
     bytes

@@ -12,25 +12,30 @@ const MAX_RUN: u64 = 32;
 const MAX_NUMBER_BYTES: u32 = 5;
 
 /// Appends a track to `bytes`.
-pub(super) fn write(values: impl Iterator<Item = i32>, bytes: &mut Vec<u8>) {
-    let mut motion = Motion::default();
-    let mut zeros = 0;
-    for value in values {
+pub(super) fn write(values: &[i32], bytes: &mut Vec<u8>) {
+    // Most tracks are at rest from some frame on, and most of those from the first.
+    let resting = values.iter().rev().take_while(|&value| Some(value) == values.last()).count();
+    let (moving, rest) = values.split_at(values.len().min(values.len() - resting + 2));
+    let (mut motion, mut zeros) = (Motion::default(), 0);
+    for &value in moving {
         let error = value.wrapping_sub(motion.guess());
         motion.advance(value);
-        if zeros > 0 && (error != 0 || zeros == MAX_RUN) {
-            write_number(zeros - 1, bytes);
-            zeros = 0;
-        }
         if error == 0 {
             zeros += 1;
         } else {
+            write_zeros(std::mem::take(&mut zeros), bytes);
             let zigzag = ((error << 1) ^ (error >> 31)) as u32;
             write_number(u64::from(zigzag) - 1 + MAX_RUN, bytes);
         }
     }
-    if zeros > 0 {
-        write_number(zeros - 1, bytes);
+    write_zeros(zeros + rest.len() as u64, bytes);
+}
+
+#[inline]
+fn write_zeros(mut zeros: u64, bytes: &mut Vec<u8>) {
+    while let run @ 1.. = zeros.min(MAX_RUN) {
+        bytes.push(run as u8 - 1);
+        zeros -= run;
     }
 }
 
@@ -75,6 +80,7 @@ impl Motion {
     }
 }
 
+#[inline]
 fn write_number(mut number: u64, bytes: &mut Vec<u8>) {
     while number >= 0x80 {
         bytes.push(number as u8 | 0x80);

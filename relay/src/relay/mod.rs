@@ -36,7 +36,8 @@ pub struct Relay {
     cx: Context,
     lobby: Lobby,
     rooms: SlotMap<RoomKey, Timed>,
-    places: HashMap<ConnectionId, (RoomKey, Place)>,
+    /// The relay picks these keys, so a quick hash is safe.
+    places: foldhash::HashMap<ConnectionId, (RoomKey, Place)>,
     /// Rooms whose match has not ended.
     by_name: HashMap<String, RoomKey>,
     by_match: HashMap<MatchId, RoomKey>,
@@ -88,7 +89,7 @@ impl Relay {
             lobby: Lobby::new(Gate::new(entropy.fork())),
             cx: Context::new(config, census, store, entropy, unix_time),
             rooms: SlotMap::new(),
-            places: HashMap::new(),
+            places: HashMap::default(),
             by_name: HashMap::new(),
             by_match: HashMap::new(),
             timers: BinaryHeap::new(),

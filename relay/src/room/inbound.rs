@@ -27,14 +27,19 @@ impl Room {
         let Some(connection) = self.members.connection(place) else { return };
         let mut plaintext = [0; MAX_DATAGRAM];
         match connection.peer.receive(cx, from, datagram, &mut plaintext) {
-            Some(Packet::Live(bytes)) => match Uplink::decode(bytes) {
-                Ok(uplink) => {
-                    if let Err(violation) = self.hear(cx, place, &uplink) {
-                        self.expel(cx, place, violation);
-                    }
+            Some(Packet::Live(bytes)) => {
+                let lane =
+                    self.play.as_mut().zip(place.seat()).map(|(it, seat)| it.sequencer.lane(seat));
+                let mut uplink = Uplink::default();
+                if uplink
+                    .read(bytes, lane.map(|lane| lane.inputs_until).unwrap_or_default())
+                    .is_err()
+                {
+                    cx.counters.reject(Rejected::Malformed);
+                } else if let Err(violation) = self.hear(cx, place, &uplink) {
+                    self.expel(cx, place, violation);
                 }
-                Err(_) => cx.counters.reject(Rejected::Malformed),
-            },
+            }
             Some(Packet::Stream) => {
                 if self.read_stream(cx, place) {
                     self.stir(cx, place);

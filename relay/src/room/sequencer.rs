@@ -42,7 +42,7 @@ pub(super) struct Lane {
     input: InputBytes,
     upcoming: VecDeque<(FrameNumber, InputBytes)>,
     /// The first frame whose input has not come.
-    inputs_until: FrameNumber,
+    pub(super) inputs_until: FrameNumber,
     commands: VecDeque<Queued>,
     /// The queued commands' bytes, end to end.
     payloads: Vec<u8>,
@@ -165,14 +165,20 @@ impl Lane {
     }
 
     /// Takes a datagram's inputs, unless a newer one overtook it. True if they reach further.
+    /// They must have been read with [`inputs_until`](Self::inputs_until) as known.
     pub(super) fn take_inputs(&mut self, inputs: &Inputs) -> bool {
         let until = inputs.through + 1;
-        let Some((first, _)) = inputs.changes.first().filter(|_| until >= self.inputs_until) else {
+        if inputs.changes.is_empty() || until < self.inputs_until {
             return false;
-        };
-        self.upcoming.retain(|(frame, _)| frame < first);
-        self.upcoming.extend(inputs.changes.iter().cloned());
-        self.upcoming.drain(..self.upcoming.len().saturating_sub(MAX_UPCOMING));
+        }
+        for (frame, input) in &inputs.changes {
+            if input != self.upcoming.back().map_or(&self.input, |(_, latest)| latest) {
+                if self.upcoming.len() == MAX_UPCOMING {
+                    self.upcoming.pop_front();
+                }
+                self.upcoming.push_back((*frame, input.clone()));
+            }
+        }
         std::mem::replace(&mut self.inputs_until, until) < until
     }
 

@@ -1,5 +1,6 @@
 //! A relay on real sockets: one port, and a thread for each worker.
 
+mod alarm;
 #[cfg(target_os = "linux")]
 mod batched;
 mod patient;
@@ -14,12 +15,10 @@ use std::net::{SocketAddr, UdpSocket};
 use std::num::NonZero;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
-use std::time::SystemTime;
+use std::time::{Instant, SystemTime};
 
 use framelock_protocol::{Header, Time, link};
 use socket2::{Domain, Socket, Type};
-use tokio::sync::watch;
-use tokio::time::Instant;
 
 use crate::census::Census;
 use crate::{Config, Counters, LogFile, Relay, Store};
@@ -38,7 +37,6 @@ const MAX_WORKERS: usize = 256;
 /// A running relay. Dropping it stops it.
 pub struct Server {
     address: SocketAddr,
-    stop: watch::Sender<bool>,
     pub(crate) workers: Vec<Arc<Worker>>,
     threads: Vec<JoinHandle<io::Result<Counters>>>,
 }
@@ -94,12 +92,7 @@ impl Server {
     }
 
     fn new(socket: &UdpSocket) -> io::Result<Self> {
-        Ok(Self {
-            address: socket.local_addr()?,
-            stop: watch::Sender::new(false),
-            workers: Vec::new(),
-            threads: Vec::new(),
-        })
+        Ok(Self { address: socket.local_addr()?, workers: Vec::new(), threads: Vec::new() })
     }
 
     /// `prepare` runs on the worker's thread, before anyone else can use its relay.
@@ -110,7 +103,7 @@ impl Server {
         (zero, began): (Instant, Time),
         prepare: impl FnOnce(&mut Relay, &dyn Fn() -> Time) + Send + 'static,
     ) -> io::Result<()> {
-        let worker = Arc::new(Worker::new(socket, relay, (zero, began), self.stop.subscribe()));
+        let worker = Arc::new(Worker::new(socket, relay, (zero, began))?);
         let thread = thread::Builder::new().name(format!("worker-{}", self.workers.len()));
         self.workers.push(Arc::clone(&worker));
         let (has_relay, wait) = std::sync::mpsc::channel::<()>();
@@ -160,7 +153,7 @@ impl Server {
     }
 
     fn join(&mut self) -> io::Result<Counters> {
-        self.stop.send_replace(true);
+        self.workers.iter().for_each(|worker| worker.stop());
         let results: Vec<_> = self.threads.drain(..).map(JoinHandle::join).collect();
         let mut total = Counters::default();
         for result in results {

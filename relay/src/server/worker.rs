@@ -9,13 +9,12 @@ use std::net::UdpSocket;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use framelock_protocol::Time;
-use tokio::io::Interest;
-use tokio::sync::{Notify, watch};
-use tokio::time::Instant;
+use mio::Waker;
 
+use super::alarm::Alarm;
 use super::platform::Batch;
 use crate::{Counters, Relay};
 
@@ -29,14 +28,15 @@ const WATCH_INTERVAL: Duration = Duration::from_millis(25);
 pub(crate) struct Worker {
     desk: Mutex<Desk>,
     socket: UdpSocket,
-    stop: watch::Receiver<bool>,
+    /// For whichever thread runs the loop.
+    alarm: Mutex<Alarm>,
+    waker: Waker,
+    is_stopping: AtomicBool,
     zero: Instant,
     began: Time,
     /// Rises before and after each of the loop's writes, so it is odd during one.
     writes: AtomicU64,
     is_over: AtomicBool,
-    /// Another thread has used the relay, which may have something to send.
-    stirred: Notify,
 }
 
 struct Desk {
@@ -55,13 +55,33 @@ impl Worker {
         socket: UdpSocket,
         relay: Relay,
         (zero, began): (Instant, Time),
-        stop: watch::Receiver<bool>,
-    ) -> Self {
+    ) -> io::Result<Self> {
         let report_at = began + REPORT_INTERVAL;
         let desk =
             Mutex::new(Desk { relay, is_disk_stalled: false, refused: 0, report_at, reported: 0 });
-        let (writes, is_over, stirred) = Default::default();
-        Self { desk, socket, stop, zero, began, writes, is_over, stirred }
+        let ((alarm, waker), (is_stopping, writes, is_over)) =
+            (Alarm::new(&socket)?, Default::default());
+        Ok(Self {
+            desk,
+            socket,
+            alarm: alarm.into(),
+            waker,
+            is_stopping,
+            zero,
+            began,
+            writes,
+            is_over,
+        })
+    }
+
+    pub(super) fn stop(&self) {
+        self.is_stopping.store(true, Ordering::Release);
+        self.wake();
+    }
+
+    /// If this fails, the loop still wakes by its deadline.
+    fn wake(&self) {
+        let _ = self.waker.wake();
     }
 
     /// Serves until it is stopped, on this thread and one more.
@@ -83,7 +103,8 @@ impl Worker {
         let mut desk = self.desk();
         let result = work(&mut desk.relay, self.now());
         drop(desk);
-        self.stirred.notify_one();
+        // The relay may now have something to send.
+        self.wake();
         result
     }
 
@@ -92,14 +113,13 @@ impl Worker {
     }
 
     fn desk(&self) -> MutexGuard<'_, Desk> {
-        self.desk.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.desk)
     }
 
     fn take_turns(&self, mut has_loop: bool) -> io::Result<()> {
         let _ends_both = SetOnDrop(&self.is_over);
         while has_loop || self.wait_for_stall() {
-            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-            if runtime.block_on(self.serve())? {
+            if self.serve()? {
                 break;
             }
             self.write_until_quick();
@@ -144,40 +164,30 @@ impl Worker {
     }
 
     /// Runs the loop. True if the worker has stopped, and false if the other thread took over.
-    async fn serve(&self) -> io::Result<bool> {
-        let readiness = tokio::net::UdpSocket::from_std(self.socket.try_clone()?)?;
-        let (mut batch, mut stop, mut is_stopping) = (Batch::new(), self.stop.clone(), false);
-        let timer = tokio::time::sleep_until(self.zero);
-        let stopped = stop.wait_for(|&is_stopped| is_stopped);
-        tokio::pin!(timer, stopped);
+    fn serve(&self) -> io::Result<bool> {
+        let mut batch = Batch::new();
         loop {
-            let deadline = {
-                let mut desk = self.desk();
-                self.receive(&mut desk.relay, &mut batch, &readiness);
-                let now = self.now();
-                desk.relay.advance(now);
-                // A player's relay never comes back, so it leaves no match unfinished.
-                let is_done = is_stopping && (!desk.relay.has_host() || desk.relay.wind_up(now));
-                let Some(mut desk) = self.write(desk) else { return Ok(false) };
-                desk.refused += desk.relay.send_unwritten(|all| batch.send(&self.socket, all));
-                if now >= desk.report_at {
-                    desk.relay.set_date(now, SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default());
-                    desk.report_drops(now);
-                }
-                if is_done {
-                    return Ok(true);
-                }
-                self.zero + desk.relay.deadline().min(desk.report_at).since(self.began)
-            };
-            if timer.deadline() != deadline {
-                timer.as_mut().reset(deadline);
+            let is_stopping = self.is_stopping.load(Ordering::Acquire);
+            let mut desk = self.desk();
+            let is_drained = self.receive(&mut desk.relay, &mut batch);
+            let now = self.now();
+            desk.relay.advance(now);
+            // A player's relay never comes back, so it leaves no match unfinished.
+            let is_done = is_stopping && (!desk.relay.has_host() || desk.relay.wind_up(now));
+            let Some(mut desk) = self.write(desk) else { return Ok(false) };
+            desk.refused += desk.relay.send_unwritten(|all| batch.send(&self.socket, all));
+            if now >= desk.report_at {
+                desk.relay.set_date(now, SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default());
+                desk.report_drops(now);
             }
-            tokio::select! {
-                biased;
-                _ = &mut stopped, if !is_stopping => is_stopping = true,
-                ready = readiness.readable() => ready?,
-                () = &mut timer => {}
-                () = self.stirred.notified() => {}
+            if is_done {
+                return Ok(true);
+            }
+            let deadline = desk.relay.deadline().min(desk.report_at);
+            drop(desk);
+            if is_drained && deadline > now {
+                let [now, deadline] = [now, deadline].map(|it| self.zero + it.since(self.began));
+                lock(&self.alarm).wait(now, deadline)?;
             }
         }
     }
@@ -186,18 +196,21 @@ impl Worker {
         self.began + self.zero.elapsed()
     }
 
-    fn receive(&self, relay: &mut Relay, batch: &mut Batch, readiness: &tokio::net::UdpSocket) {
+    /// True if it has emptied the socket.
+    fn receive(&self, relay: &mut Relay, batch: &mut Batch) -> bool {
+        let alarm = lock(&self.alarm);
         for _ in 0..BATCHES_AT_ONCE {
             let now = self.now();
             let receive =
                 || batch.receive(&self.socket, |from, bytes| relay.handle(now, from, bytes));
-            match readiness.try_io(Interest::READABLE, receive) {
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
+            match alarm.watching(receive) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => return true,
                 // Some systems report here that an earlier datagram found nobody listening.
                 Err(error) => tracing::debug!(%error, "receiving failed"),
                 Ok(()) => {}
             }
         }
+        false
     }
 
     /// Leaves the desk for as long as it writes. `None` if the other thread took over meanwhile.
@@ -232,6 +245,10 @@ impl Desk {
             tracing::warn!(malformed, unauthenticated, overflow, "datagrams dropped so far");
         }
     }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// However one thread ends, a panic included, the other must not wait for it.

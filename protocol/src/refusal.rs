@@ -89,7 +89,9 @@ pub enum Refusal {
     #[error("the token is for another role")]
     OtherRole,
     /// The token or ticket is for a match that is over, or not in this room.
-    #[error("the token is for another match than the one in this room")]
+    #[error(
+        "the token is for a match that this room does not have: it is over, or was never booked"
+    )]
     OtherMatch,
     /// The operator has put this name out of the match.
     #[error("kicked from this match")]

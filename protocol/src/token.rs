@@ -7,6 +7,7 @@ use std::fmt;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use crate::header::check_size;
 use crate::join::Role;
@@ -89,16 +90,34 @@ impl Token {
                 "the token is not a JWT: three parts with dots between".into(),
             ));
         };
-        // The parser's own message could quote the token.
-        serde_json::from_slice(&from_base64("the token's payload", payload)?).map_err(|error| {
-            let cause = error.to_string();
-            InvalidValue(match cause.split_once(" at line") {
-                Some((cause, _)) if cause.starts_with("missing field") => {
-                    format!("the token has a {cause}")
-                }
-                _ => "the token's claims are not JSON of the right types".into(),
-            })
-        })
+        let payload = from_base64("the token's payload", payload)?;
+        serde_json::from_slice(&payload).map_err(|_| InvalidValue(flaw_in(&payload)))
+    }
+
+    /// Whether its header names the one algorithm that a relay takes.
+    pub fn is_hs256(&self) -> bool {
+        let header = self.0.split('.').next().and_then(|it| from_base64("", it).ok());
+        let header = header.and_then(|it| serde_json::from_slice::<Value>(&it).ok());
+        header.is_some_and(|it| it["alg"] == "HS256")
+    }
+}
+
+/// Names the claim, and quotes none: the parser's own message could show a secret.
+fn flaw_in(payload: &[u8]) -> String {
+    let Ok(Value::Object(claims)) = serde_json::from_slice(payload) else {
+        return "the token's payload is not a JSON object".into();
+    };
+    if let Some(name) = ["sub", "exp"].into_iter().find(|&name| !claims.contains_key(name)) {
+        return format!("the token has no `{name}` claim");
+    }
+    let is_wrong = |(name, value): &(&String, &Value)| {
+        let mut alone = json!({ "sub": "", "exp": 0 });
+        alone[name] = (*value).clone();
+        Claims::deserialize(alone).is_err()
+    };
+    match claims.iter().find(is_wrong) {
+        Some((name, _)) => format!("the token's `{name}` claim has the wrong type or value"),
+        None => "the token has a claim twice".into(),
     }
 }
 

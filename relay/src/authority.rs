@@ -27,6 +27,9 @@ pub(crate) trait Authority: Send + Sync {
     fn verify(&self, token: &Token, unix_time: Duration) -> Result<Claims, Refusal> {
         let (claims, now) = (token.claims().map_err(invalid)?, unix_time.as_secs_f64());
         match claims {
+            _ if !token.is_hs256() => {
+                Err(Refusal::Invalid("the token is not signed with HS256".into()))
+            }
             _ if !self.is_genuine(token) => Err(Refusal::BadSignature),
             Claims { exp, .. } if now >= exp => Err(Refusal::TokenExpired),
             Claims { nbf: Some(nbf), .. } if now < nbf => Err(Refusal::TokenNotYetValid),
@@ -50,6 +53,9 @@ fn claims_for(
     let token = token.filter(|_| peer.is_keyed).ok_or(Refusal::TokenRequired)?;
     match authority.verify(token, cx.unix_time())? {
         claims if claims.room == room || claims.role == Access::Admin => Ok(Some(claims)),
+        claims if claims.room.is_empty() => {
+            Err(Refusal::Invalid("the token has no `room` claim".into()))
+        }
         // It must fit in a datagram.
         claims => Err(Refusal::OtherRoom(claims.room.chars().take(64).collect())),
     }

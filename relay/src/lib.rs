@@ -25,6 +25,8 @@ mod store;
 
 pub use config::{AddressLimits, Config};
 pub use counters::Counters;
+#[cfg(feature = "http")]
+pub use http::Http;
 #[cfg(feature = "keys")]
 pub use keys::{KeyError, Keys};
 pub use relay::Relay;

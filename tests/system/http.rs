@@ -167,9 +167,9 @@ fn a_backend_books_a_room_runs_its_match_through_a_restart_and_reads_how_it_ende
     backend
         .room_when(|room| room["system_commands"] == 2 && room["players"][0]["presence"] == "live");
     backend.post("/v1/rooms/r/end", json!({}));
+    let ended = backend.get("/v1/outcomes?player=ada")["matches"][0].clone();
     [ada, bo].into_iter().for_each(|bot| bot.finish().fails(1, "the operator ended it"));
 
-    let ended = backend.outcomes("player=ada", 1)["matches"][0].clone();
     assert_has_the_fields_of(&ended, &spec()["components"]["schemas"]["Match"]);
     assert_eq!(
         (&ended["status"], &backend.get(&format!("/v1/matches/{ID}"))),
@@ -311,4 +311,50 @@ fn odd_names_stay_text_and_input_just_past_a_limit_is_refused() {
     assert_eq!((fs::read_dir(desk.path("")).unwrap().count(), desk.matches().len()), (2, 1));
     let metrics = String::from_utf8(backend.raw("/metrics", None).1).unwrap();
     assert!(metrics.contains("\nframelock_rooms 4\n") && !metrics.contains("script"), "{metrics}");
+}
+
+#[test]
+fn a_booking_and_its_kicks_outlast_a_restart_while_the_room_fills() {
+    let desk = Desk::new();
+    let backend = Backend::start(&desk, "127.0.0.1:0", "");
+    let players = json!([{ "name": "bo", "team": 4 }, { "name": "ada" }]);
+    let booking = json!({ "room": "r", "game": "arena/1", "players": players, "tick_rate": 30 });
+    let id = backend.expect(201, "/v1/rooms", Some(booking))["match_id"].clone();
+    backend.post("/v1/rooms/r/kick", json!({ "name": "cy" }));
+    backend.expect(409, &format!("/v1/matches/{}/log", id.as_str().unwrap()), None);
+    let ada = desk.start(&backend.bot(&desk, "ada", "--players 5 --frames 30"));
+    backend.room_when(|room| room["players"][1]["presence"] == "waiting");
+    let address = backend.relay.address.clone();
+    drop(backend);
+    fs::write(desk.path("data/torn.booking"), "{\"room\":").unwrap();
+
+    let backend = Backend::start(&desk, &address, "");
+    desk.run(&backend.bot(&desk, "cy", "")).fails(1, "kicked");
+    let bo = desk.run(&backend.bot(&desk, "bo", "--frames 30")).object();
+    assert_eq!((&bo["seat"], &bo["hash"]), (&json!(0), &ada.finish().object()["hash"]));
+    let ended = &backend.outcomes("", 1)["matches"][0];
+    assert_eq!((&ended["match_id"], &ended["tick_rate"]), (&id, &json!(30)));
+    assert!(!desk.path(&desk.matches()[0]).with_extension("booking").exists());
+    assert!(backend.relay.process.read("err").contains("cannot restore a booking"));
+}
+
+#[cfg(unix)]
+#[test]
+fn the_feed_gets_a_match_before_a_stop_and_before_retention_deletes_it() {
+    let desk = Desk::new();
+    let feed = || fs::read_to_string(desk.path("data/outcomes.jsonl")).unwrap().lines().count();
+    let backend = Backend::start(&desk, "127.0.0.1:0", "");
+    let bot = desk.start(&backend.bot(&desk, "ada", "--players 1 --frames 60"));
+    backend.room_when(|room| room["state"] == "playing");
+    backend.relay.process.signal(nix::sys::signal::Signal::SIGTERM);
+    bot.finish().text();
+    backend.relay.process.finish().text();
+    assert_eq!(feed(), 1);
+
+    fs::remove_file(desk.path("data/outcomes.jsonl")).unwrap();
+    let log = fs::File::options().write(true).open(desk.path(&desk.matches()[0])).unwrap();
+    log.set_modified(std::time::SystemTime::UNIX_EPOCH).unwrap();
+    let _backend = Backend::start(&desk, "127.0.0.1:0", "--retention-days 1");
+    wait_for("the deletion", || desk.matches().is_empty().then_some(()));
+    assert_eq!(feed(), 1);
 }

@@ -67,7 +67,8 @@ fn keys_are_rotated_under_a_running_match_and_no_secret_is_logged() {
     let mode = || fs::metadata(desk.path("relay.key")).unwrap().permissions().mode() & 0o777;
     assert_eq!(mode(), 0o600);
     fs::set_permissions(desk.path("relay.key"), PermissionsExt::from_mode(0o640)).unwrap();
-    desk.run("framelock-relay keygen --out relay.key --rotate --keep 0").text();
+    std::os::unix::fs::symlink("relay.key", desk.path("link.key")).unwrap();
+    desk.run("framelock-relay keygen --out link.key --rotate --keep 0").text();
     assert_eq!(mode(), 0o640);
     backend.relay.process.signal(nix::sys::signal::Signal::SIGHUP);
     wait_for("the keys", || {
@@ -92,10 +93,13 @@ fn keys_are_rotated_under_a_running_match_and_no_secret_is_logged() {
     let secrets =
         ["token_secret", "relay_secret"].map(|name| old["keys"][0][name].as_str().unwrap());
     assert!(secrets.iter().chain(&["eyJ"]).all(|secret| !log.contains(secret)));
-    assert!(
-        log.lines().count() > 4
-            && log.lines().all(|line| serde_json::from_str::<serde_json::Value>(line).is_ok())
-    );
+    let lines: Vec<serde_json::Value> =
+        log.lines().map(|it| serde_json::from_str(it).unwrap()).collect();
+    let has = |message: &str, at: &str, value: &str| {
+        lines.iter().any(|it| it["message"] == message && it.pointer(at).unwrap() == value)
+    };
+    assert!(has("seated", "/player", "ada") && has("seated", "/span/room", "r"), "{log}");
+    assert!(has("refused a join", "/room", "r"), "{log}");
 }
 
 #[cfg(unix)]

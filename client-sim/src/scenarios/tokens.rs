@@ -96,7 +96,14 @@ fn each_wrong_token_is_refused_with_its_reason() {
             with(&format!("{head}.{payload}.{}", of_eve.rsplit('.').next().unwrap())),
             Refusal::BadSignature,
         ),
-        (with(&format!("{unsigned}.{payload}.")), Refusal::BadSignature),
+        (
+            with(&format!("{unsigned}.{payload}.")),
+            Refusal::Invalid("the token is not signed with HS256".into()),
+        ),
+        (
+            with(&sign(|it| it.room.clear())),
+            Refusal::Invalid("the token has no `room` claim".into()),
+        ),
         (with(&sign(|it| it.exp = BEGINS)), Refusal::TokenExpired),
         (with(&sign(|it| it.nbf = Some(BEGINS + 30.0))), Refusal::TokenNotYetValid),
         (with(&sign(|it| it.room = "den".into())), Refusal::OtherRoom("den".into())),

@@ -111,3 +111,21 @@ fn the_largest_join_goodbye_and_header_fit_a_message() {
         codec::encode(&ToClient::Header(header.into())).unwrap().len() <= MAX_MESSAGE_TO_CLIENT
     );
 }
+
+#[test]
+fn a_token_with_a_bad_claim_is_refused_by_the_claims_name_and_not_its_value() {
+    use framelock_protocol::token::{Token, to_base64};
+    for (payload, cause) in [
+        (r#"[1]"#, "the token's payload is not a JSON object"),
+        (r#"{"exp":1}"#, "the token has no `sub` claim"),
+        (r#"{"sub":7,"exp":1}"#, "the token's `sub` claim has the wrong type or value"),
+        (
+            r#"{"sub":"","x":1,"exp":1,"role":"king"}"#,
+            "the token's `role` claim has the wrong type or value",
+        ),
+        (r#"{"sub":"","sub":"","exp":1}"#, "the token has a claim twice"),
+    ] {
+        let token = Token(format!("a.{}.b", to_base64(payload.as_bytes())));
+        assert_eq!(token.claims().unwrap_err().to_string(), cause);
+    }
+}

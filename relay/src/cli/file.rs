@@ -87,11 +87,7 @@ pub(crate) fn warn_of_unknown_variables(serve: &Command) {
     let known = || serve.get_arguments().filter_map(|arg| arg.get_env()?.to_str());
     for name in env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
         if name.starts_with("FRAMELOCK_") && known().all(|it| it != name) {
-            tracing::warn!(
-                ?name,
-                nearest = nearest(&name, known()),
-                "no setting has this variable"
-            );
+            tracing::warn!(name, nearest = nearest(&name, known()), "no setting has this variable");
         }
     }
 }

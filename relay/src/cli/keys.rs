@@ -80,10 +80,11 @@ impl Keygen {
         let written = if self.rotate {
             // A relay that reads it meanwhile gets the old file or the new, and never half.
             let keys = read(&self.out)?.rotated(random, self.keep.into());
-            let draft = self.out.with_extension(format!("new-{}", std::process::id()));
-            create(&draft, &keys).and_then(|()| {
-                replace(&self.out, &draft).inspect_err(|_| _ = fs::remove_file(&draft))
-            })
+            // A link stays a link.
+            let file = self.out.canonicalize().unwrap_or_else(|_| self.out.clone());
+            let draft = file.with_extension(format!("new-{}", std::process::id()));
+            create(&draft, &keys)
+                .and_then(|()| replace(&file, &draft).inspect_err(|_| _ = fs::remove_file(&draft)))
         } else {
             create(&self.out, &Keys::generate(random))
         };

@@ -6,7 +6,7 @@ use std::num::NonZero;
 use std::time::{Duration, Instant};
 
 use clap::Args;
-use framelock_relay::{DiskStore, Server};
+use framelock_relay::{Counters, DiskStore, Http, Server};
 use serde_json::json;
 use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
 use tracing_subscriber::EnvFilter;
@@ -61,18 +61,18 @@ async fn serve(settings: &Settings, json: bool) -> Result<(), String> {
     let address = server.address();
     let _ =
         crate::print(json, &json!({ "listening": address }), &format!("listening on {address}"));
-    if let Some(listener) = listener {
+    let http = http.map(|_| Http::new(&server, &store));
+    if let Some((listener, http)) = listener.zip(http.clone()) {
         let address = listener.local_addr().map_err(|error| error.to_string())?;
         let _ = crate::print(json, &json!({ "http": address }), &format!("http on {address}"));
-        let http = server.http(listener, data.clone());
         tokio::spawn(async {
-            let error = http.await;
+            let error = http.serve(listener).await;
             tracing::error!(%error, "the HTTP interface has stopped");
         });
     }
     let retention = async {
         if let Some(age) = settings.retention_days {
-            delete_old_matches(&store, age).await;
+            delete_old_matches(&store, http.as_ref(), age).await;
         }
         std::future::pending().await
     };
@@ -81,7 +81,11 @@ async fn serve(settings: &Settings, json: bool) -> Result<(), String> {
         () = retention => {}
     }
     let totals = server.stop().map_err(|error| format!("the relay failed: {error}"))?;
-    tracing::info!(?totals, "stopped");
+    if let Err(error) = http.as_ref().map_or(Ok(()), Http::update_feed) {
+        tracing::error!(%error, "cannot add to the feed; the next start will");
+    }
+    let Counters { frames, malformed, unauthenticated, overflow, .. } = totals;
+    tracing::info!(frames, malformed, unauthenticated, overflow, "stopped");
     Ok(())
 }
 
@@ -110,10 +114,15 @@ async fn watch(server: &Server, settings: &Settings, mut signals: Signals) {
     }
 }
 
-async fn delete_old_matches(store: &DiskStore, age: Duration) {
+async fn delete_old_matches(store: &DiskStore, http: Option<&Http>, age: Duration) {
     loop {
-        let store = store.clone();
-        let deleted = tokio::task::spawn_blocking(move || store.delete_older_than(age)).await;
+        let (store, http) = (store.clone(), http.cloned());
+        let deleted = tokio::task::spawn_blocking(move || {
+            // The feed is made from the logs.
+            http.as_ref().map_or(Ok(()), Http::update_feed)?;
+            store.delete_older_than(age)
+        });
+        let deleted = deleted.await;
         match deleted.unwrap_or_else(|error| Err(error.into())) {
             Ok(0) => {}
             Ok(matches) => tracing::info!(matches, "deleted old matches"),

@@ -1,21 +1,23 @@
 //! `POST /v1/rooms`: a room, made before its players come.
 
 use std::collections::BTreeSet;
+use std::io;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use framelock_protocol::token::from_base64;
-use framelock_protocol::{Pausers, Player, RoomSettings, Voting, check_name};
-use serde::Deserialize;
+use framelock_protocol::{Entropy, MatchId, Pausers, Player, RoomSettings, Voting, check_name};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::reply::Failure;
-use super::{Api, matches};
+use super::{Api, matches, pending};
 use crate::room::{Booking, OrderError};
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct NewRoom {
     room: String,
@@ -43,7 +45,7 @@ pub(super) struct NewRoom {
     spectator_delay_ms: u32,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Reserved {
     name: String,
@@ -53,7 +55,7 @@ struct Reserved {
     loadout: String,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Rule {
     #[default]
@@ -64,30 +66,41 @@ enum Rule {
 
 pub(super) async fn create(
     State(api): State<Api>,
-    Json(new): Json<NewRoom>,
+    Json(mut new): Json<NewRoom>,
 ) -> Result<(StatusCode, Json<Value>), Failure> {
+    let may_repeat = new.match_id.is_some();
+    if !may_repeat {
+        new.match_id = Some(fresh_id()?.to_string());
+    }
     let booking = new.check()?;
     // Those behind it wait here, where they hold no job's place.
     let turn = Arc::clone(&api.booking).lock_owned().await;
     api.run(move |api| {
         let _turn = turn;
-        let known = booking.match_id.map(|id| matches::describe(api, id)).transpose()?.flatten();
-        match known {
+        match may_repeat.then(|| matches::describe(api, booking.match_id)).transpose()?.flatten() {
             Some(known) if known["room"] == *booking.room => Ok((StatusCode::OK, Json(known))),
             Some(_) => Err(OrderError::Conflict("that match id is another room's").into()),
             None => {
-                let room = api
-                    .worker_of(&booking.room)
-                    .with_relay(|relay, now| relay.book(now, booking))?;
-                Ok((StatusCode::CREATED, Json(room)))
+                let path = pending::path(&api.folder, &booking.room, booking.match_id);
+                pending::save(&path, &new)?;
+                let worker = api.worker_of(&booking.room);
+                let room = worker.with_relay(|relay, now| relay.book(now, booking));
+                Ok((StatusCode::CREATED, Json(room.inspect_err(|_| pending::forget(&path))?)))
             }
         }
     })
     .await
 }
 
+fn fresh_id() -> io::Result<MatchId> {
+    let mut seed = [0; 32];
+    getrandom::fill(&mut seed).map_err(io::Error::other)?;
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    Ok(MatchId::new(now.as_millis() as u64, &mut Entropy::new(seed)))
+}
+
 impl NewRoom {
-    fn check(self) -> Result<Booking, Failure> {
+    pub(super) fn check(&self) -> Result<Booking, Failure> {
         check_name("the room's name", &self.room)?;
         check_name("the game's id", &self.game)?;
         let settings = self.settings()?;
@@ -95,9 +108,13 @@ impl NewRoom {
             return Err(Failure::invalid("there are more players than seats"));
         }
         let (mut players, mut names) = (vec![None; settings.seats.into()], BTreeSet::new());
-        for (seat, reserved) in players.iter_mut().zip(self.players) {
+        for (seat, reserved) in players.iter_mut().zip(&self.players) {
             let Some(Reserved { name, team, loadout }) = reserved else { continue };
-            let player = Player { name, team, loadout: from_base64("a loadout", &loadout)? };
+            let player = Player {
+                name: name.clone(),
+                team: *team,
+                loadout: from_base64("a loadout", loadout)?,
+            };
             player.check()?;
             if !names.insert(player.name.clone()) {
                 return Err(Failure::invalid(format!("{:?} has two seats", player.name)));
@@ -105,10 +122,10 @@ impl NewRoom {
             *seat = Some(player);
         }
         Ok(Booking {
-            match_id: self.match_id.as_deref().map(str::parse).transpose()?,
+            match_id: self.match_id.as_deref().unwrap_or_default().parse()?,
             assets: self.assets.as_deref().map(str::parse).transpose()?,
-            room: self.room,
-            game: self.game,
+            room: self.room.clone(),
+            game: self.game.clone(),
             seed: self.seed,
             settings,
             players,

@@ -7,6 +7,7 @@ use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
+use std::sync::PoisonError;
 use std::time::Duration;
 
 use framelock_protocol::MatchId;
@@ -15,7 +16,7 @@ use framelock_protocol::frame::{Entries, Entry};
 use framelock_protocol::log::{EndReason, Record};
 use serde_json::{Value, json};
 
-use super::Api;
+use super::{Api, pending};
 use crate::store::scan::{header_of, scan};
 use crate::store::{folder, reader};
 
@@ -37,20 +38,28 @@ pub(super) struct Summary {
 
 /// Adds each match to the catalog as it ends, for ever.
 pub(super) async fn keep(api: Api) {
-    let mut is_whole = false;
     loop {
-        let updated = api.clone().run(move |api| Ok(update(api, is_whole)?)).await;
-        is_whole =
+        let updated = api.clone().run(|api| Ok(update(api)?)).await;
+        let is_whole =
             updated.inspect_err(|it| tracing::error!(error = it.1, "cannot add to {NAME}")).is_ok();
         tokio::time::sleep(if is_whole { POLL_INTERVAL } else { RETRY_INTERVAL }).await;
     }
 }
 
-fn update(api: &Api, mut is_whole: bool) -> io::Result<()> {
+/// Adds the matches that have ended.
+pub(super) fn update(api: &Api) -> io::Result<()> {
+    let mut is_whole = api.is_feed_whole.lock().unwrap_or_else(PoisonError::into_inner);
+    add(api, std::mem::take(&mut is_whole)).map(|()| *is_whole = true)
+}
+
+fn add(api: &Api, mut is_whole: bool) -> io::Result<()> {
     let mut logs = Vec::new();
     for worker in &*api.workers {
         let ended = worker.with_relay(|relay, _| std::mem::take(&mut relay.ended));
         is_whole &= !ended.has_overflowed;
+        for (room, id) in &ended.matches {
+            pending::forget(&pending::path(&api.folder, room, *id));
+        }
         let named = ended.matches.iter().map(|(room, id)| (*id, folder::file_name(room, *id)));
         logs.extend(named.map(|(id, name)| (id, api.folder.join(name))));
     }
@@ -71,9 +80,13 @@ fn update(api: &Api, mut is_whole: bool) -> io::Result<()> {
         });
         match summary {
             Ok(summary) => catalog.write_all(format!("{}\n", summary.entry).as_bytes())?,
+            // Somebody has moved it away.
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
             // The system's errors can pass, and the next round finds what this one missed.
             Err(error) if error.raw_os_error().is_some() => failure = Err(error),
-            Err(error) => tracing::error!(?log, %error, "cannot read a match that has ended"),
+            Err(error) => {
+                tracing::error!(path = log.to_str(), %error, "cannot read a match that has ended")
+            }
         }
     }
     catalog.sync_data().and(failure)

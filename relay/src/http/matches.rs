@@ -17,6 +17,7 @@ use tokio_util::io::ReaderStream;
 use super::reply::{Failure, Reply};
 use super::rooms::Page;
 use super::{Api, catalog};
+use crate::room::OrderError;
 use crate::store::folder;
 
 /// The ended matches, in the order in which they were catalogued.
@@ -61,7 +62,7 @@ pub(super) async fn log(
     Path(id): Path<String>,
 ) -> Result<Response, Failure> {
     let id: MatchId = id.parse()?;
-    let file = api.run(move |api| Ok(File::open(path_of(api, id)?.ok_or_else(no_match)?)?)).await?;
+    let file = api.run(move |api| open(api, id)).await?;
     // A match in play comes as far as it has got.
     let size = file.metadata()?.len();
     let headers = [
@@ -75,11 +76,16 @@ pub(super) async fn log(
 
 pub(super) async fn desyncs(State(api): State<Api>, Path(id): Path<String>) -> Reply {
     let id = id.parse()?;
-    api.run(move |api| {
-        let file = File::open(path_of(api, id)?.ok_or_else(no_match)?)?;
-        Ok(Json(json!({ "reports": catalog::summarize(file)?.reports })))
-    })
-    .await
+    api.run(move |api| Ok(Json(json!({ "reports": catalog::summarize(open(api, id)?)?.reports }))))
+        .await
+}
+
+fn open(api: &Api, id: MatchId) -> Result<File, Failure> {
+    match path_of(api, id)? {
+        Some(path) => Ok(File::open(path)?),
+        None if describe(api, id)?.is_none() => Err(no_match()),
+        None => Err(OrderError::Conflict("the match has not begun").into()),
+    }
 }
 
 fn path_of(api: &Api, id: MatchId) -> Result<Option<PathBuf>, Failure> {

@@ -4,6 +4,7 @@ mod booking;
 mod catalog;
 mod matches;
 mod metrics;
+mod pending;
 mod reply;
 mod rooms;
 #[cfg(test)]
@@ -12,7 +13,7 @@ mod tests;
 use std::io;
 use std::net::{IpAddr, TcpListener};
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use axum::Router;
@@ -27,9 +28,10 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::sync::Semaphore;
 
-use crate::Server;
 use crate::authority::Authority;
 use crate::server::Worker;
+use crate::{DiskStore, Server};
+pub(crate) use pending::Pending;
 use reply::Failure;
 
 /// Bytes in a request's body: a booking of 128 seats with their loadouts fits.
@@ -52,17 +54,20 @@ struct Api {
     booking: Arc<tokio::sync::Mutex<()>>,
     /// A job outlives a client that hangs up, so the limit on connections does not bound them.
     jobs: Arc<Semaphore>,
+    /// Held while the feed is added to. Until it is set, the whole folder is looked through.
+    is_feed_whole: Arc<Mutex<bool>>,
     is_loopback: bool,
 }
 
 impl Api {
-    fn new(server: &Server, folder: PathBuf, is_loopback: bool) -> Self {
+    fn new(server: &Server, folder: PathBuf) -> Self {
         Self {
             workers: server.workers.clone().into(),
             folder: folder.into(),
             booking: Arc::default(),
             jobs: Semaphore::new(MAX_JOBS).into(),
-            is_loopback,
+            is_feed_whole: Arc::default(),
+            is_loopback: false,
         }
     }
 
@@ -84,29 +89,37 @@ impl Api {
     }
 }
 
-impl Server {
-    /// Serves the operator's interface until the future is dropped, which needs a tokio runtime.
-    /// `folder` is that of the server's [`DiskStore`](crate::DiskStore).
+/// A server's HTTP interface, and the feed of outcomes behind it.
+#[derive(Clone)]
+pub struct Http(Api);
+
+impl Http {
+    /// `store` is the one with which `server` was started.
+    pub fn new(server: &Server, store: &DiskStore) -> Self {
+        Self(Api::new(server, store.folder.clone()))
+    }
+
+    /// Serves until the future is dropped, which needs a tokio runtime.
     ///
     /// If the server has no keys, whoever can reach `listener` may do anything.
-    pub fn http(
-        &self,
-        listener: TcpListener,
-        folder: PathBuf,
-    ) -> impl Future<Output = io::Error> + use<> {
-        let api =
-            Api::new(self, folder, listener.local_addr().is_ok_and(|it| it.ip().is_loopback()));
-        async move {
-            let listener = listener
-                .set_nonblocking(true)
-                .and_then(|()| tokio::net::TcpListener::from_std(listener));
-            match listener {
-                Ok(listener) => {
-                    tokio::join!(accept(listener, router(api.clone())), catalog::keep(api)).0
-                }
-                Err(error) => error,
+    pub async fn serve(self, listener: TcpListener) -> io::Error {
+        let is_loopback = listener.local_addr().is_ok_and(|it| it.ip().is_loopback());
+        let api = Api { is_loopback, ..self.0 };
+        match listener
+            .set_nonblocking(true)
+            .and_then(|()| tokio::net::TcpListener::from_std(listener))
+        {
+            Ok(listener) => {
+                tokio::join!(accept(listener, router(api.clone())), catalog::keep(api)).0
             }
+            Err(error) => error,
         }
+    }
+
+    /// Brings the feed up to date, as serving does ten times a second. Call it before deleting
+    /// logs, and after stopping the server. It may block.
+    pub fn update_feed(&self) -> io::Result<()> {
+        catalog::update(&self.0)
     }
 }
 

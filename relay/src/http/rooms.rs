@@ -1,19 +1,24 @@
 //! Looking at the rooms that have a match, and acting on them.
 
+use std::time::{Duration, Instant};
+
 use axum::Json;
 use axum::extract::{Path, Query, State};
-use framelock_protocol::check_name;
 use framelock_protocol::limits::MAX_COMMAND;
 use framelock_protocol::token::from_base64;
+use framelock_protocol::{MatchId, check_name};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::Api;
+use super::pending::{self, Sanction};
 use super::reply::{Failure, Reply};
+use super::{Api, catalog};
 use crate::room::{Order, OrderError};
 
 const MAX_PAGE: usize = 1000;
 const USUAL_PAGE: usize = 100;
+/// Longer than an end record waits for players. Only a late referee or the disk takes more.
+const END_WAIT: Duration = Duration::from_secs(10);
 
 /// Which part of a list is wanted.
 #[derive(Deserialize)]
@@ -68,7 +73,7 @@ pub(super) struct Kick {
 
 pub(super) async fn kick(api: State<Api>, room: Path<String>, Json(kick): Json<Kick>) -> Reply {
     check_name("the name", &kick.name)?;
-    order(api, room, Order::Kick(kick.name)).await
+    sanction(api, room, Sanction::Kick(kick.name)).await
 }
 
 #[derive(Deserialize)]
@@ -80,7 +85,7 @@ pub(super) struct Mute {
 
 pub(super) async fn mute(api: State<Api>, room: Path<String>, Json(mute): Json<Mute>) -> Reply {
     check_name("the name", &mute.name)?;
-    order(api, room, Order::Mute(mute.name, mute.muted)).await
+    sanction(api, room, Sanction::Mute(mute.name, mute.muted)).await
 }
 
 #[derive(Deserialize)]
@@ -93,8 +98,19 @@ pub(super) async fn pause(api: State<Api>, room: Path<String>, Json(pause): Json
     order(api, room, Order::Hold(pause.paused)).await
 }
 
+/// It answers once the log is complete and in the feed, so that the backend can read both at once.
 pub(super) async fn end(api: State<Api>, room: Path<String>) -> Reply {
-    order(api, room, Order::End).await
+    let room = order(api.clone(), room, Order::End).await?;
+    let (id, began) = (match_of(&room)?, Instant::now());
+    let is_written = move |api: &Api| {
+        Ok(api.workers.iter().all(|it| it.with_relay(|relay, _| !relay.is_unfinished(id))))
+    };
+    while !api.0.clone().run(is_written).await? && began.elapsed() < END_WAIT {
+        tokio::time::sleep(Duration::from_millis(20)).await;
+    }
+    // The match has ended even if this fails, and the feed's own loop reports that.
+    let _ = api.0.run(|api| Ok(catalog::update(api)?)).await;
+    Ok(room)
 }
 
 #[derive(Deserialize)]
@@ -129,4 +145,21 @@ async fn order(State(api): State<Api>, Path(room): Path<String>, order: Order) -
         api.worker_of(&room).with_relay(|relay, now| relay.order(now, &room, order))
     };
     api.run(|api| Ok(Json(work(api)?))).await
+}
+
+async fn sanction(State(api): State<Api>, Path(room): Path<String>, sanction: Sanction) -> Reply {
+    api.run(move |api| {
+        let worker = api.worker_of(&room);
+        let now_is =
+            worker.with_relay(|relay, now| relay.order(now, &room, sanction.clone().into()))?;
+        if now_is["state"] == "gathering" {
+            pending::amend(&pending::path(&api.folder, &room, match_of(&now_is)?), &sanction)?;
+        }
+        Ok(Json(now_is))
+    })
+    .await
+}
+
+fn match_of(room: &Value) -> Result<MatchId, Failure> {
+    Ok(room["match_id"].as_str().unwrap_or_default().parse()?)
 }

@@ -12,7 +12,7 @@ fn jobs_whose_clients_hung_up_are_bounded_and_do_not_hold_up_the_health_check() 
     static DISK: RwLock<()> = RwLock::new(());
     let (address, one) = (([127, 0, 0, 1], 0).into(), 1.try_into().unwrap());
     let server = Server::start(address, one, &Config::default(), &MemoryStore::default()).unwrap();
-    let api = Api::new(&server, PathBuf::new(), true);
+    let api = Api::new(&server, PathBuf::new());
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     let _stalled = DISK.write().unwrap();
     runtime.block_on(async {

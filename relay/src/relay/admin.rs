@@ -77,6 +77,11 @@ impl Relay {
         Some(self.rooms[*self.by_match.get(&id)?].room.describe(&self.cx))
     }
 
+    /// Whether it has this match, whose file is not yet complete.
+    pub(crate) fn is_unfinished(&self, id: MatchId) -> bool {
+        self.by_match.get(&id).is_some_and(|&key| !self.rooms[key].is_noted)
+    }
+
     /// The first `most` names after `after`, of the rooms in which `player` has a seat.
     pub(crate) fn room_names(&self, after: &str, player: Option<&str>, most: usize) -> Vec<String> {
         let rooms = self.by_name.iter().filter(|(name, _)| name.as_str() > after);

@@ -1,6 +1,7 @@
 //! From a join to the room that it is for.
 
 use framelock_protocol::join::{JoinRequest, Role};
+use framelock_protocol::limits::MAX_NAME;
 use framelock_protocol::link;
 use framelock_protocol::message::{Close, Refusal};
 
@@ -19,7 +20,7 @@ impl Relay {
         };
         let key = match key {
             Ok(key) => key,
-            Err(reason) => return self.refuse(peer, reason),
+            Err(reason) => return self.refuse(peer, &request, reason),
         };
         let room = &mut self.rooms[key].room;
         match room.choose_place(&self.cx, &request, peer.serial) {
@@ -27,13 +28,16 @@ impl Relay {
                 self.places.insert(peer.link.id(), (key, place));
                 room.admit(&mut self.cx, place, peer, request);
             }
-            Err(reason) => self.refuse(peer, reason),
+            Err(reason) => self.refuse(peer, &request, reason),
         }
         self.tidy(key);
     }
 
-    fn refuse(&mut self, peer: Peer, reason: Close) {
-        tracing::info!(address = %peer.address(), ?reason, "refused a join");
+    fn refuse(&mut self, peer: Peer, request: &JoinRequest, reason: Close) {
+        // They may be refused for their length.
+        let [room, player] = [&request.room, &request.player.name]
+            .map(|name| &name[..name.floor_char_boundary(MAX_NAME)]);
+        tracing::info!(room, player, address = %peer.address(), ?reason, "refused a join");
         self.lobby.dismiss(&mut self.cx, peer, reason);
     }
 

@@ -12,8 +12,8 @@ fn booked(config: Config, store: &MemoryStore) -> Relay {
     let mut relay = Relay::new(config, store.clone(), [0; 32], DAY);
     let settings = RoomSettings::default();
     let (room, game, players) = ("r".into(), "g".into(), vec![None; settings.seats.into()]);
-    let booking =
-        Booking { room, match_id: None, game, assets: None, settings, seed: None, players };
+    let match_id = MatchId::new(0, &mut Entropy::new([1; 32]));
+    let booking = Booking { room, match_id, game, assets: None, settings, seed: None, players };
     assert!(relay.book(Time::ZERO, booking).is_ok());
     relay
 }

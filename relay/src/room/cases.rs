@@ -102,7 +102,7 @@ impl Room {
         let client = member.player.name.clone();
         if play.reports < if place.is_spectator() { MAX_REPORTS / 4 } else { MAX_REPORTS } {
             let span = &self.span;
-            tracing::warn!(parent: span, ?client, finding = ?finding.to_string(), "desync");
+            tracing::warn!(parent: span, player = client, finding = finding.to_string(), "desync");
             let report = Report { client, seat: place.seat(), is_at_fault: is_outvoted, finding };
             play.reports += 1;
             cx.store.save_report(&self.header, &report);

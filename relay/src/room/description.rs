@@ -61,6 +61,7 @@ impl Room {
         let (changes, late) =
             self.play.as_ref().map_or((0, 0), |play| play.sequencer.punctuality(seat));
         let presence = match member.map(|it| it.presence(cx)).unwrap_or_default() {
+            Presence::NotArrived if peer.is_some() => "waiting",
             Presence::NotArrived => "not_arrived",
             Presence::Live => "live",
             Presence::Silent => "silent",

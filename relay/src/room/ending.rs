@@ -141,8 +141,8 @@ impl Room {
         self.members.places().for_each(|place| self.report(cx, place, None));
         let Some(play) = &mut self.play else { return };
         let end = play.verdict(&self.members, true).unwrap_or(End { reason, outcome: None });
-        let outcome = end.outcome.as_ref().map(|(_, outcome)| outcome);
-        tracing::info!(frames = %play.journal.frames(), reason = %end.reason, ?outcome, "the match ended");
+        let winners = end.outcome.as_ref().map(|(_, it)| serde_json::json!(it.winners).to_string());
+        tracing::info!(frames = play.journal.frames().0, reason = %end.reason, winners, "the match ended");
         play.stage = Stage::Over(end.reason, cx.now);
         play.journal.push(&Record::End(end));
     }

@@ -44,7 +44,7 @@ impl Room {
         }
         match Journal::create(cx, &self.header) {
             Ok(mut journal) => {
-                tracing::info!(game = ?self.header.game, "the match is loading");
+                tracing::info!(game = self.header.game, "the match is loading");
                 self.sanctions.memos().for_each(|memo| journal.memo(memo));
                 self.play = Some(Play::new(cx, &self.header, journal, Past::new(&self.header)));
                 let header = ToClient::Header(self.header.clone().into());

@@ -103,7 +103,7 @@ impl Room {
 
     fn with(cx: &Context, header: Header, members: Members) -> Self {
         Self {
-            span: tracing::info_span!("room", name = ?header.room, match_id = %header.match_id),
+            span: tracing::info_span!("room", room = header.room, match_id = %header.match_id),
             former_names: Vec::new(),
             knows_assets: true,
             kept_until: None,
@@ -257,7 +257,8 @@ impl Room {
             Close::Diverged => LeaveReason::Diverged,
         };
         member.left.get_or_insert(left);
-        let is_kept = cx.is_host(&member.player.name) && reason != Close::Done;
+        let player = member.player.name.clone();
+        let is_kept = cx.is_host(&player) && reason != Close::Done;
         if place.seat().is_none() && left == LeaveReason::TimedOut && reason != Close::Replaced {
             self.members.onlooker_lost_at = Some(cx.now);
         }
@@ -265,7 +266,7 @@ impl Room {
             self.report(cx, place, None);
         }
         if !place.is_spectator() {
-            tracing::info!(parent: &self.span, %place, ?reason, "disconnected");
+            tracing::info!(parent: &self.span, %place, player, ?reason, "disconnected");
         }
         self.note(place, format!("disconnected: {reason:?}"));
         if place.is_spectator() || (self.play.is_none() && !is_kept) {

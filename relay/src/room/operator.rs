@@ -13,7 +13,7 @@ use crate::context::Context;
 /// A room that is made before any client comes. It has been checked.
 pub(crate) struct Booking {
     pub(crate) room: String,
-    pub(crate) match_id: Option<MatchId>,
+    pub(crate) match_id: MatchId,
     pub(crate) game: String,
     pub(crate) assets: Option<Hash>,
     pub(crate) settings: RoomSettings,
@@ -29,6 +29,21 @@ pub(crate) enum Order {
     End,
     /// With its number, if the backend counts them.
     Command(Option<u32>, Vec<u8>),
+}
+
+impl Order {
+    /// What it does, and to whom. A command's bytes may be secret.
+    fn summary(&self) -> (&'static str, Option<&str>) {
+        match self {
+            Self::Kick(name) => ("kick", Some(name)),
+            Self::Mute(name, true) => ("mute", Some(name)),
+            Self::Mute(name, false) => ("unmute", Some(name)),
+            Self::Hold(true) => ("pause", None),
+            Self::Hold(false) => ("resume", None),
+            Self::End => ("end", None),
+            Self::Command(..) => ("command", None),
+        }
+    }
 }
 
 pub(crate) enum OrderError {
@@ -52,7 +67,7 @@ impl Room {
         let Booking { room, match_id, game, assets, settings, seed, players } = booking;
         let members = Members::new(settings.seats);
         let header = Header {
-            match_id: match_id.unwrap_or_else(|| MatchId::new(cx.unix_ms(), &mut cx.entropy)),
+            match_id,
             room,
             game,
             assets: assets.unwrap_or(Hash::of_bytes(&[])),
@@ -71,6 +86,8 @@ impl Room {
         cx: &mut Context,
         order: Order,
     ) -> Result<(), OrderError> {
+        let (action, player) = order.summary();
+        let player = player.map(str::to_owned);
         let not_begun = OrderError::Conflict("the match has not begun");
         match order {
             Order::Kick(name) => {
@@ -106,6 +123,7 @@ impl Room {
                 }
             }
         }
+        tracing::info!(parent: &self.span, action, player, "the operator acted");
         self.advance(cx);
         Ok(())
     }
@@ -114,7 +132,7 @@ impl Room {
         if !self.sanctions.apply(&memo) {
             return Err(OrderError::Conflict("too many names have been kicked or muted"));
         }
-        tracing::info!(parent: &self.span, ?memo, "the operator acted");
+
         self.play.iter_mut().for_each(|play| play.journal.memo(memo.clone()));
         Ok(())
     }

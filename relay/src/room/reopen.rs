@@ -42,7 +42,7 @@ impl Room {
         let mut room = Self::with(cx, header, found.members);
         if let torn @ 1.. = file.size() - end.offset {
             let frames = end.frames;
-            tracing::warn!(parent: &room.span, bytes = torn, %frames, "dropped the log's torn tail");
+            tracing::warn!(parent: &room.span, bytes = torn, frames = frames.0, "dropped the log's torn tail");
             file.truncate(end.offset)?;
         }
         for (seat, member) in room.members.seated() {

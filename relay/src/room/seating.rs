@@ -110,10 +110,12 @@ impl Room {
         request: JoinRequest,
     ) {
         self.disconnect(cx, place, Close::Replaced);
-        let (name, address) = (&request.player.name, peer.address());
+        let (player, address) = (&request.player.name, peer.address());
         match place {
-            Place::Spectator(_) => tracing::debug!(parent: &self.span, ?name, %address, "watching"),
-            _ => tracing::info!(parent: &self.span, %place, ?name, %address, "seated"),
+            Place::Spectator(_) => {
+                tracing::debug!(parent: &self.span, player, %address, "watching")
+            }
+            _ => tracing::info!(parent: &self.span, %place, player, %address, "seated"),
         }
         if self.members.iter().next().is_none() {
             self.gather_until = cx.now + cx.config.ready_timeout;
@@ -206,7 +208,7 @@ impl Room {
             if let Some((resume, frames)) = request.resume.zip(received)
                 && !play.epochs.has(resume.epoch, frames, play.journal.frames())
             {
-                tracing::warn!(parent: &self.span, %place, %frames, "a client saw frames that the log has lost");
+                tracing::warn!(parent: &self.span, %place, frames = frames.0, "a client saw frames that the log has lost");
                 (welcome.is_forked, received) = (true, None);
                 pace.iter_mut().for_each(|pace| pace.simulated = first);
             }

@@ -56,6 +56,11 @@ impl Server {
         let sockets = platform::bind(address, workers.get().min(MAX_WORKERS))?;
         let mut unfinished =
             if config.host.is_none() { store.clone().unfinished()? } else { Vec::new() };
+        #[cfg(feature = "http")]
+        let mut bookings = match store.folder().filter(|_| config.host.is_none()) {
+            Some(folder) => crate::http::Pending::all(folder)?,
+            None => Vec::new(),
+        };
         let (mut server, workers) = (Self::new(&sockets[0])?, sockets.len());
         let (census, clock) = (Census::new(config), (Instant::now(), Time::ZERO));
         let unix_time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
@@ -70,13 +75,17 @@ impl Server {
                 seed,
                 unix_time,
             );
-            let is_ours =
-                |it: &mut (Header, _)| usize::from(link::route(&it.0.room)) % workers == index;
-            let files: Vec<_> = unfinished.extract_if(.., is_ours).collect();
+            let is_ours = |room: &str| usize::from(link::route(room)) % workers == index;
+            let files: Vec<_> = unfinished.extract_if(.., |it| is_ours(&it.0.room)).collect();
+            #[cfg(feature = "http")]
+            let bookings: Vec<_> =
+                bookings.extract_if(.., |it| is_ours(&it.booking.room)).collect();
             server.spawn(socket, relay, clock, move |relay, now| {
                 files
                     .into_iter()
                     .for_each(|(header, file)| reopen(relay, now(), &header, store.wrap(file)));
+                #[cfg(feature = "http")]
+                bookings.into_iter().for_each(|it| it.restore(relay, now()));
                 store.start_serving();
             })?;
         }
@@ -174,7 +183,7 @@ impl Drop for Server {
 fn reopen(relay: &mut Relay, now: Time, header: &Header, file: Box<dyn LogFile>) {
     if let Err(error) = relay.reopen(now, file) {
         let Header { room, match_id, .. } = header;
-        tracing::error!(?room, %match_id, %error, "cannot reopen a match; its file is left as it is");
+        tracing::error!(room, %match_id, %error, "cannot reopen a match; its file is left as it is");
     }
 }
 

@@ -26,7 +26,7 @@ const MAX_JOBS: usize = 64;
 /// the last clone waits until all is on the disk.
 #[derive(Clone)]
 pub struct DiskStore {
-    folder: PathBuf,
+    pub(crate) folder: PathBuf,
     // Declared before `_thread`: the thread ends when the last sender is gone.
     jobs: SyncSender<Job>,
     /// Files that the disk thread has yet to hear of.
@@ -112,6 +112,10 @@ impl Store for DiskStore {
 
     fn save_report(&mut self, header: &Header, report: &Report) {
         let _ = self.jobs.try_send(Job::Save((header.clone(), report.clone()).into()));
+    }
+
+    fn folder(&self) -> Option<&Path> {
+        Some(&self.folder)
     }
 }
 

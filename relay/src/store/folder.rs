@@ -68,7 +68,9 @@ pub(super) fn unfinished(folder: &Path) -> io::Result<Vec<(Header, File)>> {
         if path.extension().is_some_and(|it| it == "flk") && path.is_file() {
             match open_if_unfinished(&path) {
                 Ok(opened) => found.extend(opened),
-                Err(error) => tracing::error!(?path, %error, "cannot reopen a match"),
+                Err(error) => {
+                    tracing::error!(path = path.to_str(), %error, "cannot reopen a match")
+                }
             }
         }
     }
@@ -87,7 +89,11 @@ fn open_if_unfinished(path: &Path) -> io::Result<Option<(Header, File)>> {
     let name = file_name(&header.room, header.match_id);
     if !path.ends_with(&name) {
         if !has_end {
-            tracing::warn!(?path, ?name, "passing over a match that is not under its own name");
+            tracing::warn!(
+                path = path.to_str(),
+                name,
+                "passing over a match that is not under its own name"
+            );
         }
         return Ok(None);
     }
@@ -121,7 +127,9 @@ pub(super) fn delete_older_than(folder: &Path, age: Duration) -> io::Result<usiz
             let reports: Vec<_> = reports_of(&log).take_while(|path| path.exists()).collect();
             match reports.iter().rev().chain([&log]).try_for_each(fs::remove_file) {
                 Ok(()) => deleted += 1,
-                Err(error) => tracing::error!(?log, %error, "cannot delete an old match"),
+                Err(error) => {
+                    tracing::error!(path = log.to_str(), %error, "cannot delete an old match")
+                }
             }
         }
     }

@@ -6,6 +6,7 @@ mod memory;
 pub(crate) mod scan;
 
 use std::io;
+use std::path::Path;
 
 use framelock_protocol::desync::Report;
 use framelock_protocol::{Header, MatchId};
@@ -33,6 +34,11 @@ pub trait Store: Send {
 
     /// Keeps a desync report apart from its match's log, which has it too.
     fn save_report(&mut self, _header: &Header, _report: &Report) {}
+
+    /// Its folder, if it has one. A server restores the bookings that it finds there.
+    fn folder(&self) -> Option<&Path> {
+        None
+    }
 }
 
 /// One match's file.

@@ -37,10 +37,10 @@ pub(crate) fn fire(
     let ray = Ray::new(muzzle, command.direction());
     let reach = frame.assets().reach(ray, RANGE);
     let targets = frame.seats().zip(&*tanks).filter(|&(seat, _)| seat != shooter);
-    let hit = Shot::new(ray, sight.others, now)
-        .max_distance(reach)
-        .trace(targets.map(|(seat, tank)| (seat, &tank.history)))
-        .result;
+    let targets = targets.map(|(seat, tank)| (seat, &tank.history));
+    let shot = Shot::new(ray, sight.others, now).max_distance(reach);
+    let hit = shot.trace(targets.clone()).result;
+    events.review(shooter, &shot, targets);
     let end = hit.as_ref().map_or(ray.at(reach), |hit| hit.point);
     events.emit(Happening::Fired { shooter, from: muzzle, to: end });
 

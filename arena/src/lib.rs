@@ -7,6 +7,7 @@ mod bot;
 mod controls;
 mod gunnery;
 mod map;
+mod picture;
 mod rules;
 mod tank;
 

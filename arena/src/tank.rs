@@ -16,8 +16,8 @@ const SPEED: Fixed = Fixed::from_int(10);
 const HULL_DEGREES: Fixed = Fixed::from_int(150);
 const TURRET_DEGREES: Fixed = Fixed::from_int(540);
 
-const HULL_HALF: Vec3 = Vec3::new(Fixed::from_ratio(3, 2), Fixed::ONE, Fixed::HALF);
-const TURRET_HALF: Vec3 =
+pub(crate) const HULL_HALF: Vec3 = Vec3::new(Fixed::from_ratio(3, 2), Fixed::ONE, Fixed::HALF);
+pub(crate) const TURRET_HALF: Vec3 =
     Vec3::new(Fixed::from_ratio(3, 4), Fixed::from_ratio(5, 8), Fixed::from_ratio(3, 8));
 const TURRET_HEIGHT: Fixed = Fixed::from_ratio(11, 8);
 

@@ -1,7 +1,7 @@
 //! The `framelock-sim` command line for any game: bots, replay tools, a determinism check, a
 //! reconnect drill and a soak test. A game that has a [`Bot`] gets it all from [`main`].
 
-#![allow(missing_docs, reason = "beside `main`, only `internals` is public")]
+#![allow(missing_docs, reason = "only `internals` has none")]
 
 mod commands;
 mod network;
@@ -15,10 +15,13 @@ use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use framelock::draw::Draw;
 use framelock::{Bot, Game};
+use framelock_viewer::Page;
 use tracing_subscriber::EnvFilter;
 
 use commands::Cli;
+use commands::replay::Viewer;
 use output::Closed;
 
 /// What `framelock-bench` shares with this crate. It is no part of the API, and may change.
@@ -43,6 +46,15 @@ type Assets<B> = Arc<<<B as Bot>::Game as Game>::Assets>;
 /// }
 /// ```
 pub fn main<B: Bot>(assets: <B::Game as Game>::Assets) -> ExitCode {
+    run::<B>(assets, None)
+}
+
+/// As [`main`], for a game that can be drawn, which also gets `replay view`.
+pub fn main_with_viewer<B: Bot<Game: Draw>>(assets: <B::Game as Game>::Assets) -> ExitCode {
+    run::<B>(assets, Some(Page::new))
+}
+
+fn run<B: Bot>(assets: <B::Game as Game>::Assets, viewer: Option<Viewer<B::Game>>) -> ExitCode {
     let cli = Cli::from_arguments();
     tracing_subscriber::fmt()
         .with_env_filter(EnvFilter::try_from_default_env().unwrap_or_else(|_| "warn".into()))
@@ -51,7 +63,7 @@ pub fn main<B: Bot>(assets: <B::Game as Game>::Assets) -> ExitCode {
         .with_ansi(io::stderr().is_terminal())
         .with_target(false)
         .init();
-    let Err(error) = cli.run::<B>(&Arc::new(assets)) else { return ExitCode::SUCCESS };
+    let Err(error) = cli.run::<B>(&Arc::new(assets), viewer) else { return ExitCode::SUCCESS };
     if error.is::<Closed>() {
         return ExitCode::SUCCESS;
     }

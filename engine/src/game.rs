@@ -5,6 +5,7 @@ use std::fmt::Debug;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::rewind::{History, Review, Shot};
 use crate::{Frame, FrameNumber, Outcome, Player, Rng, Seat, TickRate};
 
 /// A game's whole state, and the rules that take it from one frame to the next.
@@ -87,16 +88,43 @@ pub struct Events<G: Game> {
     pub(crate) list: Vec<Event<G::Event>>,
     pub(crate) frame: FrameNumber,
     pub(crate) is_past: bool,
+    pub(crate) reviews: Vec<Review>,
+    pub(crate) wants_reviews: bool,
 }
 
 impl<G: Game> Events<G> {
     pub(crate) fn new() -> Self {
-        Self { list: Vec::new(), frame: FrameNumber(0), is_past: false }
+        Self {
+            list: Vec::new(),
+            frame: FrameNumber(0),
+            is_past: false,
+            reviews: Vec::new(),
+            wants_reviews: false,
+        }
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.list.clear();
+        self.reviews.clear();
     }
 
     /// Reports something that happened in this frame.
     pub fn emit(&mut self, what: G::Event) {
         self.list.push(Event { what, frame: self.frame, is_past: self.is_past });
+    }
+
+    /// Offers a shot to the rewind debug view, with the `targets` that it was traced through.
+    /// It costs nothing unless somebody is looking.
+    pub fn review<'a, K, const BOXES: usize>(
+        &mut self,
+        shooter: Seat,
+        shot: &Shot,
+        targets: impl IntoIterator<Item = (K, &'a History<BOXES>)>,
+    ) {
+        if self.wants_reviews && !self.is_past {
+            let targets = targets.into_iter().map(|(_, history)| history).collect();
+            self.reviews.push(Review::new(shooter, shot, targets));
+        }
     }
 }
 

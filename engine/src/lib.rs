@@ -7,12 +7,14 @@
 //! - Make a [`Client`], and call [`Client::update`] on every drawn frame. It plays online,
 //!   as the host, alone, or from a recording.
 //! - Step through a recorded match with [`Replay`].
-//! - Write a [`Bot`] to get the `framelock-sim` tools for your game.
+//! - Write a [`Bot`] to get the `framelock-sim` tools for your game, and implement
+//!   [`Draw`](draw::Draw) to get the replay viewer.
 
 mod bot;
 mod client;
 mod desync;
 mod download;
+pub mod draw;
 mod entities;
 mod frame;
 mod game;

@@ -28,18 +28,22 @@ struct Tally {
 
 struct Usage {
     /// By [`Kind`].
-    held: [usize; 2],
+    held: [usize; 4],
     handshakes: Allowance,
     seen_at: Time,
 }
 
 #[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "http"), expect(dead_code, reason = "two are for HTTP"))]
 pub(crate) enum Kind {
     Connection,
     Room,
+    /// A TCP connection that speaks HTTP.
+    Http,
+    WebSocket,
 }
 
-/// One connection or room. It counts until it is dropped.
+/// One of a kind. It counts until it is dropped.
 pub(crate) struct Permit {
     census: Census,
     kind: Kind,
@@ -49,7 +53,7 @@ pub(crate) struct Permit {
 impl Usage {
     fn new(rate: NonZero<u32>) -> Self {
         Self {
-            held: [0; 2],
+            held: [0; 4],
             handshakes: Allowance::new(rate.get(), rate.get()),
             seen_at: Time::ZERO,
         }
@@ -71,7 +75,7 @@ impl Census {
         let Tally { all, addresses, sweep_at } = &mut *self.tally();
         if now >= *sweep_at {
             *sweep_at = now + FORGOTTEN_AFTER;
-            addresses.retain(|_, it| it.held != [0; 2] || now < it.seen_at + FORGOTTEN_AFTER);
+            addresses.retain(|_, it| it.held != [0; 4] || now < it.seen_at + FORGOTTEN_AFTER);
         }
         if !all.handshakes.is_open(now) {
             return false;
@@ -99,7 +103,7 @@ impl Census {
     ) -> Result<Permit, Refusal> {
         let limits = config.per_address;
         let (most, each, refusal) = match kind {
-            Kind::Connection => {
+            Kind::Connection | Kind::Http | Kind::WebSocket => {
                 (config.max_connections, limits.connections, Refusal::TooManyConnections)
             }
             Kind::Room => (config.max_rooms, limits.rooms, Refusal::TooManyRooms),

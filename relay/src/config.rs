@@ -26,6 +26,9 @@ pub struct Config {
     pub per_address: AddressLimits,
     /// Whether only the backend may create rooms, and no token's holder.
     pub backend_rooms_only: bool,
+    /// Whether only a proxy can reach the HTTP port, so that the last address in
+    /// `X-Forwarded-For` is a WebSocket's client.
+    pub behind_proxy: bool,
     /// With keys, every client needs a token. Without, a name is an identity.
     #[cfg(feature = "keys")]
     pub keys: Option<crate::Keys>,
@@ -68,6 +71,7 @@ impl Default for Config {
                 spares_loopback: true,
             },
             backend_rooms_only: false,
+            behind_proxy: false,
             #[cfg(feature = "keys")]
             keys: None,
             log_buffer: 32 << 20,

@@ -41,8 +41,9 @@ impl Peer {
         Self { link, serial, is_keyed: false, meter, permit, address, probe: None }
     }
 
+    /// As an operator would write it: with no scope, and IPv4 as IPv4.
     pub(crate) fn address(&self) -> SocketAddr {
-        self.address
+        SocketAddr::new(self.address.ip().to_canonical(), self.address.port())
     }
 
     /// Opens a datagram, counting it if it is bad, and follows the client to a new address.

@@ -5,6 +5,7 @@
 #![deny(clippy::float_arithmetic)]
 
 mod general;
+mod picture;
 mod rules;
 mod terrain;
 

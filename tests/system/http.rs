@@ -11,7 +11,7 @@ const ID: &str = "0123456789abcdef0123456789abcdef";
 
 pub(crate) struct Backend {
     pub(crate) relay: Relay,
-    http: String,
+    pub(crate) http: String,
     authorization: String,
 }
 
@@ -263,14 +263,18 @@ fn every_route_in_the_openapi_file_is_served_and_all_but_the_public_ones_need_an
                 let (status, _) = backend.raw(&path, (method == "post").then_some(&json!({})));
                 assert_eq!(
                     status,
-                    if operation["security"] == json!([]) { 200 } else { refused },
+                    match path.as_str() {
+                        "/ws" => 400,
+                        _ if operation["security"] == json!([]) => 200,
+                        _ => refused,
+                    },
                     "{path}"
                 );
                 operations += 1;
             }
         }
     }
-    assert_eq!(operations, 3 * 16);
+    assert_eq!(operations, 3 * 17);
 }
 
 #[test]

@@ -57,12 +57,16 @@ impl Cli {
         Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
     }
 
-    pub(crate) fn run<B: Bot>(self, assets: &Assets<B>) -> Result<()> {
+    pub(crate) fn run<B: Bot>(
+        self,
+        assets: &Assets<B>,
+        viewer: Option<replay::Viewer<B::Game>>,
+    ) -> Result<()> {
         let output = Output { json: self.json };
         match self.command {
             Command::Demo(demo) => demo.run::<B>(assets, output),
             Command::Bots(bots) => bots.run::<B>(assets, output),
-            Command::Replay(replay) => replay.run::<B::Game>(assets, output),
+            Command::Replay(replay) => replay.run(assets, viewer, output),
             Command::Desync(desync) => desync.run(output),
             Command::Reconnect(reconnect) => reconnect.run::<B>(assets, output),
             Command::Soak(soak) => soak.run::<B>(assets, output),

@@ -23,7 +23,7 @@ pub use smoother::Smoother;
 pub use status::{Ending, Stats, Status};
 pub use view::{Correction, Drawing, Timeline, Update, View};
 
-use crate::transport::{Transport, Udp};
+use crate::transport::{Transport, Usual};
 use crate::{Desync, Game, Header, Replay, ReplayError, Seat};
 use offline::Offline;
 use online::Online;
@@ -51,7 +51,8 @@ enum Mode<G: Game> {
 }
 
 impl<G: Game> Client<G> {
-    /// Starts joining a room on the relay, or the host, at `address`, given as `HOST:PORT`.
+    /// Starts joining a room on the relay, or the host, at `address`, given as `HOST:PORT`. In a
+    /// browser it is the relay's WebSocket, such as `wss://relay.example/ws`.
     ///
     /// It blocks only to resolve the name. Whether the relay answers shows in the status.
     pub fn connect(
@@ -60,7 +61,7 @@ impl<G: Game> Client<G> {
         assets: impl Into<Arc<G::Assets>>,
     ) -> Result<Self, ConnectError> {
         let unusable = |cause| ConnectError::Address { address: address.to_owned(), cause };
-        Self::with_transport(Udp::new(address).map_err(unusable)?, join, assets)
+        Self::with_transport(Usual::new(address).map_err(unusable)?, join, assets)
     }
 
     /// As [`connect`](Self::connect), with another socket, clock and entropy than the system's.
@@ -116,6 +117,7 @@ impl<G: Game> Client<G> {
     pub fn update(&mut self, input: &G::Input) -> Update<'_, G> {
         self.screen.clear();
         self.screen.drawing = self.drawing;
+        self.screen.events.wants_reviews = self.drawing.review_shots;
         match &mut self.mode {
             Mode::Online(online) => online.update(input, &mut self.screen),
             Mode::Offline(offline) => offline.update(input, &mut self.screen),
@@ -127,6 +129,7 @@ impl<G: Game> Client<G> {
             view: self.view(),
             events: &self.screen.events.list,
             cues: &self.screen.cues.fired,
+            reviews: &self.screen.events.reviews,
             messages: &self.screen.messages,
             has_jumped: self.screen.has_jumped,
         }

@@ -37,7 +37,7 @@ impl<G: Game> Screen<G> {
     }
 
     pub(super) fn clear(&mut self) {
-        self.events.list.clear();
+        self.events.clear();
         self.cues.fired.clear();
         self.messages.clear();
         self.has_jumped = false;

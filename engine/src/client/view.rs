@@ -1,6 +1,7 @@
 //! What a game draws.
 
 use crate::math::Fixed;
+use crate::rewind::Review;
 use crate::{
     Event, FrameNumber, Game, Seat, SideMessage, Sight, Simulation, Stats, Status, ViewTime,
 };
@@ -19,6 +20,8 @@ pub struct Update<'a, G: Game> {
     /// Each event as soon as any timeline has it, and once however often its frame is run
     /// again. It may prove wrong: a muzzle flash. A fast-forward gives none.
     pub cues: &'a [Event<G::Event>],
+    /// The shots of those confirmed frames, while [`Drawing::review_shots`] is on.
+    pub reviews: &'a [Review],
     /// The side messages that came since the last update.
     pub messages: &'a [SideMessage],
     /// Whether this update replaced the confirmed state: by a snapshot, a repair or a seek. The
@@ -38,11 +41,13 @@ pub struct Drawing {
     pub dead_reckon: bool,
     /// Whether the screen blends two states; if not, `alpha` is always 1. Default true.
     pub interpolate: bool,
+    /// Whether updates give [`reviews`](Update::reviews), for a debug overlay. Default false.
+    pub review_shots: bool,
 }
 
 impl Default for Drawing {
     fn default() -> Self {
-        Self { predict: 0, dead_reckon: false, interpolate: true }
+        Self { predict: 0, dead_reckon: false, interpolate: true, review_shots: false }
     }
 }
 

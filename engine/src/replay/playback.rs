@@ -6,6 +6,7 @@ use framelock_protocol::log::{LogReader, Position, Record};
 use framelock_protocol::snapshot::{self, Label};
 
 use super::{Contents, Keyframe, Replay, ReplayError, STRIDE};
+use crate::rewind::Review;
 use crate::{EncodingError, Event, Events, FrameNumber, Game, Simulation};
 
 /// A recorded match being run. Each recorded hash is checked as its frame goes by.
@@ -86,6 +87,16 @@ impl<G: Game> Playback<G> {
         &self.events.list
     }
 
+    /// Whether the next steps give [`reviews`](Self::reviews). At first they do not.
+    pub fn review_shots(&mut self, is_on: bool) {
+        self.events.wants_reviews = is_on;
+    }
+
+    /// The shots of the last step.
+    pub fn reviews(&self) -> &[Review] {
+        &self.events.reviews
+    }
+
     /// The state from which it has stepped to where it is: the match's first, or a keyframe's.
     pub fn simulated_from(&self) -> FrameNumber {
         self.simulated_from
@@ -98,7 +109,7 @@ impl<G: Game> Playback<G> {
 
     /// Runs the next frame. False if there is none, or the game has finished.
     pub fn step(&mut self) -> Result<bool, ReplayError> {
-        self.events.list.clear();
+        self.events.clear();
         if self.simulation.game().outcome().is_some() {
             // Frames go on until the relay hears of the result, but no later hash can be true.
             return match self.replay.0.hashes.get(self.next_hash) {
@@ -123,6 +134,7 @@ impl<G: Game> Playback<G> {
     /// starts from the last keyframe before it, unless it is nearer already.
     pub fn seek(&mut self, frames: FrameNumber) -> Result<(), ReplayError> {
         let (replay, assets) = (self.replay.clone(), Arc::clone(&self.assets));
+        let wanted_reviews = std::mem::take(&mut self.events.wants_reviews);
         let is_ahead = frames >= self.simulation.frames();
         let nearest =
             if is_ahead { self.simulation.frames() } else { replay.header().first_frame() };
@@ -136,7 +148,8 @@ impl<G: Game> Playback<G> {
             None => *self = Self::start(replay, assets)?,
         }
         while self.simulation.frames() < frames && self.step()? {}
-        self.events.list.clear();
+        self.events.clear();
+        self.review_shots(wanted_reviews);
         Ok(())
     }
 

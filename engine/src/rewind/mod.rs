@@ -10,10 +10,12 @@
 mod corridor;
 mod history;
 mod pose;
+mod review;
 mod shot;
 mod stored;
 mod track;
 
 pub use history::{DEFAULT_FRAMES, History, MAX_FRAMES};
 pub use pose::Pose;
+pub use review::Review;
 pub use shot::{Hit, Miss, Shot, Trace};

@@ -10,10 +10,10 @@ use crate::{FrameNumber, ViewTime};
 /// A ray to judge against the targets as they were at a view time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Shot {
-    ray: Ray,
-    time: ViewTime,
-    now: FrameNumber,
-    max_distance: Fixed,
+    pub(super) ray: Ray,
+    pub(super) time: ViewTime,
+    pub(super) now: FrameNumber,
+    pub(super) max_distance: Fixed,
     max_rewind: u32,
 }
 

@@ -1,14 +1,24 @@
 //! The edge of a client: its socket, clock and entropy.
 
+#[cfg(not(target_family = "wasm"))]
 mod udp;
+#[cfg(target_family = "wasm")]
+mod websocket;
 
 pub use framelock_protocol::Time;
+#[cfg(not(target_family = "wasm"))]
 pub use udp::Udp;
-pub(crate) use udp::system_seed;
+#[cfg(not(target_family = "wasm"))]
+pub(crate) use udp::Udp as Usual;
+#[cfg(target_family = "wasm")]
+pub use websocket::WebSocket;
+#[cfg(target_family = "wasm")]
+pub(crate) use websocket::WebSocket as Usual;
 
 /// All that a client knows of the world. No method may block.
 ///
-/// [`Udp`] is the real one. Write another to run in virtual time, or over a console's sockets.
+/// The real one is `Udp`, or in a browser `WebSocket`. Write another to run in virtual time, or
+/// over a console's sockets.
 pub trait Transport: Send {
     /// A monotonic clock.
     fn now(&self) -> Time;
@@ -32,4 +42,10 @@ pub trait Transport: Send {
 
     /// Says that the process may be put to sleep, which a phone's sockets do not survive.
     fn suspend(&mut self) {}
+}
+
+pub(crate) fn system_seed() -> std::io::Result<[u8; 32]> {
+    let mut seed = [0; 32];
+    getrandom::fill(&mut seed).map_err(std::io::Error::other)?;
+    Ok(seed)
 }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use framelock_protocol::Entropy;
 use socket2::{Domain, Socket, Type};
 
-use super::{Time, Transport};
+use super::{Time, Transport, system_seed};
 
 /// Addresses of one name that are tried at once.
 const MAX_ADDRESSES: usize = 4;
@@ -120,12 +120,6 @@ impl Transport for Udp {
     fn suspend(&mut self) {
         self.sockets = [None, None];
     }
-}
-
-pub(crate) fn system_seed() -> io::Result<[u8; 32]> {
-    let mut seed = [0; 32];
-    getrandom::fill(&mut seed).map_err(io::Error::other)?;
-    Ok(seed)
 }
 
 /// At least one address.

@@ -2,7 +2,7 @@
 
 mod angles;
 mod numbers;
-mod pinned;
+
 mod rays;
 mod rotations;
 mod vectors;

@@ -3,7 +3,11 @@
 use std::sync::Mutex;
 
 use snow::params::{CipherChoice, DHChoice, HashChoice};
-use snow::resolvers::{CryptoResolver, DefaultResolver, RingResolver};
+#[cfg(target_family = "wasm")]
+use snow::resolvers::DefaultResolver as Symmetric;
+#[cfg(not(target_family = "wasm"))]
+use snow::resolvers::RingResolver as Symmetric;
+use snow::resolvers::{CryptoResolver, DefaultResolver};
 use snow::types::{Cipher, Dh, Hash, Random};
 use snow::{Builder, HandshakeState};
 
@@ -92,11 +96,11 @@ impl CryptoResolver for Resolver {
     }
 
     fn resolve_hash(&self, choice: &HashChoice) -> Option<Box<dyn Hash>> {
-        RingResolver.resolve_hash(choice)
+        Symmetric.resolve_hash(choice)
     }
 
     fn resolve_cipher(&self, choice: &CipherChoice) -> Option<Box<dyn Cipher>> {
-        RingResolver.resolve_cipher(choice)
+        Symmetric.resolve_cipher(choice)
     }
 }
 

@@ -17,7 +17,7 @@ pub(crate) struct Settings {
     /// The folder for matches, created if need be
     #[arg(long, env = "FRAMELOCK_DATA", value_name = "DIR")]
     pub(crate) data: PathBuf,
-    /// The TCP address for /healthz, /metrics and the /v1 routes [default: none]
+    /// The TCP address for browsers (/ws), /healthz, /metrics and /v1 [default: none]
     #[arg(long, env = "FRAMELOCK_HTTP", value_name = "HOST:PORT", value_parser = address)]
     pub(crate) http: Option<SocketAddr>,
     /// A TOML file with any of these settings. A flag or a variable overrides it
@@ -29,6 +29,9 @@ pub(crate) struct Settings {
     /// Refuse rooms that the backend has not created over HTTP
     #[arg(long, env = "FRAMELOCK_BACKEND_ROOMS_ONLY", value_parser = BoolishValueParser::new())]
     pub(crate) backend_rooms_only: bool,
+    /// Take a WebSocket client's address from X-Forwarded-For. Only the proxy may reach --http
+    #[arg(long, env = "FRAMELOCK_BEHIND_PROXY", value_parser = BoolishValueParser::new())]
+    behind_proxy: bool,
     /// How logs are written to standard error
     #[arg(long, env = "FRAMELOCK_LOG_FORMAT", value_name = "FORMAT", default_value = "text")]
     pub(crate) log_format: LogFormat,
@@ -121,6 +124,7 @@ impl Settings {
         config.max_connections = self.max_connections.map_or(config.max_connections, NonZero::get);
         config.handshake_rate = self.max_handshakes.unwrap_or(config.handshake_rate);
         config.backend_rooms_only = self.backend_rooms_only;
+        config.behind_proxy = self.behind_proxy;
         let (rooms, connections) = (self.max_rooms_per_address, self.max_connections_per_address);
         let (each, handshakes) = (&mut config.per_address, self.max_handshakes_per_address);
         each.rooms = rooms.map_or(each.rooms, NonZero::get);

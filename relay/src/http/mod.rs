@@ -1,4 +1,4 @@
-//! The operator's HTTP interface. `openapi.json` describes it.
+//! The HTTP interface, for the operator and for browsers. `openapi.json` describes it.
 
 mod booking;
 mod catalog;
@@ -9,6 +9,7 @@ mod reply;
 mod rooms;
 #[cfg(test)]
 mod tests;
+mod websocket;
 
 use std::io;
 use std::net::{IpAddr, TcpListener};
@@ -16,28 +17,30 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
-use axum::Router;
 use axum::extract::{DefaultBodyLimit, Request, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::Response;
 use axum::routing::{get, post};
+use axum::{Extension, Router};
 use framelock_protocol::link;
 use framelock_protocol::token::{Access, Token};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::sync::Semaphore;
+use tower_layer::Layer;
 
 use crate::authority::Authority;
+use crate::census::{Census, Kind};
 use crate::server::Worker;
-use crate::{DiskStore, Server};
+use crate::{Config, DiskStore, Server};
 pub(crate) use pending::Pending;
 use reply::Failure;
 
 /// Bytes in a request's body: a booking of 128 seats with their loadouts fits.
 const MAX_BODY: usize = 64 * 1024;
-/// Connections at once. More wait in the system's queue.
-const MAX_CONNECTIONS: usize = 256;
+/// Connections at once, not counting WebSockets. More wait in the system's queue.
+const MAX_CONNECTIONS: usize = 1024;
 /// Jobs that wait for a worker or the disk. More wait in their connection.
 const MAX_JOBS: usize = 64;
 /// For a request's head, and for a connection that is kept open to begin the next.
@@ -50,6 +53,9 @@ const CONNECTION_LIFE: Duration = Duration::from_secs(600);
 struct Api {
     workers: Arc<[Arc<Worker>]>,
     folder: Arc<PathBuf>,
+    census: Census,
+    /// As it was at the start, so its keys may be old.
+    config: Arc<Config>,
     /// Held from looking for a match's id until its room is made, so that no id is used twice.
     booking: Arc<tokio::sync::Mutex<()>>,
     /// A job outlives a client that hangs up, so the limit on connections does not bound them.
@@ -61,7 +67,10 @@ struct Api {
 
 impl Api {
     fn new(server: &Server, folder: PathBuf) -> Self {
+        let (census, config) = server.workers[0].with_relay(|relay, _| relay.limits());
         Self {
+            census,
+            config: config.into(),
             workers: server.workers.clone().into(),
             folder: folder.into(),
             booking: Arc::default(),
@@ -109,9 +118,7 @@ impl Http {
             .set_nonblocking(true)
             .and_then(|()| tokio::net::TcpListener::from_std(listener))
         {
-            Ok(listener) => {
-                tokio::join!(accept(listener, router(api.clone())), catalog::keep(api)).0
-            }
+            Ok(listener) => tokio::join!(accept(listener, api.clone()), catalog::keep(api)).0,
             Err(error) => error,
         }
     }
@@ -141,6 +148,7 @@ fn router(api: Api) -> Router {
         .route("/v1/matches/{id}/log", get(matches::log))
         .route("/v1/matches/{id}/desyncs", get(matches::desyncs))
         .route_layer(middleware::from_fn_with_state(api.clone(), guard))
+        .route("/ws", get(websocket::upgrade))
         .route("/healthz", get(metrics::health).with_state(probes.clone()))
         .route("/metrics", get(metrics::metrics).with_state(probes))
         .route("/openapi.json", get(async move || spec))
@@ -194,28 +202,33 @@ fn is_local(host: &str) -> bool {
 }
 
 /// `axum::serve` would set no limit on connections or on time.
-async fn accept(listener: tokio::net::TcpListener, router: Router) -> io::Error {
+async fn accept(listener: tokio::net::TcpListener, api: Api) -> io::Error {
+    let router = router(api.clone());
     let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
     loop {
         let place = match Arc::clone(&places).acquire_owned().await {
             Ok(place) => place,
             Err(closed) => return io::Error::other(closed),
         };
-        let Ok((stream, _)) = listener.accept().await else {
+        let Ok((stream, peer)) = listener.accept().await else {
             // Most likely the process is out of files for the moment.
             tokio::time::sleep(Duration::from_millis(100)).await;
             continue;
         };
-        let service = TowerToHyperService::new(router.clone());
+        let from = (!api.config.behind_proxy).then_some(peer.ip());
+        let Ok(permit) = api.census.admit(&api.config, Kind::Http, from) else { continue };
+        // A frame must not wait for the next.
+        let _ = stream.set_nodelay(true);
+        let service = TowerToHyperService::new(Extension(peer).layer(router.clone()));
         tokio::spawn(async move {
             let mut http = hyper::server::conn::http1::Builder::new();
             http.timer(TokioTimer::new()).header_read_timeout(HEAD_TIMEOUT).max_buf_size(MAX_BODY);
             let _ = tokio::time::timeout(
                 CONNECTION_LIFE,
-                http.serve_connection(TokioIo::new(stream), service),
+                http.serve_connection(TokioIo::new(stream), service).with_upgrades(),
             )
             .await;
-            drop(place);
+            drop((place, permit));
         });
     }
 }

@@ -5,7 +5,8 @@ use framelock_protocol::{MatchId, Time};
 use serde_json::Value;
 
 use super::Relay;
-use crate::census::Kind;
+use crate::Config;
+use crate::census::{Census, Kind};
 use crate::room::{Booking, Order, OrderError, Room};
 
 /// Ends that wait to be catalogued. With more, the whole folder is looked through.
@@ -101,6 +102,10 @@ impl Relay {
             undurable: self.rooms.values().filter(|timed| !timed.room.is_durable()).count(),
             is_draining: self.cx.is_draining,
         }
+    }
+
+    pub(crate) fn limits(&self) -> (Census, Config) {
+        (self.cx.census.clone(), self.cx.config.clone())
     }
 
     /// `None` on an open relay.

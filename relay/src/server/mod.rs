@@ -8,6 +8,8 @@ mod patient;
 mod portable;
 #[cfg(test)]
 mod tests;
+#[cfg_attr(not(feature = "http"), expect(dead_code, reason = "only HTTP opens one"))]
+mod tunnel;
 mod worker;
 
 use std::io;
@@ -27,6 +29,8 @@ use batched as platform;
 use patient::Patient;
 #[cfg(not(target_os = "linux"))]
 use portable as platform;
+#[cfg(feature = "http")]
+pub(crate) use tunnel::Tunnel;
 pub(crate) use worker::Worker;
 
 /// What each socket asks for in each direction. The system may grant less.

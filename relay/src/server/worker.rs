@@ -16,6 +16,7 @@ use mio::Waker;
 
 use super::alarm::Alarm;
 use super::platform::Batch;
+use super::tunnel::Tunnels;
 use crate::{Counters, Relay};
 
 /// Batches received between two looks at the frame timer, so that a flood cannot starve it.
@@ -28,6 +29,7 @@ const WATCH_INTERVAL: Duration = Duration::from_millis(25);
 pub(crate) struct Worker {
     desk: Mutex<Desk>,
     socket: UdpSocket,
+    pub(super) tunnels: Tunnels,
     /// For whichever thread runs the loop.
     alarm: Mutex<Alarm>,
     waker: Waker,
@@ -64,6 +66,7 @@ impl Worker {
         Ok(Self {
             desk,
             socket,
+            tunnels: Tunnels::default(),
             alarm: alarm.into(),
             waker,
             is_stopping,
@@ -80,7 +83,7 @@ impl Worker {
     }
 
     /// If this fails, the loop still wakes by its deadline.
-    fn wake(&self) {
+    pub(super) fn wake(&self) {
         let _ = self.waker.wake();
     }
 
@@ -109,7 +112,12 @@ impl Worker {
     }
 
     pub(crate) fn counters(&self) -> Counters {
-        self.desk().counters()
+        self.totals(&self.desk())
+    }
+
+    fn totals(&self, desk: &Desk) -> Counters {
+        let counters = desk.relay.counters();
+        Counters { overflow: counters.overflow + desk.refused + self.tunnels.dropped(), ..counters }
     }
 
     fn desk(&self) -> MutexGuard<'_, Desk> {
@@ -175,10 +183,16 @@ impl Worker {
             // A player's relay never comes back, so it leaves no match unfinished.
             let is_done = is_stopping && (!desk.relay.has_host() || desk.relay.wind_up(now));
             let Some(mut desk) = self.write(desk) else { return Ok(false) };
-            desk.refused += desk.relay.send_unwritten(|all| batch.send(&self.socket, all));
+            desk.refused += desk.relay.send_unwritten(|all| {
+                batch.send(
+                    &self.socket,
+                    &mut all.filter(|&(to, bytes)| !self.tunnels.carry(to, bytes)),
+                )
+            });
             if now >= desk.report_at {
                 desk.relay.set_date(now, SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default());
-                desk.report_drops(now);
+                let totals = self.totals(&desk);
+                desk.report_drops(now, totals);
             }
             if is_done {
                 return Ok(true);
@@ -198,6 +212,9 @@ impl Worker {
 
     /// True if it has emptied the socket.
     fn receive(&self, relay: &mut Relay, batch: &mut Batch) -> bool {
+        for (from, datagram) in self.tunnels.take_arrivals() {
+            relay.handle(self.now(), from, &datagram);
+        }
         let alarm = lock(&self.alarm);
         for _ in 0..BATCHES_AT_ONCE {
             let now = self.now();
@@ -232,14 +249,9 @@ impl Worker {
 }
 
 impl Desk {
-    fn counters(&self) -> Counters {
-        let counters = self.relay.counters();
-        Counters { overflow: counters.overflow + self.refused, ..counters }
-    }
-
-    fn report_drops(&mut self, now: Time) {
+    fn report_drops(&mut self, now: Time, totals: Counters) {
         self.report_at = now + REPORT_INTERVAL;
-        let Counters { malformed, unauthenticated, overflow, .. } = self.counters();
+        let Counters { malformed, unauthenticated, overflow, .. } = totals;
         let total = malformed + unauthenticated + overflow;
         if std::mem::replace(&mut self.reported, total) < total {
             tracing::warn!(malformed, unauthenticated, overflow, "datagrams dropped so far");
@@ -247,7 +259,7 @@ impl Desk {
     }
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

@@ -4,6 +4,7 @@ mod dump;
 mod fetch;
 mod info;
 mod run;
+mod view;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -13,10 +14,11 @@ use framelock::{FrameNumber, Game, MatchId, Replay};
 
 pub(super) use fetch::{download, save};
 pub(crate) use run::{seek, verify};
+pub(crate) use view::Viewer;
 
 use crate::output::Output;
 
-/// Verify, inspect, seek in, play or download a recorded match
+/// Verify, inspect, seek in, play, view or download a recorded match
 #[derive(clap::Subcommand)]
 #[command(after_help = "Example:\n  framelock-sim replay verify match.flk")]
 pub(super) enum Command {
@@ -68,6 +70,7 @@ pub(super) enum Command {
         #[arg(long, value_name = "N")]
         from: Option<u32>,
     },
+    View(view::View),
     /// Download a match from a relay
     #[command(after_help = "Example:\n  \
         framelock-sim replay fetch --relay localhost:7777 --room lobby --out match.flk")]
@@ -91,8 +94,14 @@ pub(super) enum Command {
 }
 
 impl Command {
-    pub(super) fn run<G: Game>(self, assets: &Arc<G::Assets>, output: Output) -> Result<()> {
+    pub(super) fn run<G: Game>(
+        self,
+        assets: &Arc<G::Assets>,
+        viewer: Option<Viewer<G>>,
+        output: Output,
+    ) -> Result<()> {
         match self {
+            Self::View(view) => view.run(assets, viewer, output),
             Self::Verify { file, to } => with_replay(&file, |replay| {
                 verify::<G>(replay, assets, to.map(FrameNumber))?.print(replay, output)
             }),

@@ -6,7 +6,9 @@ mod solo;
 mod tests;
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use web_time::Instant;
 
 use super::screen::Screen;
 use super::view::state_for;
@@ -67,8 +69,10 @@ impl<G: Game> Source<G> {
             Self::Played(solo) => return solo.step(&mut screen.events),
             Self::Recorded(playback) => playback,
         };
+        playback.review_shots(screen.events.wants_reviews);
         let stepped = playback.step();
         screen.events.list.extend_from_slice(playback.events());
+        screen.events.reviews.extend_from_slice(playback.reviews());
         match stepped {
             Ok(true) => Ok(()),
             Ok(false) => {

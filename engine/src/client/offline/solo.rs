@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use framelock_protocol::frame::{Command, FrameWriter, Presence};
 use framelock_protocol::join::JoinRequest;
@@ -12,6 +11,7 @@ use framelock_protocol::message::StateHash;
 use framelock_protocol::snapshot::{FIRST_KEYFRAME, Label, Packer, Trust, keyframe_interval};
 use framelock_protocol::{Entropy, InputBytes};
 use framelock_relay::{DiskStore, LogFile, Store};
+use web_time::SystemTime;
 
 use crate::session::MAX_QUEUED;
 use crate::simulation::hash_assets;

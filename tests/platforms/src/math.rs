@@ -2,10 +2,10 @@
 //! build profile; a change to it changes the outcome of recorded matches.
 
 use framelock::Rng;
-use framelock::math::{Aabb, OrientedBox, Ray, Sphere};
+use framelock::math::{Aabb, Angle, Fixed, OrientedBox, Ray, Rotation, Sphere, Vec3};
 use serde::Serialize;
 
-use super::*;
+pub(crate) const PINNED: u64 = 0x82da_7f48_ace9_951c;
 
 /// FNV-1a over serialized values.
 struct Checksum(u64);
@@ -27,8 +27,7 @@ fn vector(rng: &mut Rng) -> Vec3 {
     Vec3::new(number(rng), number(rng), number(rng))
 }
 
-#[test]
-fn every_operation_gives_the_pinned_bits() {
+pub(crate) fn checksum() -> u64 {
     let mut sum = Checksum(0xcbf2_9ce4_8422_2325);
     let rng = &mut Rng::new(2024, 1);
     for _ in 0..5000 {
@@ -37,7 +36,13 @@ fn every_operation_gives_the_pinned_bits() {
         sum.add([-a, a.abs(), a.floor(), a.ceil(), a.round(), a.sqrt()]);
 
         let (p, q) = (rng.angle(), rng.angle());
-        sum.add((p.sin_cos(), p.tan(), p.to_u16(), p.lerp(q, t), p.turn_toward(q, degrees(60))));
+        sum.add((
+            p.sin_cos(),
+            p.tan(),
+            p.to_u16(),
+            p.lerp(q, t),
+            p.turn_toward(q, Angle::from_degrees(60)),
+        ));
         sum.add([Angle::atan2(a, b), Angle::asin(t), Angle::acos(-t)]);
         sum.add([Angle::from_radians(a), Angle::from_fixed_degrees(a), p * a]);
 
@@ -53,5 +58,5 @@ fn every_operation_gives_the_pinned_bits() {
         sum.add(ray.hit_box(&OrientedBox { center: v, rotation: r, half_extents }));
         sum.add(ray.hit_sphere(&Sphere { center: v, radius: a }));
     }
-    assert_eq!(format!("{:016x}", sum.0), "82da7f48ace9951c");
+    sum.0
 }

@@ -1,0 +1,74 @@
+//! `replay view`: a match as a web page.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use framelock::{FrameNumber, Game, Playback, Replay, ReplayError};
+use framelock_viewer::Page;
+use serde_json::json;
+
+use crate::output::Output;
+
+/// [`Page::new`], which only a game that can be drawn has.
+pub(crate) type Viewer<G> = fn(Playback<G>, FrameNumber) -> Result<Page, ReplayError>;
+
+/// Make one self-contained web page that plays the match, and shows how each shot was judged
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  framelock-sim replay view match.flk --out match.html")]
+pub(in crate::commands) struct View {
+    /// A .flk file
+    file: PathBuf,
+    /// Where to save the page
+    #[arg(long, value_name = "PAGE.html")]
+    out: PathBuf,
+    /// Begin at frame N
+    #[arg(long, value_name = "N")]
+    from: Option<u32>,
+    /// Stop at frame N, if the match is longer
+    #[arg(long, value_name = "N")]
+    to: Option<u32>,
+}
+
+impl View {
+    pub(super) fn run<G: Game>(
+        self,
+        assets: &Arc<G::Assets>,
+        viewer: Option<Viewer<G>>,
+        output: Output,
+    ) -> Result<()> {
+        let viewer = viewer.context(
+            "this game cannot be drawn: implement `framelock::draw::Draw`, and call \
+             `framelock_sim::main_with_viewer`",
+        )?;
+        let (name, to) = (self.file.display().to_string(), self.to.unwrap_or(u32::MAX));
+        let replay = Replay::open(&self.file).context(name.clone())?;
+        let is_the_match = self.out.canonicalize().ok() == self.file.canonicalize().ok();
+        ensure!(!is_the_match, "--out is the match itself, which the page would replace");
+        let from = self.from.map_or(replay.header().first_frame(), FrameNumber);
+        ensure!(from.0 <= to, "--to {to} is before the first frame, {from}");
+        let playback = super::seek::<G>(&replay, assets, Some(from)).context(name.clone())?;
+        let page = viewer(playback, FrameNumber(to)).context(name)?;
+        super::save(&self.out, page.html.as_bytes())?;
+
+        let Page { last_frame, frame_step, shot_step, .. } = page;
+        let (file, size) = (self.out.display().to_string(), page.html.len());
+        let json = json!({
+            "file": file,
+            "bytes": size,
+            "from": from,
+            "to": last_frame,
+            "frame_step": frame_step,
+            "shot_step": shot_step,
+        });
+        let mut text = format!("saved {file}: {size} bytes, frames {from} to {last_frame}");
+        for (step, what) in [(frame_step, "frame"), (shot_step, "shot")] {
+            if step > 1 {
+                text += &format!(
+                    "\nthinned to one {what} in {step}; --from and --to give a part whole"
+                );
+            }
+        }
+        output.result(&json, text)
+    }
+}

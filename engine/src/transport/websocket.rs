@@ -1,0 +1,150 @@
+//! The transport of a game in a browser.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::io;
+use std::rc::Rc;
+use std::time::Duration;
+
+use framelock_protocol::Entropy;
+use send_wrapper::SendWrapper;
+use web_sys::js_sys::{self, ArrayBuffer, Uint8Array};
+use web_sys::wasm_bindgen::JsCast;
+use web_sys::wasm_bindgen::closure::Closure;
+use web_sys::{BinaryType, MessageEvent};
+use web_time::Instant;
+
+use super::{Time, Transport, system_seed};
+
+/// Datagrams that wait for an update, as in a tab that is not drawn. The oldest is dropped.
+const MAX_WAITING: usize = 1024;
+/// Bytes that wait for the network. More are dropped, since they would arrive too late.
+const MAX_BUFFERED: u32 = 128 * 1024;
+/// A socket is replaced once it has been closed, silent or connecting for this long.
+const CLOSED_FOR: Duration = Duration::from_millis(500);
+const SILENT_FOR: Duration = Duration::from_secs(3);
+const CONNECTING_FOR: Duration = Duration::from_secs(8);
+
+/// A WebSocket to a relay's `/ws`, with the browser's clock and entropy. It opens a new socket
+/// when one fails, and must stay on the thread that made it.
+pub struct WebSocket {
+    url: String,
+    line: SendWrapper<Option<Line>>,
+    entropy: Entropy,
+    zero: Instant,
+}
+
+struct Line {
+    socket: web_sys::WebSocket,
+    waiting: Rc<RefCell<VecDeque<Vec<u8>>>>,
+    /// When it last gave a datagram, or else opened, or else was made.
+    heard_at: Instant,
+    has_opened: bool,
+    _on_message: Closure<dyn FnMut(MessageEvent)>,
+}
+
+impl WebSocket {
+    /// Starts to connect to `url`, such as `wss://relay.example/ws`.
+    pub fn new(url: &str) -> io::Result<Self> {
+        // A browser would take anything else for a path on the page's own server.
+        if !url.starts_with("ws://") && !url.starts_with("wss://") {
+            return Err(io::Error::other("in a browser it must begin with wss:// or ws://"));
+        }
+        Ok(Self {
+            url: url.to_owned(),
+            line: SendWrapper::new(Some(Line::open(url)?)),
+            entropy: Entropy::new(system_seed()?),
+            zero: Instant::now(),
+        })
+    }
+}
+
+impl Line {
+    fn open(url: &str) -> io::Result<Self> {
+        let socket = web_sys::WebSocket::new(url).map_err(|error| {
+            io::Error::other(String::from(error.unchecked_into::<js_sys::Error>().message()))
+        })?;
+        let waiting = Rc::new(RefCell::new(VecDeque::new()));
+        let queue = Rc::clone(&waiting);
+        let on_message = Closure::<dyn FnMut(_)>::new(move |event: MessageEvent| {
+            let Ok(bytes) = event.data().dyn_into::<ArrayBuffer>() else { return };
+            let mut queue = queue.borrow_mut();
+            if queue.len() == MAX_WAITING {
+                queue.pop_front();
+            }
+            // A longer one is no datagram, and what is kept of it is still too long for one.
+            let most = framelock_protocol::limits::MAX_DATAGRAM as u32 + 1;
+            queue.push_back(Uint8Array::new(&bytes).subarray(0, most).to_vec());
+        });
+        socket.set_binary_type(BinaryType::Arraybuffer);
+        socket.set_onmessage(Some(on_message.as_ref().unchecked_ref()));
+        Ok(Self {
+            socket,
+            waiting,
+            heard_at: Instant::now(),
+            has_opened: false,
+            _on_message: on_message,
+        })
+    }
+
+    fn has_failed(&self) -> bool {
+        let patience = match self.socket.ready_state() {
+            web_sys::WebSocket::CONNECTING => CONNECTING_FOR,
+            web_sys::WebSocket::OPEN => SILENT_FOR,
+            _ => CLOSED_FOR,
+        };
+        self.heard_at.elapsed() >= patience
+    }
+}
+
+impl Drop for Line {
+    fn drop(&mut self) {
+        self.socket.set_onmessage(None);
+        let _ = self.socket.close();
+    }
+}
+
+impl Transport for WebSocket {
+    fn now(&self) -> Time {
+        Time::ZERO + self.zero.elapsed()
+    }
+
+    fn seed(&mut self) -> [u8; 32] {
+        self.entropy.bytes()
+    }
+
+    fn receive(&mut self, buffer: &mut [u8]) -> Option<usize> {
+        let line = self.line.as_mut()?;
+        let datagram = line.waiting.borrow_mut().pop_front()?;
+        line.heard_at = Instant::now();
+        let size = datagram.len().min(buffer.len());
+        buffer[..size].copy_from_slice(&datagram[..size]);
+        Some(size)
+    }
+
+    fn send(&mut self, datagram: &[u8]) {
+        if let Some(Line { socket, .. }) = &*self.line
+            && socket.ready_state() == web_sys::WebSocket::OPEN
+            && socket.buffered_amount() < MAX_BUFFERED
+        {
+            let _ = socket.send_with_u8_array(datagram);
+        }
+    }
+
+    fn dial(&mut self, datagram: &[u8]) {
+        if let Some(line) = &mut *self.line
+            && line.socket.ready_state() == web_sys::WebSocket::OPEN
+            && !std::mem::replace(&mut line.has_opened, true)
+        {
+            line.heard_at = Instant::now();
+        }
+        if self.line.as_ref().is_none_or(Line::has_failed) {
+            *self.line = Line::open(&self.url).ok();
+        }
+        self.send(datagram);
+    }
+
+    fn suspend(&mut self) {
+        *self.line = None;
+    }
+}

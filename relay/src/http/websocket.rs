@@ -1,0 +1,109 @@
+//! `GET /ws`: a browser's way in. Each binary message is one datagram of the usual protocol.
+
+use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use axum::Extension;
+use axum::extract::State;
+use axum::extract::ws::{Message, WebSocket, WebSocketUpgrade};
+use axum::http::{HeaderMap, StatusCode, Uri, header};
+use axum::response::Response;
+use framelock_protocol::limits::MAX_DATAGRAM;
+use framelock_protocol::link::ROUTE_OFFSET;
+use framelock_protocol::{Allowance, Time};
+use tokio::sync::mpsc;
+use tokio::time::timeout;
+
+use super::Api;
+use super::reply::Failure;
+use crate::census::Kind;
+use crate::server::Tunnel;
+
+/// Datagrams that wait for a slow socket. More are dropped, as a slow path would drop them.
+const MAX_WAITING: usize = 256;
+/// Messages that are read in a second, and at once. The rest wait in the client's own socket.
+const MESSAGE_RATE: u32 = 1000;
+const MESSAGE_BURST: u32 = 256;
+const BUFFER: usize = 4096;
+
+pub(super) async fn upgrade(
+    State(api): State<Api>,
+    Extension(peer): Extension<SocketAddr>,
+    headers: HeaderMap,
+    upgrade: WebSocketUpgrade,
+) -> Result<Response, Failure> {
+    let config = &api.config;
+    let is_private = api.is_loopback && config.keys.is_none() && !config.behind_proxy;
+    if is_private && !has_local_origin(&headers) {
+        let cause = "a relay with no key serves only pages on localhost";
+        return Err(Failure(StatusCode::FORBIDDEN, cause.into()));
+    }
+    let ip = if config.behind_proxy { forwarded(&headers)? } else { peer.ip() };
+    let permit = api.census.admit(config, Kind::WebSocket, Some(ip));
+    let permit = permit.map_err(|it| Failure(StatusCode::TOO_MANY_REQUESTS, it.to_string()))?;
+    let upgrade = upgrade.max_message_size(MAX_DATAGRAM).max_frame_size(MAX_DATAGRAM);
+    Ok(upgrade
+        .read_buffer_size(BUFFER)
+        .max_write_buffer_size(BUFFER)
+        .write_buffer_size(0)
+        .on_upgrade(async move |socket| {
+            carry(&api, socket, SocketAddr::new(ip, peer.port())).await;
+            drop(permit);
+        }))
+}
+
+/// Any page that the developer visits could otherwise join the relay on their machine.
+fn has_local_origin(headers: &HeaderMap) -> bool {
+    let Some(origin) = headers.get(header::ORIGIN) else { return true };
+    let origin = Uri::try_from(origin.as_bytes()).unwrap_or_default();
+    let host = origin.host().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|it| it.is_loopback())
+}
+
+/// The proxy adds the last address. Those before it are the client's own word.
+fn forwarded(headers: &HeaderMap) -> Result<IpAddr, Failure> {
+    let list = headers.get_all("x-forwarded-for").iter().next_back();
+    let last = list.and_then(|it| it.to_str().ok()?.rsplit(',').next()?.trim().parse().ok());
+    last.ok_or_else(|| {
+        Failure(StatusCode::BAD_REQUEST, "the proxy gave no address in X-Forwarded-For".into())
+    })
+}
+
+/// Returns when the socket fails, or either end has been silent for the heartbeat timeout.
+async fn carry(api: &Api, mut socket: WebSocket, client: SocketAddr) -> Option<()> {
+    let (patience, began) = (api.config.heartbeat_timeout, Instant::now());
+    let Message::Binary(first) = timeout(patience, socket.recv()).await.ok()??.ok()? else {
+        return None;
+    };
+    let worker = &api.workers[usize::from(*first.get(ROUTE_OFFSET)?) % api.workers.len()];
+    let (exit, mut waiting) = mpsc::channel(MAX_WAITING);
+    let exit = Box::new(move |datagram: &[u8]| exit.try_send(datagram.to_vec()).is_ok());
+    let tunnel = Tunnel::open(Arc::clone(worker), client, exit);
+    tunnel.deliver(first.into());
+
+    let mut allowance = Allowance::new(MESSAGE_RATE, MESSAGE_BURST);
+    let mut answered_at = Instant::now();
+    loop {
+        let is_open = allowance.is_open(Time::ZERO + began.elapsed());
+        tokio::select! {
+            biased;
+            datagram = waiting.recv() => {
+                timeout(patience, socket.send(Message::Binary(datagram?.into()))).await.ok()?.ok()?;
+                answered_at = Instant::now();
+            }
+            // The relay answers only a client that speaks its protocol.
+            () = tokio::time::sleep_until((answered_at + patience).into()) => return None,
+            message = socket.recv(), if is_open => {
+                allowance.spend(Time::ZERO + began.elapsed(), 1);
+                match message?.ok()? {
+                    Message::Binary(datagram) => tunnel.deliver(datagram.into()),
+                    Message::Text(_) => return None,
+                    // The library answers these at the next call.
+                    Message::Ping(_) | Message::Pong(_) | Message::Close(_) => {}
+                }
+            }
+            () = tokio::time::sleep(Duration::from_millis(10)), if !is_open => {}
+        }
+    }
+}

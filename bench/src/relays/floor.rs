@@ -3,11 +3,13 @@
 use std::io::{IoSlice, IoSliceMut};
 use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
 use std::os::fd::AsRawFd;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 use std::{array, thread};
 
 use anyhow::Result;
 use framelock::transport::Time;
+use framelock_relay::Counters;
 use nix::sys::socket::{MsgFlags, MultiHeaders, SockaddrIn, recvmmsg, sendmmsg};
 use socket2::SockRef;
 
@@ -42,6 +44,8 @@ pub(super) fn serve(
 ) -> Result<Served> {
     let socket = bind()?;
     let address: SocketAddr = socket.local_addr()?;
+    let tally = Arc::<Mutex<Tally>>::default();
+    let counted = Arc::clone(&tally);
     thread::spawn(move || {
         let mut headers = [(); 2].map(|()| MultiHeaders::<SockaddrIn>::preallocate(BATCH, None));
         let (mut buffers, mut frames) = (vec![[0; LONGEST]; BATCH], vec![0; rooms * seats * size]);
@@ -54,7 +58,16 @@ pub(super) fn serve(
             };
             while receive(&socket, &mut headers[0], &mut buffers, &mut take) == BATCH {}
             // The rooms' ticks are spread evenly.
-            let until = (zero.elapsed().as_nanos() * rooms as u128 / TICK.as_nanos()) as usize;
+            let now = zero.elapsed();
+            let until = (now.as_nanos() * rooms as u128 / TICK.as_nanos()) as usize;
+            if let Ok(mut tally) = counted.lock() {
+                for late in (closed + 1..=until)
+                    .map(|it| now.saturating_sub(TICK * it as u32 / rooms as u32))
+                {
+                    tally.lateness[Counters::LATENESS
+                        .partition_point(|&most| most < late.as_micros() as u64)] += 1;
+                }
+            }
             for room in (closed.max(until.saturating_sub(rooms))..until).map(|it| it % rooms) {
                 duties.iter().for_each(|duties| duties.log(room));
                 for index in (room * seats..).take(seats).filter(|&it| clients[it].is_some()) {
@@ -81,7 +94,7 @@ pub(super) fn serve(
             thread::sleep(SLEEP);
         }
     });
-    Ok((address, Box::new(Tally::default)))
+    Ok((address, Box::new(move || tally.lock().map(|it| *it).unwrap_or_default())))
 }
 
 /// Takes one batch, and returns its size. A datagram begins with its sender's number.

@@ -5,6 +5,7 @@ mod floor;
 mod load;
 mod ours;
 mod run;
+mod stage;
 mod subject;
 #[cfg(test)]
 mod tests;
@@ -31,7 +32,7 @@ const FASTEST_KCP: Kind = Kind::TokioKcp(10);
 /// It wakes less, and a resend that its timer must start is 100 ms later.
 const CHEAPEST_KCP: Kind = Kind::TokioKcp(100);
 const FIRST_STEPS: [usize; 4] = [100, 250, 500, 1000];
-const STEP: usize = 500;
+const STEP: usize = 250;
 /// Each player has a socket, so the search for the most stops here.
 const MAX_PLAYERS: usize = 15_000;
 
@@ -70,10 +71,16 @@ pub(crate) fn cpu(report: &mut Report) -> Result<()> {
         rounds.each_ref().map(|it| median(it, |it| it.cost));
     let [memory, _, _, kcp_memory, ..] = rounds.each_ref().map(|it| median(it, |it| it.kilobytes));
     let [chatter, .., quiet] = rounds.each_ref().map(|it| median(it, Window::datagrams_in));
+    let warm = (0..ROUNDS).map(|_| stage::warm_cost()).collect::<Result<_>>()?;
     let ratio = |a: Measure, b: Measure| (a.value / b.value, ROUNDS as u32).into();
     let (busy, calm) = (&busy.to_string(), &calm.to_string());
     report.add([
         Row::new(COST, busy, ours),
+        Row::new(
+            "  its own code alone, with warm caches",
+            "10 busy players",
+            percentile(warm, 50.0),
+        ),
         Row::new("  the floor", busy, floor),
         Row::new("  the floor with encryption and a log", busy, sealed),
         Row::new("  tokio_kcp at its fastest", busy, kcp),
@@ -99,18 +106,31 @@ pub(crate) fn capacity(report: &mut Report) -> Result<()> {
     let calm = climb(Kind::Ours, Work::calm, report)?;
     for most in [&ours, &calm].into_iter().filter_map(|steps| steps.last()) {
         let half = Work { rooms: most.work.rooms / 2, ..most.work };
-        let (window, setting) = (held(once(Kind::Ours, half, report)?)?, half.to_string());
-        report.add([
-            Row::new("ms that a frame closes late, p99 at most", &setting, window.lateness(99.0))
-                .target(Target::AtMost(2.0)),
-            Row::new("  % of frames within 2 ms", &setting, window.share_within(2000)),
-        ])?;
+        punctuality(half, report)?;
     }
     let line =
         |steps: Vec<Window>| steps.iter().map(|it| (it.work.clients() as f64, it.cost)).collect();
     let lines =
         vec![("Framelock", line(ours)), ("tokio_kcp", line(kcp)), ("the floor", line(floor))];
     report.plot("cost.svg", &Plot { x: "players on one core", y: COST, lines })
+}
+
+/// The floor shows how punctual the machine lets any loop be.
+fn punctuality(work: Work, report: &mut Report) -> Result<()> {
+    let (mut ours, mut floor) = (Vec::new(), Vec::new());
+    for _ in 0..ROUNDS {
+        let window = held(once(Kind::Ours, work, report)?)?;
+        floor.push(held(once(Kind::Floor(window.sizes()), work, report)?)?);
+        ours.push(window);
+    }
+    let (p99, setting) = (|it: &Window| it.lateness(99.0).value, &work.to_string());
+    let within = |it: &Window| it.share_within(2000).value;
+    report.add([
+        Row::new("ms that a frame closes late, p99 at most", setting, median(&ours, p99))
+            .target(Target::AtMost(2.0)),
+        Row::new("  % of frames within 2 ms", setting, median(&ours, within)),
+        Row::new("  the same for the floor", setting, median(&floor, within)),
+    ])
 }
 
 /// Adds players until the relay no longer holds them, and returns the steps at which it did.
@@ -141,9 +161,9 @@ fn climb(kind: Kind, work: fn(usize) -> Work, report: &mut Report) -> Result<Vec
 }
 
 pub(crate) fn scale(report: &mut Report) -> Result<()> {
-    let (few, many) = (Work::calm(200), Work::calm(2000));
+    let (few, many) = (Work::calm(100), Work::calm(1000));
     let [before, after] = [few, many].map(|work| held(once(Kind::Ours, work, report)?));
-    report.add(growth("200 to 2,000 players", &before?, &after?))?;
+    report.add(growth("100 to 1,000 players", &before?, &after?))?;
 
     let mut run = Run::begin(Kind::Ours, Work::calm(PLAYERS))?;
     let length = report.scaled(3 * WINDOW);

@@ -29,7 +29,7 @@ pub(super) enum Kind {
     TokioKcp(i32),
 }
 
-/// What Framelock counts of itself. The others leave it empty.
+/// What a relay counts of itself. The floor has only its lateness, and `tokio_kcp` nothing.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Tally {
     pub(super) lateness: [u64; 9],

@@ -20,6 +20,8 @@ const MAX_BACKLOG: usize = 1024;
 const MAX_OUTPUT: usize = 2 * MAX_WINDOW as usize;
 /// KCP refuses 128 segments in one call.
 const SEND_CHUNK: usize = 16 * 1024;
+/// The room that is kept for the next message, so that one snapshot costs no memory for good.
+const USUAL_MESSAGE: usize = 128;
 /// KCP subtracts its numbers as `i32`, which overflows from here on.
 const NUMBER_LIMIT: u32 = 1 << 30;
 /// KCP's round-trip average overflows on an absurd sample.
@@ -114,6 +116,9 @@ impl Stream {
                 if let Some(body) = body.get(..length) {
                     let decoded = codec::decode(body).map(|(message, _)| Some(message));
                     self.partial.drain(..4 + length);
+                    if self.partial.is_empty() {
+                        self.partial.shrink_to(USUAL_MESSAGE);
+                    }
                     return decoded.map_err(|_| Malformed("a message does not decode"));
                 }
             }

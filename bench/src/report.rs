@@ -14,7 +14,7 @@ use crate::plot::Plot;
 
 const METHOD: &str = "Feel, traffic, stalls and lateness are in virtual time over one simulated \
     network. Each relay is a process on one core, with its load on another, over loopback; its \
-    CPU is that of all its threads, the kernel's part included. Framelock's encryption, tokens \
+    CPU is that of all its threads, with their time in the kernel. Framelock's encryption, tokens \
     and log are on. docs/performance.md has the rest.";
 
 pub(crate) struct Report {

@@ -36,10 +36,11 @@ pub use desync::Desync;
 pub use download::Download;
 pub use entities::{Entities, EntityId};
 pub use frame::{Frame, Issued};
+pub use framelock_protocol::codec::CodecError;
 pub use framelock_protocol::desync::{Field, Finding};
 pub use framelock_protocol::frame::{LeaveReason, Presence};
 pub use framelock_protocol::log::{EndReason, LogError};
-pub use framelock_protocol::message::{Audience, Refusal, SideMessage};
+pub use framelock_protocol::message::{Audience, Refusal, SideMessage, StateHash};
 pub use framelock_protocol::{
     FrameNumber, Hash, Header, InvalidValue, MatchId, Origin, Outcome, Pausers, Player,
     RoomSettings, Seat, Sight, TickRate, ViewTime, Voting,

@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use framelock::{FrameNumber, Hash, Header, Origin, Replay};
+use framelock::{FrameNumber, Hash, Origin, Replay};
 use framelock_arena::{Arena, Map};
 use framelock_protocol::Time;
 use framelock_protocol::log::{self, Record};
@@ -64,7 +64,9 @@ pub fn snapshot(bytes: &[u8]) {
     let state = StateHash { frames, hash };
     let origin = Some(Origin { match_id: GOLDEN.header().match_id, state });
     let mut file = Vec::new();
-    let mut end = log::write_header(&Header { origin, ..GOLDEN.header().clone() }, &mut file);
+    let mut header = GOLDEN.header().clone();
+    header.origin = origin;
+    let mut end = log::write_header(&header, &mut file);
     end.write(&Record::Keyframe(Label { state, trust: Trust::Agreed }, &packed), &mut file);
     // Stepping a state that no match can reach is the game's own business.
     if let Ok(replay) = Replay::from_bytes(file)

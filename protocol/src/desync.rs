@@ -56,6 +56,7 @@ pub struct Finding {
 
 impl Finding {
     /// All that two hashes tell: the state was right at `since`, and wrong at `at`.
+    #[doc(hidden)]
     pub fn between(since: FrameNumber, at: FrameNumber) -> Self {
         let last_frame = at.back(1);
         let frame = since.min(last_frame);
@@ -63,6 +64,7 @@ impl Finding {
     }
 
     /// Checks each field against its limit. Control characters are refused, as in a name.
+    #[doc(hidden)]
     pub fn check(&self) -> Result<(), InvalidValue> {
         if self.frame > self.last_frame || self.fields.len() > MAX_FIELDS {
             return Err(InvalidValue("the finding's frames or fields are out of range".into()));
@@ -111,6 +113,7 @@ pub struct Report {
 
 impl Report {
     /// Checks a report that came from a file.
+    #[doc(hidden)]
     pub fn check(&self) -> Result<(), InvalidValue> {
         check_name("the client's name", &self.client)?;
         self.finding.check()

@@ -45,6 +45,7 @@ pub struct Player {
 
 impl Player {
     /// Checks each field against its limit.
+    #[doc(hidden)]
     pub fn check(&self) -> Result<(), InvalidValue> {
         check_name("the player's name", &self.name)?;
         check_size("the loadout", self.loadout.len(), MAX_LOADOUT)
@@ -53,6 +54,7 @@ impl Player {
 
 /// All that the first state depends on, and where the match came from.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Header {
     /// The match's unique name.
     pub match_id: MatchId,
@@ -93,12 +95,37 @@ impl Origin {
 }
 
 impl Header {
+    /// For a match with open seats, no origin, and no date yet.
+    #[doc(hidden)]
+    pub fn new(
+        match_id: MatchId,
+        room: String,
+        game: String,
+        assets: Hash,
+        settings: RoomSettings,
+        seed: u64,
+    ) -> Self {
+        let players = vec![None; settings.seats.into()];
+        Self {
+            match_id,
+            room,
+            game,
+            assets,
+            settings,
+            seed,
+            players,
+            started_unix_ms: 0,
+            origin: None,
+        }
+    }
+
     /// The number of the match's first frame: 0, unless it has an origin.
     pub fn first_frame(&self) -> FrameNumber {
         self.origin.map(|origin| origin.state.frames).unwrap_or_default()
     }
 
     /// Checks a header that came from a network or a file.
+    #[doc(hidden)]
     pub fn check(&self) -> Result<(), InvalidValue> {
         check_name("the room's name", &self.room)?;
         check_name("the game's id", &self.game)?;
@@ -124,6 +151,7 @@ pub struct Outcome {
 
 impl Outcome {
     /// Checks each field against its limit.
+    #[doc(hidden)]
     pub fn check(&self) -> Result<(), InvalidValue> {
         if self.winners.len().max(self.scores.len()) > usize::from(MAX_SEATS) {
             return Err(InvalidValue(format!("the outcome lists over {MAX_SEATS} seats")));

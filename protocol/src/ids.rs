@@ -33,6 +33,7 @@ pub struct MatchId([u8; 16]);
 
 impl MatchId {
     /// A new id: 48 bits of the wall clock, then 80 random ones.
+    #[doc(hidden)]
     pub fn new(unix_ms: u64, entropy: &mut Entropy) -> Self {
         let mut bytes = entropy.bytes::<16>();
         bytes[..6].copy_from_slice(&unix_ms.to_be_bytes()[2..]);

@@ -1,8 +1,10 @@
 //! Framelock's packets, link and log format.
 //!
 //! Nothing here opens a socket, reads a clock or knows a game: bytes, the time and entropy are
-//! passed in. Games use the `framelock` crate, which re-exports what they need of this one.
-//! The bytes are specified in `docs/protocol.md` and `docs/log-format.md`.
+//! passed in. The bytes are specified in `docs/protocol.md` and `docs/log-format.md`.
+//!
+//! Do not depend on this crate. The bytes are a promise, and so is what `framelock` and
+//! `framelock-relay` re-export from here; the rest may change in any release.
 
 mod bytes;
 pub mod codec;

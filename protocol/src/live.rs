@@ -93,13 +93,15 @@ impl<'a> Uplink<'a> {
         uplink.read(bytes, FrameNumber(0)).map(|()| uplink)
     }
 
-    /// As [`decode`](Self::decode), into a default one, which is too large to move for every
+    /// As [`decode`](Self::decode), but in place, since an uplink is too large to move for every
     /// datagram. Of the input changes before frame `known`, only the last is kept.
     pub fn read(&mut self, bytes: &'a [u8], known: FrameNumber) -> Result<(), Malformed> {
         let mut reader = Reader::new(bytes);
         let flags = reader.byte()?;
         let received = reader.frame_number()?;
         (self.received, self.copies) = (received, (flags >> 4 & 7) + MIN_COPIES);
+        (self.missing, self.ping, self.inputs, self.first_command) = (0, None, None, None);
+        self.commands.clear();
         if flags & GAP != 0 {
             self.missing = reader.varint()?;
         }

@@ -95,6 +95,7 @@ impl Default for RoomSettings {
 
 impl RoomSettings {
     /// Checks each field against its limit.
+    #[doc(hidden)]
     pub fn check(&self) -> Result<(), InvalidValue> {
         let Self { seats, tick_rate, send_interval, .. } = *self;
         if !(1..=MAX_SEATS).contains(&seats) {

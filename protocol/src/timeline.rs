@@ -94,17 +94,20 @@ impl Sight {
     }
 
     /// The same screen `frames` frames later.
+    #[doc(hidden)]
     pub fn later(self, frames: u32) -> Self {
         let later = |time: ViewTime| ViewTime::new(time.frame() + frames, time.fraction());
         Self { others: later(self.others), own: later(self.own) }
     }
 
     /// The stamp that follows an aimed input's bytes. Its width is fixed so that it patches well.
+    #[doc(hidden)]
     pub fn to_stamp(self) -> [u8; 8] {
         (u64::from(self.own.0) << 32 | u64::from(self.others.0)).to_le_bytes()
     }
 
     /// The inverse of [`Sight::to_stamp`].
+    #[doc(hidden)]
     pub fn from_stamp(stamp: [u8; 8]) -> Self {
         let bits = u64::from_le_bytes(stamp);
         Self { others: ViewTime(bits as u32), own: ViewTime((bits >> 32) as u32) }

@@ -26,6 +26,7 @@ impl fmt::Debug for Token {
 
 /// A token's payload. Other claims are ignored.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Claims {
     /// The client's name.
     pub sub: String,
@@ -57,6 +58,7 @@ pub struct Claims {
 /// What a token allows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Access {
     /// A seat.
     #[default]
@@ -122,6 +124,21 @@ fn flaw_in(payload: &[u8]) -> String {
 }
 
 impl Claims {
+    /// For a player, until `exp` in seconds since 1970.
+    pub fn new(sub: impl Into<String>, room: impl Into<String>, exp: f64) -> Self {
+        Self {
+            sub: sub.into(),
+            room: room.into(),
+            role: Access::Player,
+            exp,
+            nbf: None,
+            relay_key: String::new(),
+            match_id: None,
+            team: None,
+            loadout: None,
+        }
+    }
+
     /// The key with which a client makes sure that it speaks to the right relay.
     pub fn relay_key(&self) -> Result<[u8; 32], InvalidValue> {
         let key = from_base64("the token's relay_key", &self.relay_key)?.try_into();

@@ -107,16 +107,10 @@ pub(crate) fn ticket(cx: &Context, header: &Header, holder: &Player, role: Role)
         Role::Referee => Access::Referee,
         _ => Access::Spectator,
     };
-    Some(cx.authority.as_ref()?.sign(Claims {
-        sub: holder.name.clone(),
-        room: header.room.clone(),
-        role,
-        exp: (cx.unix_time() + TICKET_LIFE).as_secs() as f64,
-        nbf: None,
-        relay_key: String::new(),
-        match_id: Some(header.match_id.to_string()),
-        // A restart forgets a newcomer whom no frame has announced.
-        team: Some(holder.team),
-        loadout: Some(to_base64(&holder.loadout)),
-    }))
+    let exp = (cx.unix_time() + TICKET_LIFE).as_secs() as f64;
+    let mut claims = Claims::new(&holder.name, &header.room, exp);
+    (claims.role, claims.match_id) = (role, Some(header.match_id.to_string()));
+    // A restart forgets a newcomer whom no frame has announced.
+    (claims.team, claims.loadout) = (Some(holder.team), Some(to_base64(&holder.loadout)));
+    Some(cx.authority.as_ref()?.sign(claims))
 }

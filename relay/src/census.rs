@@ -3,6 +3,7 @@
 //! A server's workers share one. It is looked at only when one of those begins or ends.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::net::{IpAddr, Ipv6Addr};
 use std::num::NonZero;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -16,6 +17,8 @@ use crate::Config;
 /// An address that holds nothing is forgotten after this long, when its allowance is full again.
 /// So the table has at most the connections, the rooms and a few seconds of handshakes.
 const FORGOTTEN_AFTER: Duration = Duration::from_secs(2);
+/// Each takes an open file, and the logs need those too.
+const MAX_WEBSOCKETS: usize = 8192;
 
 #[derive(Clone)]
 pub(crate) struct Census(Arc<Mutex<Tally>>);
@@ -103,7 +106,11 @@ impl Census {
     ) -> Result<Permit, Refusal> {
         let limits = config.per_address;
         let (most, each, refusal) = match kind {
-            Kind::Connection | Kind::Http | Kind::WebSocket => {
+            Kind::WebSocket => {
+                let most = config.max_connections.min(MAX_WEBSOCKETS);
+                (most, limits.connections, Refusal::TooManyConnections)
+            }
+            Kind::Connection | Kind::Http => {
                 (config.max_connections, limits.connections, Refusal::TooManyConnections)
             }
             Kind::Room => (config.max_rooms, limits.rooms, Refusal::TooManyRooms),
@@ -137,6 +144,13 @@ impl Drop for Permit {
         let Tally { all, addresses, .. } = &mut *self.census.tally();
         let own = self.address.and_then(|address| addresses.get_mut(&address));
         own.into_iter().chain([all]).for_each(|usage| usage.held[self.kind as usize] -= 1);
+        // Only a handshake leads to a sweep, and this address has made none.
+        if let Some(Entry::Occupied(own)) = self.address.map(|address| addresses.entry(address))
+            && own.get().held == [0; 4]
+            && own.get().seen_at == Time::ZERO
+        {
+            own.remove();
+        }
     }
 }
 

@@ -37,6 +37,7 @@ pub struct Config {
     pub log_buffer: usize,
     /// For a relay inside a player's process: the room and that player's name. Nobody else can
     /// then create a room.
+    #[doc(hidden)]
     pub host: Option<(String, String)>,
 }
 

@@ -137,8 +137,8 @@ impl Authority for Keys {
             .any(|key| jsonwebtoken::decode::<IgnoredAny>(&token.0, &key, &checks).is_ok())
     }
 
-    fn sign(&self, claims: Claims) -> Token {
-        let claims = Claims { relay_key: to_base64(&self.0[0].public), ..claims };
+    fn sign(&self, mut claims: Claims) -> Token {
+        claims.relay_key = to_base64(&self.0[0].public);
         let token = EncodingKey::from_secret(self.0[0].token_secret.as_bytes())
             .and_then(|key| jsonwebtoken::encode(&Header::new(Algorithm::HS256), &claims, &key));
         Token(token.expect("HS256 signs anything with a secret that is not empty"))

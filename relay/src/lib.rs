@@ -25,6 +25,10 @@ mod store;
 
 pub use config::{AddressLimits, Config};
 pub use counters::Counters;
+pub use framelock_protocol::desync::Report;
+#[cfg(feature = "keys")]
+pub use framelock_protocol::token::{Access, Claims};
+pub use framelock_protocol::{Header, MatchId, Time};
 #[cfg(feature = "http")]
 pub use http::Http;
 #[cfg(feature = "keys")]

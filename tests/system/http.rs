@@ -362,3 +362,25 @@ fn the_feed_gets_a_match_before_a_stop_and_before_retention_deletes_it() {
     wait_for("the deletion", || desk.matches().is_empty().then_some(()));
     assert_eq!(feed(), 1);
 }
+
+#[test]
+fn a_restored_booking_outranks_its_rooms_last_match_and_an_old_one_ends_as_abandoned() {
+    let desk = Desk::new();
+    let backend = Backend::start(&desk, "127.0.0.1:0", "");
+    let bot = desk.start(&backend.bot(&desk, "ada", "--players 1"));
+    backend.room_when(|room| room["state"] == "playing");
+    drop((backend, bot));
+    let book = |room: &str, id: &str| {
+        let path = desk.path(format!("data/{room}-{id}.booking"));
+        fs::write(&path, json!({ "room": room, "game": "g", "match_id": id }).to_string()).unwrap();
+        fs::File::options().write(true).open(path).unwrap()
+    };
+    book("r", ID);
+    fs::write(desk.path(format!("data/r-{ID}.flk")), "").unwrap();
+    book("old", &"1".repeat(32)).set_modified(std::time::SystemTime::UNIX_EPOCH).unwrap();
+
+    let backend = Backend::start(&desk, "127.0.0.1:0", "--max-rooms 1");
+    assert_eq!(backend.get("/v1/rooms/r")["match_id"], ID);
+    let ended = &backend.outcomes("", 1)["matches"][0];
+    assert_eq!((&ended["room"], &ended["status"]), (&json!("old"), &json!("abandoned")));
+}

@@ -13,3 +13,5 @@ mod recovery;
 mod second_game;
 mod stalls;
 mod tools;
+mod viewing;
+mod websocket;

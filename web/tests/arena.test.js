@@ -60,7 +60,7 @@ test("a browser and native bots end on one hash through a reload, and its name s
   run("framelock-sim", "replay", "view", log, "--out", "page.html");
   await page.goto(pathToFileURL(path("page.html")).href);
   await page.getByRole("rowheader", { name: HOSTILE_NAME }).or(page.getByRole("cell", { name: HOSTILE_NAME })).waitFor();
-  assert((await page.innerText("#marks")).includes(`${HOSTILE_NAME} joins`));
+  assert((await page.innerText("#marks")).includes(`${HOSTILE_NAME}\u2069 joins`));
   assert.deepEqual([await page.locator("img").count(), faults], [0, []]);
 });
 

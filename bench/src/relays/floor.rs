@@ -18,8 +18,10 @@ use super::load::{Input, Puppet, TICK};
 use super::subject::{Served, Tally};
 
 const BATCH: usize = 64;
+/// Ticks that it makes up after a stall, as our relay does.
+const MADE_UP: usize = 3;
 const LONGEST: usize = 1200;
-/// It never wakes for a datagram, and this often for frames: as seldom as the target for a
+/// It never wakes for a datagram, and at most this often for frames: as seldom as the target for a
 /// frame's lateness lets a relay.
 const SLEEP: Duration = Duration::from_millis(1);
 
@@ -48,7 +50,8 @@ pub(super) fn serve(
     let counted = Arc::clone(&tally);
     thread::spawn(move || {
         let mut headers = [(); 2].map(|()| MultiHeaders::<SockaddrIn>::preallocate(BATCH, None));
-        let (mut buffers, mut frames) = (vec![[0; LONGEST]; BATCH], vec![0; rooms * seats * size]);
+        let (mut buffers, mut frames) =
+            (vec![[0; LONGEST]; BATCH], vec![0; MADE_UP * rooms * seats * size]);
         let (mut clients, mut due) = (vec![None; rooms * seats], Vec::new());
         let (zero, mut closed) = (Instant::now(), 0);
         loop {
@@ -68,7 +71,9 @@ pub(super) fn serve(
                         .partition_point(|&most| most < late.as_micros() as u64)] += 1;
                 }
             }
-            for room in (closed.max(until.saturating_sub(rooms))..until).map(|it| it % rooms) {
+            for room in
+                (closed.max(until.saturating_sub(MADE_UP * rooms))..until).map(|it| it % rooms)
+            {
                 duties.iter().for_each(|duties| duties.log(room));
                 for index in (room * seats..).take(seats).filter(|&it| clients[it].is_some()) {
                     let frame = &mut frames[due.len() * size..][..size];
@@ -91,7 +96,8 @@ pub(super) fn serve(
             }
             due.clear();
             closed = until;
-            thread::sleep(SLEEP);
+            let next = TICK * (closed + 1) as u32 / rooms as u32;
+            thread::sleep(next.saturating_sub(zero.elapsed()).max(SLEEP));
         }
     });
     Ok((address, Box::new(move || tally.lock().map(|it| *it).unwrap_or_default())))

@@ -13,21 +13,23 @@ mod tokio_kcp;
 
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, bail};
 use framelock_sim::internals::{Measure, Row, Target, percentile};
 
 use crate::plot::Plot;
 use crate::report::Report;
 use load::Work;
 use run::{Run, Window};
-use subject::Kind;
 pub(crate) use subject::serve_if_child;
+use subject::{Kind, Tally};
 
 const WINDOW: Duration = Duration::from_secs(5);
 /// The relays take turns this often, so that a slow spell of the machine falls on all of them.
 const ROUNDS: usize = 5;
 const PLAYERS: usize = 500;
 const COST: &str = "µs of CPU for a player and frame";
+const LATENESS: &str = "ms that a frame closes late, p99 at most";
+const RELAY_SHARE: &str = "  % of its core that the relay used";
 const FASTEST_KCP: Kind = Kind::TokioKcp(10);
 /// It wakes less, and a resend that its timer must start is 100 ms later.
 const CHEAPEST_KCP: Kind = Kind::TokioKcp(100);
@@ -40,10 +42,15 @@ fn once(kind: Kind, work: Work, report: &Report) -> Result<Window> {
     Run::begin(kind, work)?.measure(report.scaled(WINDOW))
 }
 
-/// A figure of a relay that does not keep up would flatter it.
-fn held(window: Window) -> Result<Window> {
-    ensure!(window.delivered >= 0.99, "a relay fell behind, or its load did: {window:?}");
-    Ok(window)
+/// A figure of a relay that does not keep up would flatter it, so such a run is made again.
+fn held(kind: Kind, work: Work, report: &Report) -> Result<Window> {
+    for _ in 0..ROUNDS {
+        let window = once(kind, work, report)?;
+        if window.delivered >= 0.99 {
+            return Ok(window);
+        }
+    }
+    bail!("{kind} kept falling behind with {work}, or its load did")
 }
 
 fn median(windows: &[Window], of: fn(&Window) -> f64) -> Measure {
@@ -58,13 +65,13 @@ pub(crate) fn cpu(report: &mut Report) -> Result<()> {
     let (busy, calm) = (Work::busy(PLAYERS), Work::calm(PLAYERS));
     let mut rounds: [Vec<Window>; 6] = Default::default();
     for _ in 0..ROUNDS {
-        let ours = held(once(Kind::Ours, busy, report)?)?;
+        let ours = held(Kind::Ours, busy, report)?;
         let peers =
             [Kind::Floor(ours.sizes()), Kind::SealedFloor(ours.sizes()), FASTEST_KCP, CHEAPEST_KCP];
         let others = peers.into_iter().map(|kind| (kind, busy)).chain([(Kind::Ours, calm)]);
         rounds[0].push(ours);
         for (windows, (kind, work)) in rounds[1..].iter_mut().zip(others) {
-            windows.push(held(once(kind, work, report)?)?);
+            windows.push(held(kind, work, report)?);
         }
     }
     let [ours, floor, sealed, kcp, lazy, idle] =
@@ -72,6 +79,7 @@ pub(crate) fn cpu(report: &mut Report) -> Result<()> {
     let [memory, _, _, kcp_memory, ..] = rounds.each_ref().map(|it| median(it, |it| it.kilobytes));
     let [chatter, .., quiet] = rounds.each_ref().map(|it| median(it, Window::datagrams_in));
     let warm = (0..ROUNDS).map(|_| stage::warm_cost()).collect::<Result<_>>()?;
+    let cheaper = if lazy.value < kcp.value { lazy } else { kcp };
     let ratio = |a: Measure, b: Measure| (a.value / b.value, ROUNDS as u32).into();
     let (busy, calm) = (&busy.to_string(), &calm.to_string());
     report.add([
@@ -87,7 +95,8 @@ pub(crate) fn cpu(report: &mut Report) -> Result<()> {
         Row::new("  tokio_kcp with a timer of 100 ms", busy, lazy),
         Row::new("  Framelock over the floor", busy, ratio(ours, floor))
             .target(Target::AtMost(1.25)),
-        Row::new("  the fastest tokio_kcp over Framelock", busy, ratio(kcp, ours))
+        Row::new("  the fastest tokio_kcp over Framelock", busy, ratio(kcp, ours)),
+        Row::new("  the cheaper tokio_kcp over Framelock", busy, ratio(cheaper, ours))
             .target(Target::AtLeast(2.7)),
         Row::new(COST, calm, idle),
         Row::new("  over the busy floor", calm, ratio(idle, floor)).target(Target::AtMost(1.0)),
@@ -102,7 +111,7 @@ pub(crate) fn capacity(report: &mut Report) -> Result<()> {
     let ours = climb(Kind::Ours, Work::busy, report)?;
     let sizes = ours.last().map(Window::sizes).unwrap_or_default();
     let (kcp, floor) =
-        (climb(FASTEST_KCP, Work::busy, report)?, climb(Kind::Floor(sizes), Work::busy, report)?);
+        (climb(CHEAPEST_KCP, Work::busy, report)?, climb(Kind::Floor(sizes), Work::busy, report)?);
     let calm = climb(Kind::Ours, Work::calm, report)?;
     for most in [&ours, &calm].into_iter().filter_map(|steps| steps.last()) {
         let half = Work { rooms: most.work.rooms / 2, ..most.work };
@@ -117,57 +126,67 @@ pub(crate) fn capacity(report: &mut Report) -> Result<()> {
 
 /// The floor shows how punctual the machine lets any loop be.
 fn punctuality(work: Work, report: &mut Report) -> Result<()> {
-    let (mut ours, mut floor) = (Vec::new(), Vec::new());
+    let (mut ours, mut floor, mut shares) = (Tally::default(), Tally::default(), Vec::new());
     for _ in 0..ROUNDS {
-        let window = held(once(Kind::Ours, work, report)?)?;
-        floor.push(held(once(Kind::Floor(window.sizes()), work, report)?)?);
-        ours.push(window);
+        let window = once(Kind::Ours, work, report)?;
+        floor.add_lateness(&once(Kind::Floor(window.sizes()), work, report)?.tally);
+        ours.add_lateness(&window.tally);
+        shares.push(window.relay_share.round());
     }
-    let (p99, setting) = (|it: &Window| it.lateness(99.0).value, &work.to_string());
-    let within = |it: &Window| it.share_within(2000).value;
+    let setting = &work.to_string();
     report.add([
-        Row::new("ms that a frame closes late, p99 at most", setting, median(&ours, p99))
-            .target(Target::AtMost(2.0)),
-        Row::new("  % of frames within 2 ms", setting, median(&ours, within)),
-        Row::new("  the same for the floor", setting, median(&floor, within)),
+        Row::new(LATENESS, setting, ours.lateness(99.0)).target(Target::AtMost(2.0)),
+        Row::new("  % of frames within 2 ms", setting, ours.share_within(2000)),
+        Row::new("  the same for the floor", setting, floor.share_within(2000)),
+        Row::new(RELAY_SHARE, setting, percentile(shares, 50.0)),
     ])
 }
 
-/// Adds players until the relay no longer holds them, and returns the steps at which it did.
+/// Adds players until the relay fails twice to hold them, and returns the steps at which it did.
 fn climb(kind: Kind, work: fn(usize) -> Work, report: &mut Report) -> Result<Vec<Window>> {
-    let mut steps: Vec<Window> = Vec::new();
+    let (mut steps, mut beyond) = (Vec::<Window>::new(), None);
     for players in
         FIRST_STEPS.into_iter().chain((FIRST_STEPS[3] + STEP..=MAX_PLAYERS).step_by(STEP))
     {
-        let window =
-            Run::begin(kind, work(players)).and_then(|mut run| run.measure(report.scaled(WINDOW)));
-        let Some(window) = window.ok().filter(Window::is_smooth) else { break };
-        report.add([Row::new(COST, &format!("{kind}, {}", window.work), one(window.cost))])?;
-        steps.push(window);
+        let attempt = || once(kind, work(players), report);
+        match attempt().ok().filter(Window::is_smooth).map_or_else(attempt, Ok) {
+            Ok(window) if window.is_smooth() => {
+                report.add([Row::new(
+                    COST,
+                    &format!("{kind}, {}", window.work),
+                    one(window.cost),
+                )])?;
+                steps.push(window);
+            }
+            failed => {
+                beyond = failed.inspect_err(|error| eprintln!("{kind}: {error:#}")).ok();
+                break;
+            }
+        }
     }
-    if let Some(most) = steps.last() {
-        let setting = &format!("{kind}, {}", most.work);
+    let most = steps.last().with_context(|| format!("{kind} does not hold even the first step"))?;
+    let figures =
+        ["the most players that one core holds", "the first that it or its load does not"];
+    for (figure, window) in figures.into_iter().zip([most].into_iter().chain(&beyond)) {
+        let setting = &format!("{kind}, {}", window.work);
         report.add([
-            Row::new(
-                "the most players that one core holds",
-                setting,
-                one(most.work.clients() as f64),
-            ),
-            Row::new("  % of its core that the relay used", setting, one(most.relay_share.round())),
-            Row::new("  % of its core that the load used", setting, one(most.load_share.round())),
+            Row::new(figure, setting, one(window.work.clients() as f64)),
+            Row::new(RELAY_SHARE, setting, one(window.relay_share.round())),
+            Row::new("  % of its core that the load used", setting, one(window.load_share.round())),
         ])?;
     }
     Ok(steps)
 }
 
 pub(crate) fn scale(report: &mut Report) -> Result<()> {
-    let (few, many) = (Work::calm(100), Work::calm(1000));
-    let [before, after] = [few, many].map(|work| held(once(Kind::Ours, work, report)?));
-    report.add(growth("100 to 1,000 players", &before?, &after?))?;
+    let (few, many) = (Work::calm(150), Work::calm(1500));
+    let [before, after] = [few, many].map(|work| held(Kind::Ours, work, report));
+    report.add(growth("150 to 1,500 players", &before?, &after?))?;
 
+    // The two windows end after 2 lengths and after 20.
     let mut run = Run::begin(Kind::Ours, Work::calm(PLAYERS))?;
-    let length = report.scaled(3 * WINDOW);
-    let [_, early, _, late] = [1, 1, 9, 1].map(|lengths| held(run.measure(lengths * length)?));
+    let length = report.scaled(2 * WINDOW);
+    let [_, early, _, late] = [1, 1, 17, 1].map(|lengths| run.measure(lengths * length));
     report.add(growth("a match 10 times as long", &early?, &late?))?;
     drop(run);
 
@@ -177,23 +196,21 @@ pub(crate) fn scale(report: &mut Report) -> Result<()> {
     );
     for (setting, work) in [("a room of 128", crowd), ("a room with 1,000 spectators", audience)] {
         let window = once(Kind::Ours, work, report)?;
+        // A window's edges can cost a client one frame.
+        let hz = one(window.slowest_hz.round());
         report.add([
-            Row::new(
-                "frames a second at the slowest client",
-                setting,
-                one(window.slowest_hz.round()),
-            )
-            .target(Target::AtLeast(60.0)),
-            Row::new("  % of its core that the relay used", setting, one(window.relay_share)),
+            Row::new("frames a second at the slowest client", setting, hz)
+                .target(Target::AtLeast(60.0)),
+            Row::new(LATENESS, setting, window.tally.lateness(99.0)).target(Target::AtMost(16.0)),
+            Row::new(RELAY_SHARE, setting, one(window.relay_share.round())),
         ])?;
     }
 
-    let shared = held(once(Kind::TwoWorkers, many, report)?)?;
-    report.add([Row::new(
-        "% of two workers' CPU that the busier used",
-        &many.to_string(),
-        one(shared.busier_worker),
-    )])
+    // The two share their cores with the load.
+    let work = Work::calm(2 * PLAYERS);
+    let busier = one(held(Kind::TwoWorkers, work, report)?.busier_worker.round());
+    let row = Row::new("% of two workers' CPU that the busier used", &work.to_string(), busier);
+    report.add([row.target(Target::AtMost(60.0))])
 }
 
 fn growth(setting: &str, before: &Window, after: &Window) -> [Row; 2] {

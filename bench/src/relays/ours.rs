@@ -1,4 +1,4 @@
-//! Our relay as a studio runs it, and a client that asks of it all that a real one does.
+//! Our relay as a studio runs it, and a client that sends inputs, hashes and snapshots.
 //!
 //! The client plays no game, so that one core can drive thousands. It acts as if it were 100 ms
 //! away: its inputs lead, and its acknowledgements lag.
@@ -51,6 +51,8 @@ pub(super) fn config() -> Config {
 }
 
 pub(super) fn serve(workers: usize) -> Result<Served> {
+    // With a log, entering a room's span has its cost.
+    tracing_subscriber::fmt().with_writer(std::io::sink).init();
     let address = (Ipv4Addr::LOCALHOST, 0).into();
     let server = Server::start(address, workers.try_into()?, &config(), &DiskStore::open(".")?)?;
     let address = server.address();

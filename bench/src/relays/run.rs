@@ -38,7 +38,7 @@ pub(super) struct Window {
     /// Percent of what the workers used together.
     pub(super) busier_worker: f64,
     frames: f64,
-    tally: Tally,
+    pub(super) tally: Tally,
 }
 
 impl Run {
@@ -96,6 +96,28 @@ impl Run {
 }
 
 impl Tally {
+    /// The milliseconds of the first of the relay's buckets that reaches `percent` of the frames.
+    pub(super) fn lateness(&self, percent: f64) -> Measure {
+        let bound = Counters::LATENESS
+            .into_iter()
+            .find(|&it| self.timed() == 0 || self.share_within(it).value >= percent);
+        (bound.map_or(f64::INFINITY, |micros| micros as f64 / 1e3), self.timed()).into()
+    }
+
+    pub(super) fn share_within(&self, micros: u64) -> Measure {
+        let buckets = Counters::LATENESS.partition_point(|&bound| bound <= micros);
+        let within: u64 = self.lateness[..buckets].iter().sum();
+        (100.0 * within as f64 / f64::from(self.timed()), self.timed()).into()
+    }
+
+    fn timed(&self) -> u32 {
+        self.lateness.iter().sum::<u64>() as u32
+    }
+
+    pub(super) fn add_lateness(&mut self, other: &Self) {
+        self.lateness.iter_mut().zip(other.lateness).for_each(|(sum, count)| *sum += count);
+    }
+
     fn since(self, before: Self) -> Self {
         fn minus<const N: usize>(after: [u64; N], before: [u64; N]) -> [u64; N] {
             std::array::from_fn(|index| after[index] - before[index])
@@ -110,8 +132,9 @@ impl Tally {
 
 impl Window {
     /// Whether all got their frames, and 99 % of those that were timed closed within a tick.
+    /// `tokio_kcp` times none, which is in its favour.
     pub(super) fn is_smooth(&self) -> bool {
-        self.delivered >= 0.99 && self.lateness(99.0).value <= 16.0
+        self.delivered >= 0.99 && self.tally.lateness(99.0).value <= 16.0
     }
 
     /// The mean datagram, in and out.
@@ -121,23 +144,5 @@ impl Window {
 
     pub(super) fn datagrams_in(&self) -> f64 {
         self.tally.datagrams[0] as f64 / self.frames
-    }
-
-    /// The milliseconds of the first of the relay's buckets that reaches `percent` of the frames.
-    pub(super) fn lateness(&self, percent: f64) -> Measure {
-        let bound = Counters::LATENESS
-            .into_iter()
-            .find(|&it| self.timed() == 0 || self.share_within(it).value >= percent);
-        (bound.map_or(f64::INFINITY, |micros| micros as f64 / 1e3), self.timed()).into()
-    }
-
-    pub(super) fn share_within(&self, micros: u64) -> Measure {
-        let buckets = Counters::LATENESS.partition_point(|&bound| bound <= micros);
-        let within: u64 = self.tally.lateness[..buckets].iter().sum();
-        (100.0 * within as f64 / f64::from(self.timed()), self.timed()).into()
-    }
-
-    fn timed(&self) -> u32 {
-        self.tally.lateness.iter().sum::<u64>() as u32
     }
 }

@@ -35,7 +35,7 @@ pub(super) fn serve(interval: i32) -> Result<Served> {
 }
 
 async fn listen(socket: std::net::UdpSocket, interval: i32) -> Result<()> {
-    // A frame leaves at once, and takes the acknowledgements along.
+    // A frame leaves at once, with any acknowledgements that the timer has not sent.
     let nodelay = KcpNoDelayConfig { interval, ..KcpNoDelayConfig::fastest() };
     let config = KcpConfig { nodelay, flush_write: true, ..KcpConfig::default() };
     let mut listener = KcpListener::from_socket(config, socket.try_into()?).await?;

@@ -29,6 +29,12 @@ fn claims(name: &str) -> Claims {
         .unwrap()
 }
 
+fn ada(change: impl FnOnce(&mut Claims)) -> Claims {
+    let mut claims = claims("ada");
+    change(&mut claims);
+    claims
+}
+
 fn with(token: &str) -> Join {
     player(9, 2).token(token)
 }
@@ -154,7 +160,7 @@ fn a_ticket_outlasts_its_token_a_restart_of_either_end_and_its_key_but_not_its_m
     story.finish();
 
     assert_eq!(refusal(&mut story, with(&ticket)), Refusal::OtherMatch);
-    story.seat(with(&rotated.token(Claims { exp: BEGINS + 900.0, ..claims("ada") })), rtt(10));
+    story.seat(with(&rotated.token(ada(|it| it.exp = BEGINS + 900.0))), rtt(10));
     assert_eq!(refusal(&mut story, with(&ticket)), Refusal::OtherMatch);
     assert!(!story.store.files()[0].windows(3).any(|it| it == b"eyJ"));
 }
@@ -162,8 +168,8 @@ fn a_ticket_outlasts_its_token_a_restart_of_either_end_and_its_key_but_not_its_m
 #[test]
 fn a_download_needs_a_token_for_that_room_and_a_spectators_is_good_for_one_place() {
     let mut story = live();
-    let elsewhere = |role| keys().token(Claims { room: "den".into(), role, ..claims("ada") });
-    let fan = keys().token(Claims { role: Access::Spectator, ..claims("ada") });
+    let elsewhere = |role| keys().token(ada(|it| (it.room, it.role) = ("den".into(), role)));
+    let fan = keys().token(ada(|it| it.role = Access::Spectator));
     assert_eq!(fetch(&mut story, None), Err(Ending::Refused(Refusal::TokenRequired)));
     let other_room = Err(Ending::Refused(Refusal::OtherRoom("den".into())));
     assert_eq!(fetch(&mut story, Some(&elsewhere(Access::Player))), other_room);
@@ -207,7 +213,7 @@ fn nothing_can_be_read_on_the_wire_and_sending_it_all_again_changes_nothing() {
 #[test]
 fn a_ticket_keeps_the_team_and_the_loadout_of_its_token() {
     let mut story = keyed();
-    let given = Claims { team: Some(3), loadout: Some(to_base64(b"mage")), ..claims("ada") };
+    let given = ada(|it| (it.team, it.loadout) = (Some(3), Some(to_base64(b"mage"))));
     story.join(with(&keys().token(given.clone())).seats(1), rtt(10));
     story.until_status(0, &Status::Live);
     let ticket = Token(story.client(0).ticket().unwrap().into()).claims().unwrap();

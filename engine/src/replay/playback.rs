@@ -155,6 +155,7 @@ impl<G: Game> Playback<G> {
 
     /// Saves the state and goes on from the saved bytes, as a client that joins from a snapshot
     /// would. For a sound game this changes nothing.
+    #[doc(hidden)]
     pub fn reload(&mut self) -> Result<(), EncodingError> {
         self.simulation = self.simulation.restored(&self.simulation.save()?)?;
         Ok(())

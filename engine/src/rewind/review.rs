@@ -11,7 +11,7 @@ const OVERSHOOT: Fixed = Fixed::from_int(20);
 const DRAWN_FRAMES: usize = 12;
 const HIT: Color = Color::rgb(0x3ddc84);
 const MISS: Color = Color::rgb(0xff5c5c);
-const HISTORY: Color = Color::rgb(0x8fa3bf).with_opacity(90);
+const HISTORY: Color = Color::rgb(0x8fa3bf).with_opacity(120);
 const PRESENT: Color = Color::rgb(0xffffff);
 
 /// A shot that [`Events::review`](crate::Events::review) was told of, with the boxes of one
@@ -86,6 +86,7 @@ impl Review {
             canvas.outline(center, half, angle, verdict);
         }
         canvas.line(self.ray[0].xy(), self.ray[1].xy(), Fixed::ZERO, verdict);
+        canvas.circle(self.ray[0].xy(), self.ray[0].distance(self.ray[1]) / 100, verdict);
     }
 }
 

@@ -19,6 +19,7 @@ pub struct Shot {
 
 /// The verdict on a [`Shot`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Trace<K> {
     /// The ray that was traced.
     pub ray: Ray,
@@ -28,6 +29,7 @@ pub struct Trace<K> {
 
 /// Where a shot met a target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Hit<K> {
     /// The key that came with the target's history.
     pub key: K,
@@ -43,6 +45,7 @@ pub struct Hit<K> {
 
 /// Why a shot hit nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Miss {
     /// The ray met no box within its distance.
     NothingInPath,

@@ -20,8 +20,9 @@ use super::{Time, Transport, system_seed};
 const MAX_WAITING: usize = 1024;
 /// Bytes that wait for the network. More are dropped, since they would arrive too late.
 const MAX_BUFFERED: u32 = 128 * 1024;
-/// A socket is replaced once it has been closed, silent or connecting for this long.
-const CLOSED_FOR: Duration = Duration::from_millis(500);
+/// A socket is replaced once it has been closed, silent or connecting for this long. The first
+/// grows with each socket in a row that fails, up to the second.
+const CLOSED_FOR: Duration = Duration::from_millis(400);
 const SILENT_FOR: Duration = Duration::from_secs(3);
 const CONNECTING_FOR: Duration = Duration::from_secs(8);
 
@@ -30,6 +31,7 @@ const CONNECTING_FOR: Duration = Duration::from_secs(8);
 pub struct WebSocket {
     url: String,
     line: SendWrapper<Option<Line>>,
+    failures: u32,
     entropy: Entropy,
     zero: Instant,
 }
@@ -53,6 +55,7 @@ impl WebSocket {
         Ok(Self {
             url: url.to_owned(),
             line: SendWrapper::new(Some(Line::open(url)?)),
+            failures: 0,
             entropy: Entropy::new(system_seed()?),
             zero: Instant::now(),
         })
@@ -87,11 +90,11 @@ impl Line {
         })
     }
 
-    fn has_failed(&self) -> bool {
+    fn has_failed(&self, failures: u32) -> bool {
         let patience = match self.socket.ready_state() {
             web_sys::WebSocket::CONNECTING => CONNECTING_FOR,
             web_sys::WebSocket::OPEN => SILENT_FOR,
-            _ => CLOSED_FOR,
+            _ => CLOSED_FOR.saturating_mul(failures.saturating_add(1)).min(SILENT_FOR),
         };
         self.heard_at.elapsed() >= patience
     }
@@ -138,10 +141,15 @@ impl Transport for WebSocket {
         {
             line.heard_at = Instant::now();
         }
-        if self.line.as_ref().is_none_or(Line::has_failed) {
+        if self.line.as_ref().is_none_or(|line| line.has_failed(self.failures)) {
+            self.failures = self.failures.saturating_add(1);
             *self.line = Line::open(&self.url).ok();
         }
         self.send(datagram);
+    }
+
+    fn connected(&mut self) {
+        self.failures = 0;
     }
 
     fn suspend(&mut self) {

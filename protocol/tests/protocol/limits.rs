@@ -98,7 +98,8 @@ fn the_largest_join_goodbye_and_header_fit_a_message() {
     let join = JoinRequest { room, game, player, settings, ..samples::join() };
     let JoinRequest { room, game, player, settings, .. } = join.clone();
     let players = vec![Some(player); seats];
-    let header = Header { room, game, settings, players, ..samples::header() };
+    let mut header = samples::header();
+    (header.room, header.game, header.settings, header.players) = (room, game, settings, players);
     let outcome = Some(Outcome {
         winners: vec![Seat(0); seats],
         scores: vec![i64::MIN; seats],

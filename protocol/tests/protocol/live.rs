@@ -103,6 +103,22 @@ proptest! {
     }
 
     #[test]
+    fn a_reused_uplink_keeps_one_change_from_before_the_known_frame(
+        (used, mut sent) in (uplink(), uplink()),
+        (pick, past) in (0..64_usize, 0..2_u32),
+    ) {
+        let (bytes, mut known) = (up(&sent), FrameNumber(0));
+        if let Some(inputs) = sent.inputs.as_mut().filter(|it| !it.changes.is_empty()) {
+            known = inputs.changes[pick % inputs.changes.len()].0 + past;
+            let earlier = inputs.changes.iter().filter(|it| it.0 < known).count();
+            inputs.changes.drain(..earlier.saturating_sub(1));
+        }
+        let mut read = used;
+prop_assert_eq!(read.read(&bytes, known), Ok(()));
+        prop_assert_eq!(read, sent);
+    }
+
+    #[test]
     fn a_downlink_reads_back_and_stays_within_its_overhead(downlink in downlink()) {
         let bytes = down(&downlink);
         prop_assert!(bytes[0] < 0x80);

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use framelock_protocol::FrameNumber;
 use framelock_protocol::limits::MAX_FRAME;
 use framelock_protocol::log::{
     FORMAT_VERSION, LogError, LogReader, Position, Record, read_header, write_header,
 };
-use framelock_protocol::{FrameNumber, Header};
 use proptest::collection::vec;
 use proptest::prelude::*;
 
@@ -224,7 +224,9 @@ fn each_way_of_being_unreadable_has_its_own_message() {
     let good = File::of(&varied()).bytes;
     let newer = [&good[..8], &(FORMAT_VERSION + 1).to_le_bytes(), &good[10..]].concat();
     let mut invalid = Vec::new();
-    write_header(&Header { players: Vec::new(), ..samples::header() }, &mut invalid);
+    let mut seatless = samples::header();
+    seatless.players.clear();
+    write_header(&seatless, &mut invalid);
     let cases = [
         (&[][..], "empty".to_owned()),
         (&good[..40], "ends inside its header".into()),

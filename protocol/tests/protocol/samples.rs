@@ -53,17 +53,9 @@ pub(crate) fn outcome() -> Outcome {
 }
 
 pub(crate) fn header() -> Header {
-    Header {
-        match_id: match_id(),
-        room: "den".into(),
-        game: "tag/1".into(),
-        assets: hash(),
-        settings: settings(),
-        seed: 42,
-        players: vec![Some(player("ann")), None],
-        started_unix_ms: 1_700_000_000_000,
-        origin: None,
-    }
+    let mut header = Header::new(match_id(), "den".into(), "tag/1".into(), hash(), settings(), 42);
+    (header.players[0], header.started_unix_ms) = (Some(player("ann")), 1_700_000_000_000);
+    header
 }
 
 pub(crate) fn join() -> JoinRequest {

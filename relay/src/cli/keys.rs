@@ -127,22 +127,15 @@ impl MakeToken {
         }
         let expires =
             SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() + u64::from(self.ttl);
-        let token = read(&self.key)?.token(Claims {
-            sub: self.name,
-            room: self.room.unwrap_or_default(),
-            role: match self.role {
-                Role::Player => Access::Player,
-                Role::Spectator => Access::Spectator,
-                Role::Referee => Access::Referee,
-                Role::Admin => Access::Admin,
-            },
-            exp: expires as f64,
-            nbf: None,
-            relay_key: String::new(),
-            match_id: self.match_id.map(|id| id.to_string()),
-            team: self.team,
-            loadout: None,
-        });
+        let mut claims = Claims::new(self.name, self.room.unwrap_or_default(), expires as f64);
+        claims.role = match self.role {
+            Role::Player => Access::Player,
+            Role::Spectator => Access::Spectator,
+            Role::Referee => Access::Referee,
+            Role::Admin => Access::Admin,
+        };
+        (claims.match_id, claims.team) = (self.match_id.map(|id| id.to_string()), self.team);
+        let token = read(&self.key)?.token(claims);
         crate::print(json, &json!({ "token": token, "expires": expires }), &token)
             .map_err(|it| it.to_string())
     }

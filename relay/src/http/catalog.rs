@@ -79,9 +79,11 @@ fn add(api: &Api, mut is_whole: bool) -> io::Result<()> {
             summarize(file)
         });
         match summary {
+            Ok(summary) if !summary.has_ended => {}
             Ok(summary) => catalog.write_all(format!("{}\n", summary.entry).as_bytes())?,
-            // Somebody has moved it away.
+            // It never began, or somebody has moved it away.
             Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            Err(_) if log.is_dir() => {}
             // The system's errors can pass, and the next round finds what this one missed.
             Err(error) if error.raw_os_error().is_some() => failure = Err(error),
             Err(error) => {
@@ -101,12 +103,15 @@ fn missing(api: &Api, catalog: &File) -> io::Result<Vec<(MatchId, PathBuf)>> {
     }
     catalog.set_len(whole)?;
     let unknown = folder::matches(&api.folder)?.filter(|(id, _)| known.insert(*id));
-    let mut logs: Vec<_> =
-        unknown.filter(|(_, it)| folder::ended_ago(it).is_ok_and(|it| it.is_some())).collect();
+    let mut logs = Vec::new();
+    for (id, log) in unknown {
+        // One that cannot be read is tried, so that its error counts.
+        logs.extend((!matches!(folder::ended_ago(&log), Ok(None))).then_some((id, log)));
+    }
     // One that ended during the search is still with its worker, and comes next time.
     for worker in &*api.workers {
-        let pending = worker.with_relay(|relay, _| relay.ended.matches.clone());
-        logs.retain(|(id, _)| pending.iter().all(|(_, other)| id != other));
+        let pending = worker.with_relay(|relay, _| relay.unreported());
+        logs.retain(|(id, _)| !pending.contains(id));
     }
     logs.sort();
     Ok(logs)

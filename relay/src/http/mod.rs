@@ -10,6 +10,7 @@ mod rooms;
 #[cfg(test)]
 mod tests;
 mod websocket;
+mod wire;
 
 use std::io;
 use std::net::{IpAddr, TcpListener};
@@ -217,9 +218,10 @@ async fn accept(listener: tokio::net::TcpListener, api: Api) -> io::Error {
         };
         let from = (!api.config.behind_proxy).then_some(peer.ip());
         let Ok(permit) = api.census.admit(&api.config, Kind::Http, from) else { continue };
-        // A frame must not wait for the next.
-        let _ = stream.set_nodelay(true);
-        let service = TowerToHyperService::new(Extension(peer).layer(router.clone()));
+        let stream = wire::Wire::new(stream);
+        let service = TowerToHyperService::new(
+            Extension((peer, stream.credit.clone())).layer(router.clone()),
+        );
         tokio::spawn(async move {
             let mut http = hyper::server::conn::http1::Builder::new();
             http.timer(TokioTimer::new()).header_read_timeout(HEAD_TIMEOUT).max_buf_size(MAX_BODY);

@@ -5,6 +5,7 @@
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use framelock_protocol::{MatchId, Time};
 use serde::{Deserialize, Serialize};
@@ -14,7 +15,6 @@ use crate::Relay;
 use crate::room::{Booking, Order};
 use crate::store::folder;
 
-const EXTENSION: &str = "booking";
 /// Bytes that are read of one. It has room for every name that a room can kick and mute.
 const MAX_SIZE: u64 = 4 << 20;
 
@@ -36,13 +36,13 @@ impl From<Sanction> for Order {
 
 /// A room that was still filling when the last relay stopped.
 pub(crate) struct Pending {
-    path: PathBuf,
     pub(crate) booking: Booking,
     sanctions: Vec<Sanction>,
+    age: Duration,
 }
 
 pub(super) fn path(folder: &Path, room: &str, id: MatchId) -> PathBuf {
-    folder.join(folder::file_name(room, id)).with_extension(EXTENSION)
+    folder.join(folder::file_name(room, id)).with_extension(folder::BOOKING)
 }
 
 pub(super) fn save(path: &Path, request: &NewRoom) -> io::Result<()> {
@@ -64,17 +64,23 @@ pub(super) fn forget(path: &Path) {
 }
 
 impl Pending {
-    /// A file that cannot be used is logged and left as it is.
+    /// Oldest first. A file that cannot be used is logged and left as it is.
     pub(crate) fn all(folder: &Path) -> io::Result<Vec<Self>> {
         let mut all = Vec::new();
         for entry in fs::read_dir(folder)? {
             let path = entry?.path();
-            if path.extension().is_none_or(|it| it != EXTENSION) || !path.is_file() {
+            if path.extension().is_none_or(|it| it != folder::BOOKING) || !path.is_file() {
                 continue;
             }
-            if path.with_extension("flk").exists() {
-                forget(&path);
-                continue;
+            let log = path.with_extension("flk");
+            match log.metadata().map(|it| it.len()) {
+                // The relay died while it made the log.
+                Ok(0) => fs::remove_file(log)?,
+                Ok(_) => {
+                    forget(&path);
+                    continue;
+                }
+                Err(_) => {}
             }
             match Self::read(folder, &path) {
                 Ok(pending) => all.push(pending),
@@ -83,6 +89,7 @@ impl Pending {
                 }
             }
         }
+        all.sort_by_key(|it| std::cmp::Reverse(it.age));
         Ok(all)
     }
 
@@ -96,18 +103,16 @@ impl Pending {
             return Err(io::Error::other("it is not under its own name"));
         }
         let sanctions = lines.filter_map(|line| serde_json::from_slice(line).ok()).collect();
-        Ok(Self { path: file.to_owned(), booking, sanctions })
+        let age = file.metadata()?.modified()?.elapsed().unwrap_or_default();
+        Ok(Self { booking, sanctions, age })
     }
 
     pub(crate) fn restore(self, relay: &mut Relay, now: Time) {
-        let Self { path, booking, sanctions } = self;
-        let room = booking.room.clone();
-        let restored = relay.book(now, booking).and_then(|_| {
-            sanctions.into_iter().try_for_each(|it| relay.order(now, &room, it.into()).map(drop))
-        });
-        if let Err(error) = restored {
-            tracing::error!(path = path.to_str(), %error, "cannot restore a booking");
-            forget(&path);
+        let room = self.booking.room.clone();
+        relay.rebook(now, self.booking, self.age);
+        for sanction in self.sanctions {
+            // It was refused before too, or the room has expired.
+            let _ = relay.order(now, &room, sanction.into());
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Looking at the rooms that have a match, and acting on them.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use axum::Json;
@@ -148,8 +149,10 @@ async fn order(State(api): State<Api>, Path(room): Path<String>, order: Order) -
 }
 
 async fn sanction(State(api): State<Api>, Path(room): Path<String>, sanction: Sanction) -> Reply {
+    // So that the file has them in the room's order.
+    let turn = Arc::clone(&api.booking).lock_owned().await;
     api.run(move |api| {
-        let worker = api.worker_of(&room);
+        let (_turn, worker) = (turn, api.worker_of(&room));
         let now_is =
             worker.with_relay(|relay, now| relay.order(now, &room, sanction.clone().into()))?;
         if now_is["state"] == "gathering" {

@@ -1,7 +1,7 @@
 //! `GET /ws`: a browser's way in. Each binary message is one datagram of the usual protocol.
 
 use std::net::{IpAddr, SocketAddr};
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
 
 use axum::Extension;
@@ -10,13 +10,14 @@ use axum::extract::ws::{Message, WebSocket, WebSocketUpgrade};
 use axum::http::{HeaderMap, StatusCode, Uri, header};
 use axum::response::Response;
 use framelock_protocol::limits::MAX_DATAGRAM;
-use framelock_protocol::link::ROUTE_OFFSET;
+use framelock_protocol::link::{ConnectionId, ROUTE_OFFSET};
 use framelock_protocol::{Allowance, Time};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 
 use super::Api;
 use super::reply::Failure;
+use super::wire::Credit;
 use crate::census::Kind;
 use crate::server::Tunnel;
 
@@ -25,11 +26,17 @@ const MAX_WAITING: usize = 256;
 /// Messages that are read in a second, and at once. The rest wait in the client's own socket.
 const MESSAGE_RATE: u32 = 1000;
 const MESSAGE_BURST: u32 = 256;
+/// Until the relay has a link on a socket, each of its messages counts as this many.
+const STRANGER_COST: usize = 10;
 const BUFFER: usize = 4096;
+/// Bytes that may be read ahead of the last whole message, and what each message earns beside
+/// its own. The library reads empty fragments for as long as they come.
+const READ_AHEAD: usize = 4 * BUFFER;
+const FRAMING: usize = 32;
 
 pub(super) async fn upgrade(
     State(api): State<Api>,
-    Extension(peer): Extension<SocketAddr>,
+    Extension((peer, credit)): Extension<(SocketAddr, Credit)>,
     headers: HeaderMap,
     upgrade: WebSocketUpgrade,
 ) -> Result<Response, Failure> {
@@ -40,6 +47,12 @@ pub(super) async fn upgrade(
         return Err(Failure(StatusCode::FORBIDDEN, cause.into()));
     }
     let ip = if config.behind_proxy { forwarded(&headers)? } else { peer.ip() };
+    if !config.behind_proxy && headers.contains_key("x-forwarded-for") {
+        static WARNING: Once = Once::new();
+        WARNING.call_once(|| {
+            tracing::warn!("a WebSocket came through a proxy, and --behind-proxy is off")
+        });
+    }
     let permit = api.census.admit(config, Kind::WebSocket, Some(ip));
     let permit = permit.map_err(|it| Failure(StatusCode::TOO_MANY_REQUESTS, it.to_string()))?;
     let upgrade = upgrade.max_message_size(MAX_DATAGRAM).max_frame_size(MAX_DATAGRAM);
@@ -48,7 +61,8 @@ pub(super) async fn upgrade(
         .max_write_buffer_size(BUFFER)
         .write_buffer_size(0)
         .on_upgrade(async move |socket| {
-            carry(&api, socket, SocketAddr::new(ip, peer.port())).await;
+            credit.set(READ_AHEAD);
+            carry(&api, socket, &credit, SocketAddr::new(ip, peer.port())).await;
             drop(permit);
         }))
 }
@@ -64,14 +78,19 @@ fn has_local_origin(headers: &HeaderMap) -> bool {
 /// The proxy adds the last address. Those before it are the client's own word.
 fn forwarded(headers: &HeaderMap) -> Result<IpAddr, Failure> {
     let list = headers.get_all("x-forwarded-for").iter().next_back();
-    let last = list.and_then(|it| it.to_str().ok()?.rsplit(',').next()?.trim().parse().ok());
-    last.ok_or_else(|| {
+    let last = list.and_then(|it| it.to_str().ok()?.rsplit(',').next()).unwrap_or_default().trim();
+    last.parse().ok().or_else(|| Some(last.parse::<SocketAddr>().ok()?.ip())).ok_or_else(|| {
         Failure(StatusCode::BAD_REQUEST, "the proxy gave no address in X-Forwarded-For".into())
     })
 }
 
 /// Returns when the socket fails, or either end has been silent for the heartbeat timeout.
-async fn carry(api: &Api, mut socket: WebSocket, client: SocketAddr) -> Option<()> {
+async fn carry(
+    api: &Api,
+    mut socket: WebSocket,
+    credit: &Credit,
+    client: SocketAddr,
+) -> Option<()> {
     let (patience, began) = (api.config.heartbeat_timeout, Instant::now());
     let Message::Binary(first) = timeout(patience, socket.recv()).await.ok()??.ok()? else {
         return None;
@@ -83,20 +102,26 @@ async fn carry(api: &Api, mut socket: WebSocket, client: SocketAddr) -> Option<(
     tunnel.deliver(first.into());
 
     let mut allowance = Allowance::new(MESSAGE_RATE, MESSAGE_BURST);
-    let mut answered_at = Instant::now();
+    let mut answered_at = None;
     loop {
         let is_open = allowance.is_open(Time::ZERO + began.elapsed());
         tokio::select! {
             biased;
             datagram = waiting.recv() => {
-                timeout(patience, socket.send(Message::Binary(datagram?.into()))).await.ok()?.ok()?;
-                answered_at = Instant::now();
+                let datagram = datagram?;
+                answered_at = ConnectionId::of(&datagram).map(|_| Instant::now()).or(answered_at);
+                timeout(patience, socket.send(Message::Binary(datagram.into()))).await.ok()?.ok()?;
             }
-            // The relay answers only a client that speaks its protocol.
-            () = tokio::time::sleep_until((answered_at + patience).into()) => return None,
+            // Only a sealed answer counts, since anyone can get a challenge.
+            () = tokio::time::sleep_until((answered_at.unwrap_or(began) + patience).into()) => {
+                return None;
+            }
             message = socket.recv(), if is_open => {
-                allowance.spend(Time::ZERO + began.elapsed(), 1);
-                match message?.ok()? {
+                let (message, cost) = (message?.ok()?, answered_at.map_or(STRANGER_COST, |_| 1));
+                allowance.spend(Time::ZERO + began.elapsed(), cost);
+                let earned = FRAMING + message.clone().into_data().len();
+                credit.set(READ_AHEAD.min(credit.left() + earned));
+                match message {
                     Message::Binary(datagram) => tunnel.deliver(datagram.into()),
                     Message::Text(_) => return None,
                     // The library answers these at the next call.

@@ -1,18 +1,22 @@
 //! What the operator can ask of one worker.
 
+use std::collections::HashSet;
+use std::time::Duration;
+
 use framelock_protocol::message::Refusal;
 use framelock_protocol::{MatchId, Time};
 use serde_json::Value;
 
 use super::Relay;
 use crate::Config;
-use crate::census::{Census, Kind};
+use crate::census::{Census, Kind, Permit};
 use crate::room::{Booking, Order, OrderError, Room};
 
 /// Ends that wait to be catalogued. With more, the whole folder is looked through.
 const MAX_ENDED: usize = 4096;
 
-/// The matches whose end record has reached its file since anyone last asked.
+/// The matches whose end record has reached its file since anyone last asked, and the booked
+/// ones that were dropped without one.
 #[derive(Default)]
 pub(crate) struct Ended {
     pub(crate) matches: Vec<(String, MatchId)>,
@@ -47,12 +51,28 @@ impl Relay {
             true => Err(Refusal::Draining),
             false => self.cx.census.admit(&self.cx.config, Kind::Room, None),
         };
-        let (permit, room) =
-            (permit.map_err(OrderError::Unavailable)?, Room::book(&mut self.cx, booking));
+        let (permit, room) = (
+            permit.map_err(OrderError::Unavailable)?,
+            Room::book(&mut self.cx, booking, Duration::ZERO),
+        );
         let description = room.describe(&self.cx);
-        let key = self.insert(room, permit);
-        self.tidy(key);
+        self.insert_booked(room, permit);
         Ok(description)
+    }
+
+    /// Takes up a booking that was accepted `age` ago, whatever the limits. A reopened match in
+    /// its room had ended by then, so the booking gets the name.
+    pub(crate) fn rebook(&mut self, now: Time, booking: Booking, age: Duration) {
+        self.cx.now = now;
+        self.by_name.remove(&booking.room);
+        let room = Room::book(&mut self.cx, booking, age);
+        self.insert_booked(room, self.cx.census.readmit_room());
+    }
+
+    fn insert_booked(&mut self, room: Room, permit: Permit) {
+        let key = self.insert(room, permit);
+        self.rooms[key].is_booked = true;
+        self.tidy(key);
     }
 
     /// Returns the room as it stands afterwards.
@@ -81,6 +101,12 @@ impl Relay {
     /// Whether it has this match, whose file is not yet complete.
     pub(crate) fn is_unfinished(&self, id: MatchId) -> bool {
         self.by_match.get(&id).is_some_and(|&key| !self.rooms[key].is_noted)
+    }
+
+    /// The matches that are in `ended`, or will be.
+    pub(crate) fn unreported(&self) -> HashSet<MatchId> {
+        let live = self.rooms.values().filter(|it| !it.is_noted).map(|it| it.room.match_id());
+        live.chain(self.ended.matches.iter().map(|(_, id)| *id)).collect()
     }
 
     /// The first `most` names after `after`, of the rooms in which `player` has a seat.

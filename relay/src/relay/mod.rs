@@ -59,6 +59,8 @@ struct Timed {
     /// Whether the feed has been told of its end.
     #[cfg(feature = "http")]
     is_noted: bool,
+    #[cfg(feature = "http")]
+    is_booked: bool,
     _permit: Permit,
 }
 
@@ -217,6 +219,8 @@ impl Relay {
         let key = self.rooms.insert(Timed {
             #[cfg(feature = "http")]
             is_noted: room.is_sealed(),
+            #[cfg(feature = "http")]
+            is_booked: false,
             room,
             wake_at: Time::NEVER,
             is_unwritten: false,
@@ -258,6 +262,12 @@ impl Relay {
             Some(_) => {}
             None => {
                 self.by_match.remove(&room.match_id());
+                #[cfg(feature = "http")]
+                if let Timed { room, is_booked: true, is_noted: false, .. } = &self.rooms[key]
+                    && !room.has_begun()
+                {
+                    self.ended.note(room);
+                }
                 self.rooms.remove(key);
             }
         }

@@ -15,6 +15,10 @@ impl Room {
             .any(|seat| self.owner(Seat(seat)).is_some_and(|it| it.name == name))
     }
 
+    pub(crate) fn has_begun(&self) -> bool {
+        self.play.is_some()
+    }
+
     /// Whether its file has all that it will get.
     pub(crate) fn is_written(&self) -> bool {
         self.play.as_ref().is_some_and(|play| play.journal.is_written())

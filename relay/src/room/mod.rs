@@ -86,17 +86,12 @@ pub(crate) struct Room {
 impl Room {
     pub(crate) fn new(cx: &mut Context, request: &JoinRequest) -> Self {
         let (origin, former_names) = request.origin.clone().unzip();
-        let header = Header {
-            match_id: MatchId::new(cx.unix_ms(), &mut cx.entropy),
-            room: request.room.clone(),
-            game: request.game.clone(),
-            assets: request.assets,
-            settings: request.settings.clone(),
-            seed: request.seed.unwrap_or_else(|| u64::from_le_bytes(cx.entropy.bytes())),
-            players: vec![None; request.settings.seats.into()],
-            started_unix_ms: 0,
-            origin,
-        };
+        let JoinRequest { room, game, assets, settings, seed, .. } = request;
+        let id = MatchId::new(cx.unix_ms(), &mut cx.entropy);
+        let seed = seed.unwrap_or_else(|| u64::from_le_bytes(cx.entropy.bytes()));
+        let mut header =
+            Header::new(id, room.clone(), game.clone(), *assets, settings.clone(), seed);
+        header.origin = origin;
         let room = Self::with(cx, header, Members::new(request.settings.seats));
         Self { former_names: former_names.unwrap_or_default(), ..room }
     }

@@ -1,6 +1,7 @@
 //! What a backend can do to a room.
 
 use std::fmt;
+use std::time::Duration;
 
 use framelock_protocol::log::{EndReason, Memo};
 use framelock_protocol::message::{Close, Refusal};
@@ -63,21 +64,14 @@ impl fmt::Display for OrderError {
 }
 
 impl Room {
-    pub(crate) fn book(cx: &mut Context, booking: Booking) -> Self {
+    pub(crate) fn book(cx: &mut Context, booking: Booking, age: Duration) -> Self {
         let Booking { room, match_id, game, assets, settings, seed, players } = booking;
         let members = Members::new(settings.seats);
-        let header = Header {
-            match_id,
-            room,
-            game,
-            assets: assets.unwrap_or(Hash::of_bytes(&[])),
-            settings,
-            seed: seed.unwrap_or_else(|| u64::from_le_bytes(cx.entropy.bytes())),
-            players,
-            started_unix_ms: 0,
-            origin: None,
-        };
-        let kept_until = Some(cx.now + cx.config.abandon_timeout);
+        let seed = seed.unwrap_or_else(|| u64::from_le_bytes(cx.entropy.bytes()));
+        let hash = assets.unwrap_or(Hash::of_bytes(&[]));
+        let mut header = Header::new(match_id, room, game, hash, settings, seed);
+        header.players = players;
+        let kept_until = Some(cx.now + cx.config.abandon_timeout.saturating_sub(age));
         Self { knows_assets: assets.is_some(), kept_until, ..Self::with(cx, header, members) }
     }
 

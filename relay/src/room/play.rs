@@ -185,8 +185,11 @@ impl Play {
             self.close_frame(cx, members);
         }
         let (schedule, closed) = (self.schedule(), self.journal.frames());
-        if closed > before && due <= cx.now {
-            cx.counters.time_frame(cx.now.since(due));
+        if due <= cx.now {
+            let frames = 0..closed.since(before);
+            frames.for_each(|it| {
+                cx.counters.time_frame(cx.now.since(due + self.rate.duration_of(it)))
+            });
         }
         if schedule.is_none() {
             self.barrier.stop_waiting();

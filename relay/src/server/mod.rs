@@ -47,8 +47,7 @@ pub struct Server {
 
 impl Server {
     /// Binds `address` and starts `workers` threads, each the owner of a share of the rooms.
-    /// Unless it is a [host's](Config::host), it claims the store and takes up its unfinished
-    /// matches.
+    /// It claims the store, and takes up its unfinished matches.
     ///
     /// Only Linux can steer datagrams to their room's worker; elsewhere there is one.
     pub fn start(
@@ -98,6 +97,7 @@ impl Server {
 
     /// Binds `address` and runs a relay that already has rooms, with its clock going on from
     /// `now`. This moves a match from virtual time to a real socket.
+    #[doc(hidden)]
     pub fn adopt(address: SocketAddr, relay: Relay, now: Time) -> io::Result<Self> {
         let socket = bind_one(address, |_| Ok(()))?;
         let mut server = Self::new(&socket)?;
@@ -160,7 +160,7 @@ impl Server {
     }
 
     /// Stops the workers and returns their totals. Unfinished matches stay on disk for the next
-    /// relay, except that a [host](Config::host)'s is ended first, which takes up to 2 s.
+    /// relay, except that one in a player's process is ended first, which takes up to 2 s.
     pub fn stop(mut self) -> io::Result<Counters> {
         self.join()
     }

@@ -12,6 +12,8 @@ use framelock_protocol::{Header, MatchId, log};
 
 use crate::room::LINGER;
 
+/// The extension of the file in which a booking waits for its match.
+pub(crate) const BOOKING: &str = "booking";
 /// Characters of a file's name that come from its room's name.
 const MAX_SLUG: usize = 48;
 /// More than any end record takes.
@@ -123,6 +125,7 @@ pub(super) fn delete_older_than(folder: &Path, age: Duration) -> io::Result<usiz
     let mut deleted = 0;
     for (_, log) in matches(folder)? {
         if ended_ago(&log).is_ok_and(|ago| ago > Some(age)) {
+            let _ = fs::remove_file(log.with_extension(BOOKING));
             // The log goes last, so that a failure leaves nothing behind for good.
             let reports: Vec<_> = reports_of(&log).take_while(|path| path.exists()).collect();
             match reports.iter().rev().chain([&log]).try_for_each(fs::remove_file) {

@@ -36,6 +36,7 @@ pub trait Store: Send {
     fn save_report(&mut self, _header: &Header, _report: &Report) {}
 
     /// Its folder, if it has one. A server restores the bookings that it finds there.
+    #[doc(hidden)]
     fn folder(&self) -> Option<&Path> {
         None
     }

@@ -9,6 +9,7 @@ import { Graph } from "./graph.js";
  * @typedef {object} Panel
  * @property {string} status
  * @property {boolean} is_live
+ * @property {boolean} is_over whether there is no seat to come back to
  * @property {number} frames
  * @property {number} tick_rate
  * @property {string | null} hash of the last state, once it has ended
@@ -30,20 +31,27 @@ const banner = find("banner", HTMLElement);
 /** They follow the `#`, which a browser sends to no server. */
 const options = new URLSearchParams(location.hash.slice(1));
 const [relay, room] = [options.get("relay") ?? document.body.dataset.relay ?? "", options.get("room") ?? "arena"];
+const token = options.get("token");
 
 /** The tab keeps its name and its ticket, so a reload takes the seat back. */
 function join() {
   const name = options.get("name") ?? sessionStorage.name ?? `guest-${crypto.getRandomValues(new Uint16Array(1))}`;
-  sessionStorage.name = name;
-  const token = options.get("token");
   const player = new Player(relay, room, name, token && (sessionStorage.getItem(token) ?? token));
+  sessionStorage.name = name;
   if (options.has("until")) player.leave_at(Number(options.get("until")));
-  addEventListener("pagehide", () => {
-    const ticket = player.ticket();
-    if (token && ticket) sessionStorage.setItem(token, ticket);
-  });
   document.addEventListener("visibilitychange", () => player.set_hidden(document.hidden));
   return player;
+}
+
+/**
+ * A ticket is for one match, so after that the token is used again.
+ * @param {Player} player
+ * @param {Panel} panel
+ */
+function keepTicket(player, panel) {
+  const ticket = player.ticket();
+  if (token && panel.is_over) sessionStorage.removeItem(token);
+  else if (token && ticket) sessionStorage.setItem(token, ticket);
 }
 
 /** @param {Player} player */
@@ -135,6 +143,7 @@ async function play() {
     if (now - shownAt >= PANEL_MS) {
       shownAt = now;
       showPanel(panel);
+      keepTicket(player, panel);
     }
   }
 }

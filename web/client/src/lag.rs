@@ -86,6 +86,10 @@ impl Transport for Lagged {
         self.socket.dial(datagram);
     }
 
+    fn connected(&mut self) {
+        self.socket.connected();
+    }
+
     fn suspend(&mut self) {
         std::mem::take(&mut self.held[UP]).values().for_each(|it| self.socket.send(it));
         self.socket.suspend();

@@ -1,7 +1,7 @@
 //! What the page shows beside the field. `arena.js` has the same types.
 
 use framelock::draw::{Color, Draw};
-use framelock::{Presence, Seat, Status, Update, View};
+use framelock::{Ending, Presence, Seat, Status, Update, View};
 use framelock_arena::Arena;
 use serde_json::{Value, json};
 
@@ -10,13 +10,15 @@ pub(crate) fn describe(update: &Update<'_, Arena>) -> Value {
     let simulation = view.map(|view| view.confirmed.simulation);
     let name = |seat: Seat| {
         let player = simulation.and_then(|it| it.players()[seat.index()].as_ref());
-        player.map(|it| it.name.clone()).unwrap_or_default()
+        // Isolated, so that a name cannot turn the rest of the line around.
+        player.map(|it| format!("\u{2068}{}\u{2069}", it.name)).unwrap_or_default()
     };
     let fresh = update.events.iter().filter(|event| !event.is_past);
     let has_ended = matches!(update.status, Status::Ended(_));
     json!({
         "status": words(&update.status),
         "is_live": update.status == Status::Live,
+        "is_over": has_ended && !matches!(update.status, Status::Ended(Ending::Unreachable(_))),
         "frames": simulation.map_or(0, |it| it.frames().0),
         "hash": simulation.filter(|_| has_ended).and_then(|it| Some(it.hash().ok()?.to_string())),
         "players": view.map(players).unwrap_or_default(),

@@ -139,7 +139,7 @@ export class Field {
         pen.rect(-a * size, -b * size, 2 * a * size, 2 * b * size);
         pen.restore();
       } else if (kind === CIRCLE) {
-        pen.arc(x, y, Math.max(1, a * size), 0, 2 * Math.PI);
+        pen.arc(x, y, Math.max(1.5, a * size), 0, 2 * Math.PI);
       } else if (kind === LINE) {
         pen.moveTo(x, y);
         pen.lineTo(originX + a * size, originY - b * size);

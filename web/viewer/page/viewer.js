@@ -18,6 +18,8 @@ import { Field, areaOf, blank, find, make, scoreRow } from "./canvas.js";
  * @property {Shape[]} scenery
  * @property {{step: number, items: Picture[]}} pictures
  * @property {{step: number, items: Shot[], offered: number}} shots
+ * @property {Picture} last_picture
+ * @property {string | null} fault
  * @property {Mark[]} marks
  * @property {number} marks_left_out
  */
@@ -35,7 +37,10 @@ function load() {
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
 }
 
-const film = await load();
+const film = await load().catch((/** @type {Error} */ error) => {
+  find("room", HTMLElement).textContent = "This page is damaged, or the browser is too old for it.";
+  throw error;
+});
 const { first_frame: first, last_frame: last, tick_rate: rate, pictures, shots, marks } = film;
 const samples = pictures.items.filter((_, index) => index % Math.ceil(pictures.items.length / 200) === 0);
 const whole = areaOf([film.scenery, ...samples.map((picture) => picture.shapes)], 0.02);
@@ -48,6 +53,8 @@ let position = first;
 let isPlaying = false;
 /** The index of the shot that is being looked at, or -1. */
 let chosen = -1;
+/** The last close-up. Playing leaves it, unless the person has moved the camera since. */
+let shotArea = whole;
 
 /** @param {number} seat */
 const nameOf = (seat) => film.players[seat]?.[0] ?? `seat ${seat}`;
@@ -70,12 +77,17 @@ function indexAt(items, frame) {
   return index < 0 ? items.length : index;
 }
 
+/** @type {(shape: Shape) => Shape} */
+const faded = ([kind, color, numbers, text]) => [kind, color - Math.floor((color % 256) * 0.6), numbers, text];
+
 function show() {
   const frame = Math.floor(position);
-  const picture = pictures.items[Math.floor((frame - first) / pictures.step)];
+  const picture = frame === last ? film.last_picture : pictures.items[Math.floor((frame - first) / pictures.step)];
   const recent = shots.items.slice(indexAt(shots.items, frame - SHOT_SECONDS * rate), indexAt(shots.items, frame + 1));
   const shown = chosen >= 0 ? [shots.items[chosen]] : overlay.checked ? recent : [];
-  field.paint([film.scenery, picture.shapes, ...shown.map((shot) => shot.shapes)], nameOf);
+  // The picture is faded under a chosen shot, whose boxes would be hard to make out.
+  const shapes = chosen < 0 ? picture.shapes : picture.shapes.map(faded);
+  field.paint([film.scenery, shapes, ...shown.map((shot) => shot.shapes)], nameOf);
 
   const seats = film.players.flatMap((player, seat) => (player ? [{ player, score: picture.scores[seat] }] : []));
   seats.sort((a, b) => (b.score ?? 0) - (a.score ?? 0));
@@ -89,7 +101,7 @@ function show() {
 
 function showVerdict() {
   const [shot, verdict] = [shots.items[chosen], find("verdict", HTMLElement)];
-  if (!shot) return verdict.replaceChildren(`${shots.items.length} shots. Step to one to see how it was judged.`);
+  if (!shot) return verdict.replaceChildren(`${shots.offered} shots. Step to one to see how it was judged.`);
   const cause = MISSES[shot.miss ?? ""];
   const ms = Math.round((1000 * shot.rewound_frames) / rate);
   verdict.replaceChildren(
@@ -133,10 +145,17 @@ function drawTicks() {
   }
 }
 
+/** @param {Shot} shot */
+function closeUp(shot) {
+  const { left, right, bottom, top } = areaOf([shot.shapes], 0);
+  const margin = (whole.right - whole.left) / 14;
+  return { left: left - margin, right: right + margin, bottom: bottom - margin, top: top + margin };
+}
+
 /** @param {number} frame @param {boolean} plays @param {number} shot */
 function go(frame, plays, shot = -1) {
-  if (shot >= 0) field.area = areaOf([shots.items[shot].shapes], 0.25);
-  else if (chosen >= 0 && plays) field.area = whole;
+  if (shot >= 0) field.area = shotArea = closeUp(shots.items[shot]);
+  else if (plays && field.area === shotArea) field.area = whole;
   position = Math.min(Math.max(frame, first), last);
   [isPlaying, chosen] = [plays && position < last, shot];
   show();
@@ -160,6 +179,7 @@ function describe() {
     film.is_excerpt && "This is a part of the match.",
     !film.is_complete && "The recording stops before the match's end.",
     pictures.step > 1 && `Thinned to one frame in ${pictures.step}.`,
+    film.fault && `It stops early: ${film.fault}.`,
     shots.step > 1 && `Thinned to one shot in ${shots.step}.`,
     film.marks_left_out > 0 && `The last ${film.marks_left_out} events are left out.`,
   ];

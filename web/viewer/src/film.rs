@@ -25,9 +25,12 @@ pub(crate) struct Film {
     pub(crate) last_frame: FrameNumber,
     is_excerpt: bool,
     is_complete: bool,
+    pub(crate) fault: Option<String>,
     players: Vec<Option<(String, Color)>>,
     scenery: Canvas,
     pub(crate) pictures: Reel,
+    /// Thinning may have passed over it.
+    last_picture: Picture,
     pub(crate) shots: Reel,
     marks: Vec<Mark>,
     marks_left_out: u32,
@@ -73,11 +76,19 @@ impl Film {
                 film.is_excerpt |= to < playback.replay().frames();
                 break;
             }
-            if !playback.step()? {
-                break;
+            match playback.step() {
+                Ok(true) => {}
+                Ok(false) => break,
+                // This is the very match that someone wants to look at.
+                Err(error @ (ReplayError::Diverged { .. } | ReplayError::OtherOutcome(_))) => {
+                    film.fault = Some(error.to_string());
+                    break;
+                }
+                Err(error) => return Err(error),
             }
             film.take_step(&playback, &mut presences);
         }
+        film.last_picture = Picture::of(playback.simulation());
         let players = (0..).map(Seat).zip(playback.simulation().players());
         film.players =
             players.map(|(seat, it)| Some((it.as_ref()?.name.clone(), Color::of(seat)))).collect();
@@ -97,9 +108,11 @@ impl Film {
             last_frame: start.frames(),
             is_excerpt: start.frames() > header.first_frame(),
             is_complete: playback.replay().end_reason().is_some(),
+            fault: None,
             players: Vec::new(),
             scenery,
             pictures: Reel::new(PICTURE_BUDGET),
+            last_picture: Picture::of(start),
             shots: Reel::new(SHOT_BUDGET),
             marks: Vec::new(),
             marks_left_out: 0,
@@ -109,7 +122,7 @@ impl Film {
     fn take_step<G: Draw>(&mut self, playback: &Playback<G>, presences: &mut [(Seat, Presence)]) {
         let now = playback.simulation();
         let name = |seat: Seat| match now.players().get(seat.index()) {
-            Some(Some(player)) => player.name.clone(),
+            Some(Some(player)) => isolated(&player.name),
             _ => format!("seat {seat}"),
         };
         for review in playback.reviews() {
@@ -140,12 +153,17 @@ impl Film {
         });
         let shown = self.first_frame..=self.last_frame;
         for report in reports.filter(|it| shown.contains(&it.finding.frame)).take(MAX_MARKS) {
-            let text = format!("{} desyncs {}", report.client, report.finding);
+            let text = format!("{} desyncs {}", isolated(&report.client), report.finding);
             self.marks.push(Mark { frame: report.finding.frame, kind: "desync", text });
         }
         self.marks.sort_by_key(|mark| mark.frame);
         Ok(())
     }
+}
+
+/// So that a name cannot turn the rest of its line around.
+fn isolated(name: &str) -> String {
+    format!("\u{2068}{name}\u{2069}")
 }
 
 fn news(before: Presence, after: Presence) -> Option<&'static str> {

@@ -26,6 +26,8 @@ pub struct Page {
     pub frame_step: u32,
     /// The same for shots.
     pub shot_step: u32,
+    /// Why it stops early, if running the match gave another state than its players had.
+    pub fault: Option<String>,
 }
 
 impl Page {
@@ -43,6 +45,6 @@ impl Page {
             .replace("/* script */", &script)
             .replace("/* film */", &data);
         let (frame_step, shot_step) = (film.pictures.step, film.shots.step);
-        Ok(Self { html, last_frame: film.last_frame, frame_step, shot_step })
+        Ok(Self { html, last_frame: film.last_frame, frame_step, shot_step, fault: film.fault })
     }
 }

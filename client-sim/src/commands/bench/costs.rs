@@ -126,7 +126,8 @@ fn stall<B: Bot>(trial: &Trial, assets: &Assets<B>, freeze: Duration) -> Result<
     let mut others = [(0, None, Duration::ZERO); PLAYERS - 1];
     world.run_until(freeze + Duration::from_secs(5), |world| {
         for (actor, (updates, drawn, stalled)) in world.actors[1..].iter().zip(&mut others) {
-            let time = actor.runner.client.view().map(|view| view.own().time);
+            // Not the predicted timeline, which would run on through a short stall.
+            let time = actor.runner.client.view().map(|view| view.confirmed.time);
             if std::mem::replace(updates, actor.updates) != actor.updates
                 && std::mem::replace(drawn, time) >= time
             {

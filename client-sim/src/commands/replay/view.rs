@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use framelock::{FrameNumber, Game, Playback, Replay, ReplayError};
 use framelock_viewer::Page;
 use serde_json::json;
@@ -69,6 +69,7 @@ impl View {
                 );
             }
         }
-        output.result(&json, text)
+        output.result(&json, text)?;
+        page.fault.map_or(Ok(()), |fault| Err(anyhow!("the page stops early: {fault}")))
     }
 }

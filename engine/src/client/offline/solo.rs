@@ -57,17 +57,11 @@ impl<G: Game> Solo<G> {
         let own = names.into_iter().flatten().position(|name| name.as_ref() == Some(&player.name));
         let seat = Seat(own.unwrap_or(0) as u8);
         players[seat.index()] = Some(player);
-        let header = Header {
-            match_id: MatchId::new(started_unix_ms, &mut entropy),
-            room,
-            game,
-            assets: hash,
-            settings,
-            seed: seed.unwrap_or_else(|| u64::from_le_bytes(entropy.bytes())),
-            players,
-            started_unix_ms,
-            origin,
-        };
+        let match_id = MatchId::new(started_unix_ms, &mut entropy);
+        let seed = seed.unwrap_or_else(|| u64::from_le_bytes(entropy.bytes()));
+        let mut header = Header::new(match_id, room, game, hash, settings, seed);
+        (header.players, header.started_unix_ms, header.origin) =
+            (players, started_unix_ms, origin);
         let mut log = Vec::new();
         let mut end = log::write_header(&header, &mut log);
         let simulation = match &join.origin {

@@ -73,3 +73,12 @@ fn every_command_has_a_version_and_help_with_an_example() {
     }
     assert!(seen > 10);
 }
+
+#[test]
+fn the_benchmark_saves_its_method_its_rows_beside_ggrs_and_a_plot() {
+    let desk = Desk::new();
+    let run = desk.run("framelock-bench engine loss --effort 1 --json --out results").text();
+    let saved = std::fs::read_to_string(desk.path("results/results.jsonl")).unwrap();
+    assert!(run == saved && saved.contains("\"machine\"") && saved.contains("GGRS"), "{saved}");
+    assert!(std::fs::read_to_string(desk.path("results/lateness.svg")).unwrap().contains("KCP"));
+}

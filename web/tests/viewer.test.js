@@ -45,6 +45,16 @@ test("its timeline leads to a desync, and a range says that it is one", async (t
   assert.deepEqual([await frame(), faults], [at, []]);
 });
 
+test("a latecomer is on the scoreboard from its join", async (t) => {
+  const { page, faults, frame } = await view(t, "framelock-sim", "comings-and-goings.flk");
+  await page.fill("#seek", "0");
+  await page.getByRole("button", { name: /joins/ }).last().click();
+  const [at, count] = [await frame(), await page.locator("#scores tr").count()];
+  await page.click("#back");
+  assert(at > 1 && (await page.locator("#scores tr").count()) < count, `${count} in frame ${at}`);
+  assert.deepEqual(faults, []);
+});
+
 test("another game gets the same page, thinned where it is too much", async (t) => {
   const { path, run } = desk(t);
   run("skirmish", "reconnect", "--minutes", "1", "--out", "long.flk");

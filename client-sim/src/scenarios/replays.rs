@@ -3,6 +3,7 @@
 use framelock::{LogError, ReplayError};
 use framelock_arena::{Arena, Map};
 use framelock_protocol::log::{self, LogReader, Record};
+use framelock_viewer::Page;
 
 use super::story::*;
 
@@ -85,11 +86,14 @@ fn forge(replay: &Replay, number: u32, frame: &[u8]) -> Result<Replay, ReplayErr
 }
 
 #[test]
-fn a_forged_frame_is_caught_by_the_next_recorded_hash() {
+fn a_forged_frame_is_caught_by_the_next_recorded_hash_and_its_page_goes_that_far() {
     let command_from_seat_0 = [2, 0, 0, 0];
     let forged = forge(&recorded(3), 130, &command_from_seat_0).unwrap();
     let error = step_to(&mut forged.play(Map::standard()).unwrap(), forged.frames()).unwrap_err();
     assert!(matches!(error, ReplayError::Diverged { frames: FrameNumber(180), .. }), "{error}");
+
+    let page = Page::new(forged.play::<Arena>(Map::standard()).unwrap(), forged.frames()).unwrap();
+    assert_eq!((page.last_frame, page.fault), (FrameNumber(179), Some(error.to_string())));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 // The replay viewer. Its page holds this file and canvas.js as one script, with the imports left out.
 import { Field, areaOf, blank, find, make, scoreRow } from "./canvas.js";
 
-/** @typedef {{shapes: Shape[], scores: (number | null)[]}} Picture */
+/** @typedef {{shapes: Shape[], scores: [seat: number, score: number | null][]}} Picture */
 /** @typedef {{frame: number, shooter: number, miss: string | null, rewound_frames: number, shapes: Shape[]}} Shot */
 /** @typedef {{frame: number, kind: "event" | "presence" | "desync", text: string}} Mark */
 /** @typedef {import("./canvas.js").Shape} Shape */
@@ -89,9 +89,9 @@ function show() {
   const shapes = chosen < 0 ? picture.shapes : picture.shapes.map(faded);
   field.paint([film.scenery, shapes, ...shown.map((shot) => shot.shapes)], nameOf);
 
-  const seats = film.players.flatMap((player, seat) => (player ? [{ player, score: picture.scores[seat] }] : []));
-  seats.sort((a, b) => (b.score ?? 0) - (a.score ?? 0));
-  find("scores", HTMLElement).replaceChildren(...seats.map((it) => scoreRow(...it.player, [it.score ?? ""])));
+  const ranked = picture.scores.toSorted(([, a], [, b]) => (b ?? 0) - (a ?? 0));
+  const rows = ranked.map(([seat, score]) => scoreRow(nameOf(seat), film.players[seat]?.[1] ?? 0, [score ?? ""]));
+  find("scores", HTMLElement).replaceChildren(...rows);
   seek.valueAsNumber = frame;
   write("play", isPlaying ? "Pause" : "Play");
   write("clock", `${timeOf(frame)} / ${timeOf(last)} · frame ${frame}`);

@@ -39,7 +39,8 @@ pub(crate) struct Film {
 #[derive(Serialize)]
 struct Picture {
     shapes: Canvas,
-    scores: Vec<Option<i64>>,
+    /// Of the seats that have been taken by then.
+    scores: Vec<(Seat, Option<i64>)>,
 }
 
 #[derive(Serialize)]
@@ -182,8 +183,9 @@ impl Picture {
     fn of<G: Draw>(simulation: &Simulation<G>) -> Self {
         let mut shapes = Canvas::default();
         simulation.game().draw(&mut shapes);
-        let seats = (0..).map(Seat).take(simulation.players().len());
-        Self { shapes, scores: seats.map(|seat| simulation.game().score(seat)).collect() }
+        let taken = (0..).map(Seat).zip(simulation.players()).filter(|(_, it)| it.is_some());
+        let scores = taken.map(|(seat, _)| (seat, simulation.game().score(seat))).collect();
+        Self { shapes, scores }
     }
 }
 

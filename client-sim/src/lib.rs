@@ -20,8 +20,8 @@ use framelock::{Bot, Game};
 use framelock_viewer::Page;
 use tracing_subscriber::EnvFilter;
 
-use commands::Cli;
 use commands::replay::Viewer;
+use commands::{BadUsage, Cli};
 use output::Closed;
 
 /// What `framelock-bench` shares with this crate. It is no part of the API, and may change.
@@ -57,7 +57,9 @@ pub fn main_with_viewer<B: Bot<Game: Draw>>(assets: <B::Game as Game>::Assets) -
 fn run<B: Bot>(assets: <B::Game as Game>::Assets, viewer: Option<Viewer<B::Game>>) -> ExitCode {
     let cli = Cli::from_arguments();
     tracing_subscriber::fmt()
-        .with_env_filter(EnvFilter::try_from_default_env().unwrap_or_else(|_| "warn".into()))
+        .with_env_filter(
+            EnvFilter::try_from_default_env().unwrap_or_else(|_| cli.log_level().into()),
+        )
         .with_writer(io::stderr)
         .log_internal_errors(false)
         .with_ansi(io::stderr().is_terminal())
@@ -70,6 +72,7 @@ fn run<B: Bot>(assets: <B::Game as Game>::Assets, viewer: Option<Viewer<B::Game>
     output::aside(format_args!("error: {error:#}"));
     match error.downcast_ref() {
         Some(framelock::ConnectError::Invalid(_)) => ExitCode::from(2),
+        _ if error.is::<BadUsage>() => ExitCode::from(2),
         _ => ExitCode::FAILURE,
     }
 }

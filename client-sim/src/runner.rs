@@ -128,9 +128,9 @@ impl<G: Game> Runner<G> {
                 ),
                 Some(view),
             ) => Ok((view.confirmed.simulation.frames(), view.confirmed.simulation.hash()?)),
-            // Whoever only watches stays for as long as the players do.
+            // With no frame to reach, it stays for as long as the match lasts.
             (Status::Ended(Ending::MatchOver(_)), Some(view))
-                if self.client.seat().is_none() && self.last_frame == FrameNumber(u32::MAX) =>
+                if self.last_frame == FrameNumber(u32::MAX) =>
             {
                 Ok((view.confirmed.simulation.frames(), view.confirmed.simulation.hash()?))
             }

@@ -106,6 +106,7 @@ pub struct Report {
     /// Its seat; `None` for a spectator.
     pub seat: Option<Seat>,
     /// Whether it is known to be the one that was wrong. If not, the match was in dispute.
+    #[serde(rename = "at_fault")]
     pub is_at_fault: bool,
     /// Where and how.
     pub finding: Finding,

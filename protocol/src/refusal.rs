@@ -53,7 +53,7 @@ pub enum Refusal {
     #[error("the relay cannot use its data folder")]
     Storage,
     /// The room has no match, and this client may not create one.
-    #[error("no match is being played in that room")]
+    #[error("no match is being played in that room, and none is booked")]
     NoSuchRoom,
     /// The room has as many spectators as it allows.
     #[error("the room allows {0} spectators, and has that many")]
@@ -89,9 +89,7 @@ pub enum Refusal {
     #[error("the token is for another role")]
     OtherRole,
     /// The token or ticket is for a match that is over, or not in this room.
-    #[error(
-        "the token is for a match that this room does not have: it is over, or was never booked"
-    )]
+    #[error("the token is for another match, which may be over or not yet booked")]
     OtherMatch,
     /// The operator has put this name out of the match.
     #[error("kicked from this match")]

@@ -88,6 +88,7 @@ fn bad_usage_exits_2_and_names_the_cause() {
         (format!("{bots} --name {}", "n".repeat(64)), "66 bytes long"),
         (format!("{bots} --palyers 2"), "--players"),
         ("framelock-sim bots --relay localhost --room r".into(), "HOST:PORT"),
+        ("framelock-sim replay dump m.flk --from 7 --to 6".into(), "--to 6 is before --from 7"),
         ("framelock-sim soak --seeds 0".into(), "--seeds"),
         ("framelock-sim reconnect --minutes 0".into(), "--minutes"),
         (format!("{serve} 127.0.0.1"), "HOST:PORT"),

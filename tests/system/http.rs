@@ -124,11 +124,14 @@ fn a_backend_books_a_room_runs_its_match_through_a_restart_and_reads_how_it_ende
         Some(json!({ "room": "s", "game": "arena/1", "match_id": ID })),
     );
     desk.run(&backend.bot(&desk, "eve", "")).fails(1, "the room is full");
+    desk.run(&backend.bot(&desk, "ada", "--bots 2")).fails(2, "a token is for one client");
 
-    let [ada, bo, cy] = [("ada", "--corrupt-at 10"), ("bo", ""), ("cy", "")]
+    let [ada, bo, cy] = [("ada", "--corrupt-at 10"), ("bo", "--frames 99999 --team 1"), ("cy", "")]
         .map(|it| desk.start(&backend.bot(&desk, it.0, it.1)));
     let live = backend.room_when(|room| room["desync_reports"] == 1);
     assert_has_the_fields_of(&live, &spec()["components"]["schemas"]["Room"]);
+    let warning = "keeps its booking's team and loadout";
+    wait_for("the warning", || backend.relay.process.read("err").find(warning));
     let seats = &live["players"];
     assert_eq!(
         (&seats[0]["team"], &seats[1]["desyncs"], &live["tick_rate"]),
@@ -168,7 +171,8 @@ fn a_backend_books_a_room_runs_its_match_through_a_restart_and_reads_how_it_ende
         .room_when(|room| room["system_commands"] == 2 && room["players"][0]["presence"] == "live");
     backend.post("/v1/rooms/r/end", json!({}));
     let ended = backend.get("/v1/outcomes?player=ada")["matches"][0].clone();
-    [ada, bo].into_iter().for_each(|bot| bot.finish().fails(1, "the operator ended it"));
+    let last = ada.finish().object();
+    bo.finish().fails(1, "the operator ended it");
 
     assert_has_the_fields_of(&ended, &spec()["components"]["schemas"]["Match"]);
     assert_eq!(
@@ -176,16 +180,27 @@ fn a_backend_books_a_room_runs_its_match_through_a_restart_and_reads_how_it_ende
         (&json!("stopped"), &ended)
     );
     assert_eq!(backend.post("/v1/rooms", room), ended);
-    assert_eq!(
-        backend.get(&format!("/v1/matches/{ID}/desyncs"))["reports"][0]["desync"]["client"],
-        "ada"
-    );
+    let desync = &backend.get(&format!("/v1/matches/{ID}/desyncs"))["reports"][0]["desync"];
+    assert!(desync["client"] == "ada" && desync["at_fault"] == true, "{desync}");
     fs::write(desk.path("got.flk"), backend.raw(&format!("/v1/matches/{ID}/log"), None).1).unwrap();
-    assert_eq!(desk.run("framelock-sim replay verify got.flk --json").object()["complete"], true);
+    let tool = |name| desk.run(&format!("framelock-sim replay {name} got.flk --json")).object();
+    let (verified, info) = (tool("verify"), tool("info"));
+    assert_eq!((&verified["complete"], &verified["hash"]), (&json!(true), &last["hash"]));
+    assert_eq!((&info["end"], &info["tick_rate"]), (&ended["status"], &json!(30)));
     assert_eq!(
         desk.run("framelock-sim replay dump got.flk").text().matches("\"storm\"").count(),
         2
     );
+}
+
+#[test]
+fn a_booked_match_that_nobody_came_to_verifies() {
+    let desk = Desk::new();
+    let backend = Backend::start(&desk, "127.0.0.1:0", "");
+    backend.expect(201, "/v1/rooms", Some(json!({ "room": "r", "game": "arena/1" })));
+    backend.post("/v1/rooms/r/end", json!({}));
+    let verify = format!("framelock-sim replay verify {} --json", desk.matches()[0]);
+    assert_eq!(desk.run(&verify).object()["frames"], 0);
 }
 
 #[test]

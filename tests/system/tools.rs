@@ -17,6 +17,7 @@ fn the_demo_keeps_a_replay_that_ends_on_the_hash_it_printed() {
     let demo = desk.run("framelock-sim demo --json --out demo.flk").object();
     let verify = format!("framelock-sim replay verify demo.flk --json --to {}", demo["frames"]);
     assert_eq!(desk.run(&verify).object()["hash"], demo["hash"]);
+    assert!(demo["reconnects"].as_u64() >= Some(1), "{demo}");
 }
 
 #[test]

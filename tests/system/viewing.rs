@@ -47,7 +47,7 @@ fn a_page_is_refused_a_bad_range_and_never_replaces_its_match() {
     let view = |flags| desk.run(&format!("framelock-sim replay view m.flk --json {flags}"));
     view("--out ./m.flk").fails(1, "the match itself");
     view("--out p.html --from 200").fails(1, "the match has 154 frames");
-    view("--out p.html --from 20 --to 10").fails(1, "before the first frame");
+    view("--out p.html --from 20 --to 10").fails(2, "--to 10 is before --from 20");
     assert_eq!(fs::metadata(desk.path("m.flk")).unwrap().len(), size);
     assert_eq!(view("--out p.html --from 154 --to 999").object()["to"], 154);
 }

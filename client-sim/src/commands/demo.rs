@@ -61,7 +61,7 @@ impl Demo {
         let replay = Replay::from_bytes(download(&show.relay, ROOM, None, None)?)?;
         let (frames, _) = show.bots[0].0.result()?;
         let verified = verify::<B::Game>(&replay, assets, Some(frames))?;
-        let (hash, mut reconnects) = (verified.hash, 0);
+        let hash = verified.hash;
         output.say(format!("\nThe state at frame {frames}:"))?;
         for (index, (runner, _)) in show.bots.iter().enumerate() {
             let (result, stats) = (runner.result()?, runner.client.stats());
@@ -71,7 +71,6 @@ impl Demo {
                 result.1, stats.rollbacks
             ))?;
             ensure!(result == (frames, hash), "bot-{index} ended on another state than the replay");
-            reconnects += stats.reconnects;
         }
         let size = replay.bytes().len();
         if let Some(path) = &self.out {
@@ -83,7 +82,7 @@ impl Demo {
             "hash": hash.to_string(),
             "hashes_agree": true,
             "commands": verified.commands,
-            "reconnects": reconnects,
+            "reconnects": server.counters().reconnects,
             "replay_bytes": size,
         });
         output.result(&json, format!("  replay  {hash}  {size} bytes\nAll agree."))

@@ -57,6 +57,15 @@ impl Cli {
         Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
     }
 
+    /// Unless `RUST_LOG` says otherwise.
+    pub(crate) fn log_level(&self) -> &'static str {
+        match self.command {
+            // Its warnings are of the faults that it plants, and a real one fails its seed.
+            Command::Soak(_) => "error",
+            _ => "warn",
+        }
+    }
+
     pub(crate) fn run<B: Bot>(
         self,
         assets: &Assets<B>,
@@ -73,6 +82,21 @@ impl Cli {
             Command::Check(check) => check.run::<B>(assets, output),
             Command::Bench(bench) => bench.run::<B>(assets, output),
         }
+    }
+}
+
+/// Flags that are each right, and wrong together.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct BadUsage(String);
+
+/// Checks `--from` against `--to`.
+fn check_range(from: Option<u32>, to: Option<u32>) -> Result<(), BadUsage> {
+    match from.zip(to) {
+        Some((from, to)) if to < from => {
+            Err(BadUsage(format!("--to {to} is before --from {from}")))
+        }
+        _ => Ok(()),
     }
 }
 

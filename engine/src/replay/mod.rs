@@ -200,7 +200,9 @@ impl Replay {
             return Err(ReplayError::OtherGame { recorded: header.game.clone(), ours: G::ID });
         }
         let ours = hash_assets::<G>(&assets)?;
-        if header.assets != ours {
+        // The relay never learnt the assets of a booked match that nobody came to.
+        let is_unplayed = header.assets == Hash::of_bytes(&[]) && self.frames() == FrameNumber(0);
+        if header.assets != ours && !is_unplayed {
             return Err(ReplayError::OtherAssets { recorded: header.assets, ours });
         }
         Playback::start(self.clone(), assets)

@@ -146,6 +146,7 @@ pub struct End {
 
 /// Why the relay ended a match.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum EndReason {
     /// The game finished, and the room's voting rule settled on a result.

@@ -13,7 +13,7 @@ use std::time::Duration;
 use framelock_protocol::MatchId;
 use framelock_protocol::desync::SavedReport;
 use framelock_protocol::frame::{Entries, Entry};
-use framelock_protocol::log::{EndReason, Record};
+use framelock_protocol::log::Record;
 use serde_json::{Value, json};
 
 use super::{Api, pending};
@@ -192,18 +192,8 @@ pub(super) fn summarize(file: File) -> io::Result<Summary> {
         "players": seated.collect::<Vec<_>>(),
         "desync_reports": reports.len(),
         "started_unix_ms": header.started_unix_ms,
-        "status": end.as_ref().map(|end| status(end.reason)),
+        "status": end.as_ref().map(|end| end.reason),
         "outcome": end.as_ref().and_then(|end| end.outcome.as_ref()).map(|(_, outcome)| outcome),
     });
     Ok(Summary { entry, reports, has_ended: end.is_some() })
-}
-
-/// `EveryoneLeft` as `everyone_left`.
-fn status(reason: EndReason) -> String {
-    let mut name = String::new();
-    for letter in format!("{reason:?}").chars() {
-        name.extend((letter.is_uppercase() && !name.is_empty()).then_some('_'));
-        name.push(letter.to_ascii_lowercase());
-    }
-    name
 }

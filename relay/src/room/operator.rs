@@ -80,6 +80,7 @@ impl Room {
         cx: &mut Context,
         order: Order,
     ) -> Result<(), OrderError> {
+        let _entered = self.span.clone().entered();
         let (action, player) = order.summary();
         let player = player.map(str::to_owned);
         let not_begun = OrderError::Conflict("the match has not begun");
@@ -117,7 +118,7 @@ impl Room {
                 }
             }
         }
-        tracing::info!(parent: &self.span, action, player, "the operator acted");
+        tracing::info!(action, player, "the operator acted");
         self.advance(cx);
         Ok(())
     }

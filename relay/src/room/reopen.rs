@@ -74,7 +74,7 @@ impl Room {
             play.epochs.begin(epoch, end.frames);
             play.journal.memo(Memo::Reopened(epoch));
             cx.counters.reopened += 1;
-            tracing::info!(parent: &room.span, frames = %end.frames, "reopened the match");
+            tracing::info!(parent: &room.span, frames = end.frames.0, "reopened the match");
         }
         play.is_held = found.is_held;
         (room.play, room.sanctions) = (Some(play), found.sanctions);

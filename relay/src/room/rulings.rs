@@ -144,7 +144,7 @@ impl Room {
             }
         }
         self.close_case(cx, place);
-        tracing::warn!(%place, frames = %state.frames, is_outvoted, "a client's state differs");
+        tracing::warn!(%place, frames = state.frames.0, is_outvoted, "a client's state differs");
         cx.counters.desyncs += 1;
         let Some((play, member)) = self.play.as_mut().zip(self.members.get(place)) else { return };
         if let Some(seat) = place.seat() {

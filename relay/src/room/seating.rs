@@ -158,6 +158,13 @@ impl Room {
         }
         let listed = place.seat().and_then(|seat| self.header.players[seat.index()].as_ref());
         let player = listed.unwrap_or(&request.player);
+        let Player { team, loadout, .. } = &request.player;
+        let is_overruled = (*team != 0 && *team != player.team)
+            || (!loadout.is_empty() && *loadout != player.loadout);
+        if is_new && is_overruled {
+            let news = "a reserved seat keeps its booking's team and loadout, and not the join's";
+            tracing::warn!(parent: &self.span, %place, player = player.name, "{news}");
+        }
         let member = self.members.slot(place).get_or_insert_with(|| Member::new(player.clone()));
         member.instance = Some(request.instance);
         if self.play.is_none() || place == Place::Referee {

@@ -85,7 +85,8 @@ impl Bots {
         origin: Option<&Playback<B::Game>>,
     ) -> Result<Vec<(String, String, Join)>> {
         let (bots, rooms) = (self.bots(origin), usize::from(self.rooms));
-        ensure!(bots == 1 || self.token.is_none(), "a token is for one client; leave out --bots");
+        let shared = super::BadUsage("a token is for one client; leave out --bots".into());
+        ensure!(bots == 1 || self.token.is_none(), shared);
         let name = self.claims().map(|claims| claims.sub).or(self.name.clone());
         let name = name.unwrap_or_else(|| format!("bot-{:08x}", seed as u32));
         let join = |index: usize| {

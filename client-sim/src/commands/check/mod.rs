@@ -31,7 +31,7 @@ pub(crate) struct Check {
     /// Players in the match
     #[arg(long, value_name = "P", default_value_t = 4, value_parser = super::seats())]
     pub(crate) players: u8,
-    /// Frames to play
+    /// Frames to play at least: the match goes on until the player who dropped out is back
     #[arg(long, value_name = "N", default_value_t = 2400, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
     pub(crate) frames: u32,
     /// The seed of the match and the bots

@@ -52,7 +52,7 @@ pub(super) fn print(replay: &Replay, output: Output) -> Result<()> {
         "game": game,
         "assets": assets.to_string(),
         "seed": seed,
-        "hz": rate,
+        "tick_rate": rate,
         "started": started,
         "players": names,
         "origin": origin.map(|origin| origin.match_id.to_string()),

@@ -114,6 +114,7 @@ impl Command {
                 run::play(seek::<G>(replay, assets, Some(from))?, speed, output)
             }),
             Self::Dump { file, from, to } => {
+                super::check_range(Some(from), to)?;
                 let frames = FrameNumber(from)..FrameNumber(to.unwrap_or(u32::MAX));
                 dump::print::<G>(&file, &frames, output).with_context(|| file.display().to_string())
             }

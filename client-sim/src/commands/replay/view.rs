@@ -37,6 +37,7 @@ impl View {
         viewer: Option<Viewer<G>>,
         output: Output,
     ) -> Result<()> {
+        crate::commands::check_range(self.from, self.to)?;
         let viewer = viewer.context(
             "this game cannot be drawn: implement `framelock::draw::Draw`, and call \
              `framelock_sim::main_with_viewer`",

@@ -120,7 +120,7 @@ impl Spool {
             if self.is_behind() && !was_behind {
                 tracing::error!(
                     match_id = %self.match_id,
-                    frames = %self.written.frames,
+                    frames = self.written.frames.0,
                     "the log's buffer is full; the rest of the match is not recorded"
                 );
             }

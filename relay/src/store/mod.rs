@@ -55,4 +55,17 @@ pub trait LogFile: Send {
 
     /// Fills `buffer` from `offset` on.
     fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> io::Result<()>;
+
+    /// A second handle, whose [`read_at`](Self::read_at) sees every append and runs beside the
+    /// next one. Making it must not wait for a disk. Without it, a room's frames wait while a
+    /// latecomer reads its log.
+    fn reader(&self) -> Option<Box<dyn LogFile>> {
+        None
+    }
+
+    /// False while what was appended is not reaching the disk, because `fsync` fails or is
+    /// overdue. The match then counts as undurable. It must not wait for a disk.
+    fn is_syncing(&self) -> bool {
+        true
+    }
 }

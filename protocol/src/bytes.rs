@@ -1,15 +1,15 @@
-//! Reading and writing the hand-packed formats.
+//! Reads and writes the packed fields of frames and live datagrams.
 
 use crate::FrameNumber;
 
-/// Bytes that are not what their format says. The text names the first thing wrong.
+/// Bytes that do not follow their format. The text names the first error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct Malformed(pub &'static str);
 
 const SHORT: Malformed = Malformed("the bytes end inside a field");
 
-/// A cursor whose every read is checked.
+/// A cursor that checks the bounds of every read.
 #[derive(Clone, Debug)]
 pub(crate) struct Reader<'a>(&'a [u8]);
 
@@ -66,7 +66,7 @@ impl<'a> Reader<'a> {
         Ok(base.wrapping_add((zigzag >> 1) ^ (zigzag & 1).wrapping_neg()))
     }
 
-    /// Bytes written by [`put_blob`], `limit` at most.
+    /// Bytes written by [`put_blob`]. More than `limit` of them is an error.
     pub(crate) fn blob(&mut self, limit: usize) -> Result<&'a [u8], Malformed> {
         match self.varint()? {
             length if length <= limit => self.take(length),
@@ -88,7 +88,7 @@ pub(crate) fn varint_size(value: u64) -> usize {
     (value | 1).ilog2() as usize / 7 + 1
 }
 
-/// Writes `value` so that it is short when it is near `base`, on either side.
+/// Writes `value` as a zigzag delta, which is short when `value` is near `base` on either side.
 pub(crate) fn put_difference(out: &mut Vec<u8>, base: u32, value: u32) {
     let difference = value.wrapping_sub(base).cast_signed();
     put_varint(out, ((difference << 1) ^ (difference >> 31)).cast_unsigned());

@@ -6,15 +6,15 @@ use bincode::config::standard;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-/// A value that has no canonical bytes, or bytes that hold no such value.
+/// A value that cannot be encoded, or bytes that do not decode as the expected type.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct CodecError(String);
 
-/// The memory that one decoded message, input or command may claim. Without a limit, nine
+/// The most memory that one decoded message, input or command may allocate. Without a limit, nine
 /// bytes can ask for a terabyte.
 const MESSAGE_MEMORY: usize = 1 << 20;
-/// The same for a game's whole state. A one-byte number can claim eight.
+/// The same limit for a game's whole state. A number encoded in one byte can take eight in memory.
 const STATE_MEMORY: usize = 256 << 20;
 
 /// Writes the canonical bytes of `value`.

@@ -1,4 +1,4 @@
-//! What is said about a client whose state differs from the others'.
+//! Messages and reports about a desync: a client whose state differs from the others'.
 
 use std::fmt;
 
@@ -8,28 +8,28 @@ use crate::header::check_size;
 use crate::limits::{MAX_FIELD_TEXT, MAX_FIELDS};
 use crate::{FrameNumber, Hash, Header, InvalidValue, Seat, check_name};
 
-/// The relay's word to a client that its state differs.
+/// The relay's notice to a client that it has desynced.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Dissent {
-    /// The state that differs.
+    /// The frame of the state that differs.
     pub at: FrameNumber,
     /// The client's last state that is known to have been right.
     pub since: FrameNumber,
-    /// The agreed hash, or without one the other players' hashes. It is empty if the client
-    /// finished the game there and the others played on.
+    /// The hash that won the vote or, if none won, the other players' hashes. It is empty if the
+    /// game ended at this state on the client and the others played on.
     pub rivals: Vec<Hash>,
-    /// Whether the voting rule went against the client. If not, it decided nothing.
+    /// Whether the client lost the vote. If false, the voting rule could not decide.
     pub is_outvoted: bool,
 }
 
 /// One value that differs between two states.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Field {
-    /// Where it is, such as `tanks[3].health`.
+    /// The value's path in the state, such as `tanks[3].health`.
     pub path: String,
     /// The client's value.
     pub value: String,
-    /// The value that it should have had, or in a dispute the other side's.
+    /// The correct value or, in a dispute, the other side's.
     pub expected: String,
 }
 
@@ -39,23 +39,23 @@ impl fmt::Display for Field {
     }
 }
 
-/// Where and how a state went wrong.
+/// The diagnosis of a desync: the frame in which it began, and the fields that differ.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Finding {
-    /// The first frame whose step differed, or the earliest that it can have been.
+    /// The first frame whose step differed. If only a range is known, the start of the range.
     pub frame: FrameNumber,
-    /// The latest that it can have been. It equals `frame` when that is exact.
+    /// The end of that range. It equals `frame` when the exact frame is known.
     pub last_frame: FrameNumber,
     /// The state from which `fields` are taken; `None` if there was none to compare with.
     pub compared_at: Option<FrameNumber>,
     /// The first fields that differ.
     pub fields: Vec<Field>,
-    /// How many more there are.
+    /// How many more fields differ.
     pub more_fields: u32,
 }
 
 impl Finding {
-    /// All that two hashes tell: the state was right at `since`, and wrong at `at`.
+    /// A finding from hashes alone: the state was right at `since`, and wrong at `at`.
     #[doc(hidden)]
     pub fn between(since: FrameNumber, at: FrameNumber) -> Self {
         let last_frame = at.back(1);
@@ -98,17 +98,17 @@ impl fmt::Display for Finding {
     }
 }
 
-/// A desync as the relay records it. The finding is the client's own word.
+/// A desync as the relay records it. The finding comes from the client, and is not verified.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Report {
     /// The client's name.
     pub client: String,
     /// Its seat; `None` for a spectator.
     pub seat: Option<Seat>,
-    /// Whether it is known to be the one that was wrong. If not, the match was in dispute.
+    /// Whether this client is known to be the one that was wrong. If not, the match was in dispute.
     #[serde(rename = "at_fault")]
     pub is_at_fault: bool,
-    /// Where and how.
+    /// Where and how the state went wrong.
     pub finding: Finding,
 }
 
@@ -121,7 +121,7 @@ impl Report {
     }
 }
 
-/// A report as a file of its own, which must say what match it is about.
+/// A report that is saved as a file of its own, and so must name its match.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SavedReport {
     /// The match's id, in hex.
@@ -135,7 +135,7 @@ pub struct SavedReport {
 }
 
 impl SavedReport {
-    /// For a report from the match with this header.
+    /// Wraps a report from the match with this header.
     pub fn new(header: &Header, desync: Report) -> Self {
         let (room, game) = (header.room.clone(), header.game.clone());
         Self { match_id: header.match_id.to_string(), room, game, desync }

@@ -1,6 +1,6 @@
-//! Unpredictable bytes, stretched from a seed that the caller supplies.
+//! Unpredictable bytes, derived from a seed that the caller supplies.
 
-/// A cryptographic generator: BLAKE3's output stream under a secret seed.
+/// A cryptographically secure random generator: BLAKE3's output stream, keyed by a secret seed.
 ///
 /// Real programs seed it from the operating system, and tests from a number.
 pub struct Entropy(blake3::OutputReader);

@@ -1,4 +1,4 @@
-//! A frame's bytes: what changed since the frame before, seat by seat.
+//! A frame's encoding: what changed since the previous frame, seat by seat.
 //!
 //! The relay encodes a frame once. The same bytes go into the log and to every client.
 
@@ -15,11 +15,11 @@ const INPUT: u64 = 0;
 const COMMAND: u64 = 2;
 const SEAT: u64 = 3;
 
-/// The seat of an [`Entry::System`]. No player has it, and it comes after all of theirs.
+/// The seat of an [`Entry::System`]. No player has it, and it sorts after every player's seat.
 pub const SYSTEM: Seat = Seat(u8::MAX);
-/// In a seat entry, the code that says that a player follows.
+/// The code in a seat entry that marks a join. A `Player` follows it.
 const JOIN: u8 = 0xff;
-/// In a seat entry, each presence's code is its place here.
+/// The code of a presence in a seat entry is its index in this list.
 const PRESENCES: [Presence; 8] = [
     Presence::NotArrived,
     Presence::Live,
@@ -31,7 +31,7 @@ const PRESENCES: [Presence; 8] = [
     Presence::Left(LeaveReason::Diverged),
 ];
 
-/// Whether a person is driving a seat. Every client sees it change on the same frame.
+/// Whether a player is in control of a seat. Every client sees it change in the same frame.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Presence {
     /// Nobody has finished loading in this seat yet.
@@ -39,29 +39,29 @@ pub enum Presence {
     NotArrived,
     /// Caught up and sending input. In every other presence the input is neutral.
     Live,
-    /// Not heard from for a moment.
+    /// Nothing has arrived from the player for the relay's silence timeout (0.5 s by default).
     Silent,
     /// Connected, and fast-forwarding to the present.
     CatchingUp,
-    /// Gone. The seat stays theirs, and they may come back.
+    /// The player has left. The seat stays theirs, and they may come back.
     Left(LeaveReason),
 }
 
-/// Why a player is gone.
+/// Why a player left.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum LeaveReason {
     /// They left on purpose.
     Quit,
-    /// Nothing was heard from them for the heartbeat timeout.
+    /// Nothing arrived from them for the heartbeat timeout.
     TimedOut,
     /// They were kicked, or broke the protocol.
     Removed,
-    /// Their state kept differing from the agreed one.
+    /// They kept desyncing, although their state was repaired.
     Diverged,
 }
 
-/// A command's bytes, and what its sender saw.
+/// A command's bytes, with the view times for lag compensation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Command<'a> {
     /// What was on the sender's screen.
@@ -71,7 +71,7 @@ pub struct Command<'a> {
 }
 
 impl<'a> Command<'a> {
-    /// The sight is written as its distance from `frame`, which takes 3 bytes in place of 8.
+    /// Writes the sight relative to `frame`, which takes 3 bytes instead of 8.
     pub(crate) fn put(&self, frame: FrameNumber, out: &mut Vec<u8>) {
         let others = self.sight.others.to_bits();
         put_difference(out, ViewTime::new(frame, 0).to_bits(), others);
@@ -92,7 +92,7 @@ impl<'a> Command<'a> {
 pub enum Entry<'a> {
     /// A player took a seat that was empty in the header.
     Join(Player),
-    /// The seat's presence changed. Any presence but live also makes its input neutral.
+    /// The seat's presence changed. This also resets its input to neutral.
     Presence(Presence),
     /// The seat's held input changed.
     Input(InputChange<'a>),
@@ -153,7 +153,7 @@ fn tag(seat: Seat, kind: u64) -> u64 {
     u64::from(seat.0) << 2 | kind
 }
 
-/// Reads a frame's entries. It ends after the first error.
+/// An iterator over a frame's entries. It ends after the first error.
 #[derive(Clone, Debug)]
 pub struct Entries<'a> {
     reader: Reader<'a>,
@@ -214,7 +214,7 @@ impl<'a> Iterator for Entries<'a> {
     }
 }
 
-/// Consecutive frames as they travel: each one's length, then its bytes.
+/// Consecutive frames in their wire format: each one's length, then its bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct FrameRun<'a> {
     /// The number of the first frame.

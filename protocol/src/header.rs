@@ -1,4 +1,4 @@
-//! What is fixed before a match's first frame, and what is said after its last.
+//! A match's header, which is fixed before its first frame, and its outcome.
 
 use serde::{Deserialize, Serialize};
 
@@ -11,7 +11,7 @@ use crate::{FrameNumber, Hash, MatchId, RoomSettings, Seat};
 #[error("{0}")]
 pub struct InvalidValue(pub(crate) String);
 
-/// Checks the name of a player, room or game; `what` begins the error.
+/// Checks the name of a player, room or game. The error message begins with `what`.
 ///
 /// Control characters are refused so that a name is safe to print on a line of its own.
 pub fn check_name(what: &str, name: &str) -> Result<(), InvalidValue> {
@@ -32,10 +32,10 @@ pub(crate) fn check_size(what: &str, size: usize, limit: usize) -> Result<(), In
     }
 }
 
-/// Who sits in a seat.
+/// The player in a seat.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Player {
-    /// Unique in the room. The same name takes the same seat back.
+    /// Unique in the room. A client that joins with the same name gets the same seat back.
     pub name: String,
     /// The game decides what a team means.
     pub team: u8,
@@ -52,11 +52,11 @@ impl Player {
     }
 }
 
-/// All that the first state depends on, and where the match came from.
+/// A match's setup: its identity, and everything that its first state depends on.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Header {
-    /// The match's unique name.
+    /// The match's unique id.
     pub match_id: MatchId,
     /// The room that it was played in.
     pub room: String,
@@ -66,22 +66,23 @@ pub struct Header {
     pub assets: Hash,
     /// The room's settings.
     pub settings: RoomSettings,
-    /// The seed of the simulation's generator.
+    /// The seed of the simulation's random generator.
     pub seed: u64,
-    /// One item a seat; `None` where nobody had arrived when loading began.
+    /// One item for each seat; `None` where nobody had arrived when loading began.
     pub players: Vec<Option<Player>>,
     /// When loading began, in milliseconds since 1970 UTC.
     pub started_unix_ms: u64,
-    /// For a match that goes on from a recorded one: where.
+    /// The recorded state that this match continues from, if any.
     pub origin: Option<Origin>,
 }
 
-/// The state of an earlier match from which a new one goes on. Its frames keep their numbers.
+/// The state of an earlier match that a new one continues from, as with a saved game. The new match
+/// keeps counting frames from there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Origin {
     /// The earlier match.
     pub match_id: MatchId,
-    /// Its state.
+    /// The frame and hash of the state.
     pub state: StateHash,
 }
 
@@ -95,7 +96,7 @@ impl Origin {
 }
 
 impl Header {
-    /// For a match with open seats, no origin, and no date yet.
+    /// A header with every seat open, no origin and no start time.
     #[doc(hidden)]
     pub fn new(
         match_id: MatchId,
@@ -138,7 +139,7 @@ impl Header {
     }
 }
 
-/// How a match came out, in a shape that a backend can read without the game's code.
+/// A match's result, in a form that a backend can read without the game's code.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Outcome {
     /// Who won; empty for a draw.

@@ -1,4 +1,4 @@
-//! Names for seats, matches and states.
+//! Identifiers for seats, matches and states.
 
 use std::fmt;
 use std::str::FromStr;
@@ -8,14 +8,14 @@ use serde::{Deserialize, Serialize};
 use crate::codec::{self, CodecError};
 use crate::{Entropy, InvalidValue};
 
-/// A player's place in a match, from 0. It stays theirs through any reconnect.
+/// A player's slot in a match, numbered from 0. It stays theirs through any reconnect.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]
 pub struct Seat(pub u8);
 
 impl Seat {
-    /// The seat as an index into a list with one item a seat.
+    /// The seat as an index into a list with one item for each seat.
     pub fn index(self) -> usize {
         self.0.into()
     }
@@ -27,7 +27,7 @@ impl fmt::Display for Seat {
     }
 }
 
-/// A match's unique name, shown as 32 hex digits. Later matches sort later.
+/// A match's unique id, shown as 32 hex digits. Later matches sort later.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct MatchId([u8; 16]);
 

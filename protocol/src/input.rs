@@ -1,4 +1,4 @@
-//! A held input's bytes, and the smallest way to say how they changed.
+//! The bytes of a held input, and their delta encoding.
 
 use std::ops::Deref;
 
@@ -9,7 +9,7 @@ use crate::Malformed;
 use crate::bytes::{Reader, put_blob, put_varint, varint_size};
 use crate::limits::MAX_INPUT;
 
-/// An encoded input, held inline. No bytes at all mean the neutral input.
+/// An encoded input, stored inline. An empty one means the neutral input.
 #[derive(Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct InputBytes(ArrayVec<u8, MAX_INPUT>);
 
@@ -45,7 +45,8 @@ impl InputBytes {
         }
     }
 
-    /// Writes `tag + 1` and a patch against `old` if that is shorter, else `tag` and the bytes.
+    /// Writes the shorter of two forms: `tag + 1` and a patch against `old`, or `tag` and all
+    /// bytes.
     pub(crate) fn put_change(&self, old: &Self, tag: u64, out: &mut Vec<u8>) {
         let differing = || (0..self.len()).filter(|&at| self[at] != old[at]);
         if self.len() == old.len() {
@@ -73,7 +74,7 @@ impl Deref for InputBytes {
 /// A new input, or a patch to the one before it. See [`InputBytes::apply`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct InputChange<'a> {
-    /// For a patch, a bit for each place that `bytes` replaces.
+    /// For a patch, one bit for each byte of the input that `bytes` replaces.
     mask: Option<u64>,
     bytes: &'a [u8],
 }

@@ -1,4 +1,4 @@
-//! A client's request for a place in a room, and the relay's answer.
+//! A client's request to join a room, and the relay's answer.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,79 +8,80 @@ use crate::{
     FrameNumber, Hash, InvalidValue, MatchId, Origin, Player, RoomSettings, Seat, check_name,
 };
 
-/// A request for a place in a room.
+/// A request to join a room.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct JoinRequest {
     /// The room's name.
     pub room: String,
     /// Who is asking.
     pub player: Player,
-    /// What as.
+    /// Whether it wants to play, watch or referee.
     pub role: Role,
     /// The client's game and rules version.
     pub game: String,
     /// The hash of the client's assets.
     pub assets: Hash,
-    /// The room to create if there is none.
+    /// The settings with which to create the room, if it does not exist.
     pub settings: RoomSettings,
-    /// That room's seed; `None` lets the relay choose.
+    /// The new room's seed; `None` lets the relay choose.
     pub seed: Option<u64>,
-    /// A state that the client has, for that room to go on from, and who had each seat in it.
+    /// A recorded state for the new room to continue from, and the name that had each seat in it.
     pub origin: Option<(Origin, Vec<Option<String>>)>,
-    /// Random, and the same on all of one client's connections. It tells a client that comes
-    /// back from one that takes its place.
+    /// A random id that is the same on all of one client's connections. It distinguishes a client
+    /// that reconnects from another that takes its place.
     pub instance: [u8; 8],
-    /// For a client that was in a match.
+    /// Set when the client is reconnecting to a match.
     pub resume: Option<Resume>,
-    /// What catching up by frames costs the client; `None` if it wants no snapshot.
+    /// What it costs the client to catch up by running frames; `None` if it wants no snapshot.
     pub pace: Option<Pace>,
-    /// A snapshot whose download was interrupted, and the bytes of it that the client has.
+    /// A snapshot whose download was interrupted, and how many of its bytes the client has.
     pub partial: Option<(StateHash, u32)>,
-    /// For a relay that has keys. It travels only on a link to the key that it names.
+    /// Required by a relay that has keys. It is sent only on a link to the key that it names.
     pub token: Option<Token>,
 }
 
-/// What a client is in a room.
+/// A client's role in a room.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Role {
-    /// It has a seat.
+    /// Has a seat and plays.
     #[default]
     Player,
-    /// It only watches.
+    /// Only watches.
     Spectator,
-    /// It has no seat, and its state and outcome are the true ones.
+    /// Has no seat, and runs the game as the authority on states and on the outcome.
     Referee,
 }
 
-/// One run of a relay over one match: 0 for the first, and random for each after a restart.
+/// Identifies one run of a relay over one match: 0 for the first, and random after each restart.
 ///
-/// Within an epoch a frame never changes. So an epoch and a count name a client's frames
-/// exactly, and a log that a power cut shortened can tell which clients saw more.
+/// Within an epoch a frame never changes, so an epoch and a count identify a client's frames
+/// exactly. After a power cut has shortened the log, the relay can thus tell which clients saw
+/// frames that were lost.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Epoch(pub u64);
 
-/// What a client has of a match.
+/// What a reconnecting client already has of a match.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Resume {
     /// Which match.
     pub match_id: MatchId,
     /// Its seat, if it is a player.
     pub seat: Option<Seat>,
-    /// That of its last welcome.
+    /// The epoch in its last [`Welcome`].
     pub epoch: Epoch,
     /// It needs no frame before this one; `None` if it has no state to apply frames to.
     pub received: Option<FrameNumber>,
 }
 
-/// What the relay needs to know to choose between frames and a snapshot.
+/// What the relay needs to choose how a client catches up: by frames or by a snapshot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pace {
-    /// The client's state.
+    /// The frame of the client's current state.
     pub simulated: FrameNumber,
-    /// The microseconds that a step takes it.
+    /// How many microseconds a step takes on the client.
     pub step_micros: u32,
-    /// It has no use for a state after this one.
+    /// The client has no use for a state later than this.
     pub until: FrameNumber,
 }
 
@@ -89,14 +90,14 @@ pub struct Pace {
 pub struct Welcome {
     /// The client's seat, if it is a player.
     pub seat: Option<Seat>,
-    /// The sequence number of the next command that the relay will take from that seat.
+    /// The sequence number of the next command that the relay will accept from that seat.
     pub next_command: u32,
-    /// How many frames the client may have by now.
+    /// How many frames are available to the client so far.
     pub closed: FrameNumber,
-    /// The present epoch.
+    /// The current epoch.
     pub epoch: Epoch,
-    /// Whether the client saw frames that the log has lost. It must then forget its state, and
-    /// is served as if it had no frames.
+    /// Whether the client saw frames that the log has lost. It must then discard its state, and the
+    /// relay treats it as having no frames.
     pub is_forked: bool,
 }
 

@@ -3,8 +3,8 @@
 //! Nothing here opens a socket, reads a clock or knows a game: bytes, the time and entropy are
 //! passed in. The bytes are specified in `docs/protocol.md` and `docs/log-format.md`.
 //!
-//! Do not depend on this crate. The bytes are a promise, and so is what `framelock` and
-//! `framelock-relay` re-export from here; the rest may change in any release.
+//! Do not depend on this crate. The wire and log formats are stable, and so are the items that
+//! `framelock` and `framelock-relay` re-export from here. The rest may change in any release.
 
 mod bytes;
 pub mod codec;

@@ -1,4 +1,4 @@
-//! The sizes that both ends agree on.
+//! The limits that both ends agree on. Each `MAX_` constant is the most that is allowed.
 
 use std::time::Duration;
 
@@ -10,11 +10,11 @@ pub const MAX_TICK_RATE: u16 = 144;
 pub const MAX_MATCH_LENGTH: Duration = Duration::from_secs(24 * 60 * 60);
 /// The wait between everyone being ready and frame 0.
 pub const MAX_COUNTDOWN: Duration = Duration::from_secs(60);
-/// The time between two datagrams of frames, unless one frame is longer.
+/// The time between two datagrams of frames, unless a single frame lasts longer.
 pub const MAX_SEND_INTERVAL: Duration = Duration::from_millis(200);
 /// How long a strict room's frame may wait for an input.
 pub const MAX_STRICT_TIMEOUT: Duration = Duration::from_secs(60);
-/// The least that a pause is charged, so that a player's time allows only so many.
+/// The least time that a pause is charged, which bounds the number of pauses.
 pub const MIN_PAUSE: Duration = Duration::from_secs(1);
 /// Spectators in a room.
 pub const MAX_SPECTATORS: u16 = 1000;
@@ -38,41 +38,41 @@ pub const MAX_INPUT: usize = 64;
 pub const MAX_COMMAND: usize = 8 * 1024;
 /// Commands that a seat may have sent and not yet seen in a frame.
 pub const COMMAND_WINDOW: usize = 256;
-/// Bytes in those commands.
+/// Payload bytes in those commands.
 pub const COMMAND_WINDOW_BYTES: usize = 32 * 1024;
-/// Bytes of commands in a frame. The command that crosses it is the last; the rest wait.
+/// Bytes of commands in a frame. The command that reaches it is the last, and the rest wait.
 pub const FRAME_COMMAND_BUDGET: usize = 768;
-/// What a command is charged beside its payload.
+/// Bytes that a command counts for in addition to its payload.
 pub const COMMAND_OVERHEAD: usize = 8;
 /// Bytes in a frame. The relay's budgets keep every frame below it.
 pub const MAX_FRAME: usize = 64 * 1024;
 
-/// Bytes in a saved state, before it is compressed. A larger one gives no snapshots.
+/// Bytes in a serialized state, before compression. A larger state cannot be sent as a snapshot.
 pub const MAX_SNAPSHOT: usize = 16 << 20;
 /// Compressed bytes of a snapshot that a client sends in a second.
 pub const SNAPSHOT_RATE: u32 = 256 * 1024;
-/// States in an inquiry.
+/// State hashes in a [`ToRelay::Inquire`](crate::message::ToRelay::Inquire).
 pub const MAX_INQUIRY: usize = 256;
-/// Fields that a desync report lists. It counts the others.
+/// Fields that a desync report lists. Further ones are only counted.
 pub const MAX_FIELDS: usize = 24;
 /// Bytes in such a field's path, and in each of its values.
 pub const MAX_FIELD_TEXT: usize = 200;
 
 /// Bytes in a side message.
 pub const MAX_SIDE_MESSAGE: usize = 1024;
-/// What a side message is charged beside its bytes.
+/// Bytes that a side message counts for in addition to its own.
 pub const SIDE_MESSAGE_OVERHEAD: usize = 128;
-/// The charges that a player may run up in a second.
+/// Bytes of side messages, with their overhead, that a player may send in a second.
 pub const SIDE_MESSAGE_RATE: u32 = 2048;
-/// The charges that a player may save up.
+/// The burst that this rate limit allows.
 pub const SIDE_MESSAGE_BURST: u32 = 4096;
 
-/// Bytes of datagrams that a client may send in a second, beside a snapshot that it was asked
-/// for and what it needs to acknowledge the stream.
+/// Bytes of datagrams that a client may send in a second. Stream acknowledgements and a snapshot
+/// that the relay asked for come on top of it.
 pub const UPLOAD_RATE: u32 = 32 * 1024;
 /// Bytes of UDP payload in a datagram.
 pub const MAX_DATAGRAM: usize = 1200;
-/// The same on a path that loses big datagrams: what every IPv4 host must accept.
+/// The same on a path that drops big datagrams. Every IPv4 host must accept this size.
 pub const SMALL_DATAGRAM: usize = 508;
 /// Bytes in a message from a client.
 pub const MAX_MESSAGE_TO_RELAY: usize = 16 * 1024;

@@ -1,6 +1,7 @@
-//! The datagrams of live play: inputs and commands up, frames down.
+//! The datagrams of live play: inputs and commands to the relay, and frames to the client.
 //!
-//! None is ever resent. Each repeats what the few before it said, so a loss costs one tick.
+//! None is ever retransmitted. They rely on redundancy: each one repeats the contents of the few
+//! before it, so a loss costs one tick.
 
 use arrayvec::ArrayVec;
 use serde::{Deserialize, Serialize};
@@ -9,15 +10,15 @@ use crate::bytes::{Reader, put_difference, put_varint};
 use crate::frame::{Command, FrameRun};
 use crate::{FrameNumber, InputBytes, InputChange, Malformed, Seat, Time, codec};
 
-/// Input changes in one datagram.
+/// The most input changes in one datagram.
 pub const MAX_CHANGES: usize = 32;
-/// Commands in one datagram.
+/// The most commands in one datagram.
 pub const MAX_COMMANDS: usize = 32;
-/// The fewest datagrams in which each piece of news travels.
+/// The least redundancy: the fewest datagrams that carry each input change or frame.
 pub const MIN_COPIES: u8 = 3;
-/// The most.
+/// The most redundancy that an end can ask for.
 pub const MAX_COPIES: u8 = 10;
-/// The most bytes that a [`Downlink`] needs beside its frames.
+/// The most bytes that a [`Downlink`] needs in addition to its frames.
 pub const DOWNLINK_OVERHEAD: usize = 56;
 
 // An uplink's flags. Bits 4 to 6 hold the copies; bit 7 belongs to the link.
@@ -28,32 +29,33 @@ const COMMANDS: u8 = 8;
 // A downlink's flag.
 const REPORT: u8 = 1;
 
-/// What a client sends.
+/// A live datagram from a client.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Uplink<'a> {
     /// The client has every frame before this one.
     pub received: FrameNumber,
-    /// How many frames from `received` on it lacks although it has seen a later one.
+    /// How many frames from `received` on the client lacks, although it has seen a later one.
     pub missing: u32,
-    /// In how many datagrams the client wants each frame.
+    /// The redundancy that the client wants: how many datagrams should carry each frame.
     pub copies: u8,
     /// A number for the relay to echo in its next [`Report`].
     pub ping: Option<u8>,
     /// Present exactly when the client is caught up.
     pub inputs: Option<Inputs>,
-    /// The sequence number of `commands[0]`. It is present, even with no `commands`, for as
-    /// long as the client has any that it has not seen in a frame.
+    /// The sequence number of `commands[0]`. It is present, even if `commands` is empty, while the
+    /// client has any command that it has not yet seen in a frame.
     pub first_command: Option<u32>,
     /// Consecutive commands, each with the frame that it is meant for.
     pub commands: ArrayVec<(FrameNumber, Command<'a>), MAX_COMMANDS>,
 }
 
-/// A client's input for every frame that it has not yet received. It needs no earlier datagram.
+/// A client's input for every frame that it has not yet received. It can be decoded without any
+/// earlier datagram.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Inputs {
     /// The last change holds at least through this frame.
     pub through: FrameNumber,
-    /// How many milliseconds before that frame's closing the client believes it sent this.
+    /// The client's estimate of how many milliseconds before that frame closes it sent this.
     pub lead_ms: u16,
     /// Each input with the first frame that it is for, oldest first, none after `through`.
     pub changes: ArrayVec<(FrameNumber, InputBytes), MAX_CHANGES>,
@@ -93,8 +95,8 @@ impl<'a> Uplink<'a> {
         uplink.read(bytes, FrameNumber(0)).map(|()| uplink)
     }
 
-    /// As [`decode`](Self::decode), but in place, since an uplink is too large to move for every
-    /// datagram. Of the input changes before frame `known`, only the last is kept.
+    /// Like [`decode`](Self::decode), but in place, because an uplink is too large to move for
+    /// every datagram. Of the input changes before frame `known`, only the last is kept.
     pub fn read(&mut self, bytes: &'a [u8], known: FrameNumber) -> Result<(), Malformed> {
         let mut reader = Reader::new(bytes);
         let flags = reader.byte()?;
@@ -171,7 +173,7 @@ impl Inputs {
     }
 }
 
-/// What the relay sends.
+/// A live datagram from the relay.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Downlink<'a> {
     /// The relay's clock and its view of this link, a few times a second.
@@ -180,7 +182,7 @@ pub struct Downlink<'a> {
     pub frames: FrameRun<'a>,
 }
 
-/// What a client needs to keep time with the relay.
+/// What a client needs to synchronize its clock with the relay's, and to adapt to the link.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Report {
     /// The relay's clock when it sent this.
@@ -190,26 +192,26 @@ pub struct Report {
     pub match_time: Option<i64>,
     /// The last ping, and the microseconds for which the relay held it.
     pub echo: Option<(u8, u32)>,
-    /// The longest that inputs were under way since the last report, in milliseconds.
+    /// The longest time that inputs took to arrive since the last report, in milliseconds.
     pub transit_ms: Option<i16>,
-    /// In how many datagrams the relay wants each input change.
+    /// The redundancy that the relay wants: how many datagrams should carry each input change.
     pub copies: u8,
     /// How many frames the relay has closed.
     pub closed: FrameNumber,
-    /// The share of the client's recent datagrams that were lost, in 256ths.
+    /// The loss rate of the client's recent datagrams, in 256ths.
     pub loss: u8,
-    /// Who keeps the frames from closing, if anyone does.
+    /// Why frames are not closing, if the match is paused or waiting.
     pub halt: Option<Halt>,
 }
 
-/// Why a match stands still.
+/// Why a match is not advancing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Halt {
-    /// This seat paused it, for this many more milliseconds at most.
+    /// This seat has paused the match, for at most this many more milliseconds.
     Paused(Seat, u32),
-    /// A strict room lacks this seat's input.
+    /// A strict room is waiting for this seat's input.
     Awaiting(Seat),
-    /// The operator has stopped it until further notice.
+    /// The operator has paused the match until further notice.
     Held,
 }
 

@@ -1,6 +1,6 @@
-//! What travels on a link's reliable stream, and the reasons for closing a link.
+//! The messages on a link's reliable stream, and the reasons for closing a link.
 //!
-//! A variant's place in its enum is its tag on the wire: add new ones at the end.
+//! A variant's position in its enum is its tag on the wire, so add new ones at the end.
 
 use serde::{Deserialize, Serialize};
 
@@ -23,16 +23,16 @@ pub enum ToRelay {
         room: String,
         /// Which match; `None` for the room's latest.
         match_id: Option<MatchId>,
-        /// The bytes of the file that the client already has.
+        /// How many bytes of the file the client already has.
         from: u64,
-        /// For a relay that has keys.
+        /// Required by a relay that has keys.
         token: Option<Token>,
     },
     /// The client has loaded.
     Ready,
-    /// A command that does not travel in a datagram.
+    /// A command that is sent reliably, and not in a live datagram.
     Command {
-        /// Its place among all of the seat's commands, from 0.
+        /// Its sequence number among all of the seat's commands, from 0.
         number: u32,
         /// The frame that it is meant for.
         frame: FrameNumber,
@@ -41,11 +41,11 @@ pub enum ToRelay {
         /// The game's bytes.
         payload: Vec<u8>,
     },
-    /// The client's state at a checkpoint.
+    /// The hash of the client's state at a checkpoint, of which there is one each second.
     Hash(StateHash),
     /// The client will play no frame from this one on.
     LeaveAt(FrameNumber),
-    /// The client is done. The relay answers with [`Close::Done`].
+    /// The client is leaving. The relay answers with [`Close::Done`].
     Goodbye {
         /// Its last state, if it had one.
         state: Option<StateHash>,
@@ -56,24 +56,27 @@ pub enum ToRelay {
     SetPaused(bool),
     /// A side message.
     Say(Audience, Vec<u8>),
-    /// The client is far behind, and would take a snapshot.
+    /// The client is far behind, and asks for a snapshot.
     Behind(Pace),
-    /// The answer to the [`ToClient::Want`] with this ticket; `None` if the client lacks it.
+    /// The answer to the [`ToClient::Want`] with this request id; `None` if the client does not
+    /// have the state.
     Offer(u32, Option<Found>),
-    /// The next piece of the state that was offered with this ticket.
+    /// The next piece of the state that was offered under this request id.
     Piece(u32, Vec<u8>),
-    /// The client cannot explain its dissent alone. These are its states up to that one.
+    /// The client cannot diagnose its desync alone, and asks for another client's state to compare
+    /// with. These are the hashes of its own states up to the desync.
     Inquire(Vec<StateHash>),
-    /// What the client found out about its dissent.
+    /// The client's diagnosis of its desync.
     Finding {
-        /// Where and how.
+        /// Where and how its state went wrong.
         finding: Finding,
-        /// Whether running the frames again gave a rival's hash, which proves the fault its own.
+        /// Whether running the frames again gave the other side's hash, which proves that this
+        /// client was wrong.
         concedes: bool,
     },
-    /// The client has replaced its state. Its hashes from here on are judged afresh.
+    /// The client has replaced its state. Its later hashes are compared as usual again.
     Repaired,
-    /// The client will go no further than this state, and waits for [`ToClient::Cleared`].
+    /// The client has stopped at this state, and waits for [`ToClient::Cleared`] before it leaves.
     Conclude {
         /// The state.
         state: StateHash,
@@ -82,7 +85,7 @@ pub enum ToRelay {
     },
 }
 
-/// Who gets a side message. The sender gets it too, if they are among them.
+/// Who receives a side message. The sender receives it too, if they are in the audience.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Audience {
@@ -105,7 +108,8 @@ impl Audience {
     }
 }
 
-/// Bytes from one player to others, outside the frames and the log: chat, loading progress.
+/// Bytes from one player to others, such as chat or loading progress. They are not part of the
+/// frames or the log.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SideMessage {
     /// The sender's seat.
@@ -118,12 +122,12 @@ pub struct SideMessage {
     pub bytes: Vec<u8>,
 }
 
-/// The hash of the state at a frame.
+/// A frame, and the hash of the state at that frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct StateHash {
     /// The number of steps taken.
     pub frames: FrameNumber,
-    /// The hash after them.
+    /// The hash of the state after those steps.
     pub hash: Hash,
 }
 
@@ -134,7 +138,8 @@ pub enum ToClient {
     Welcome(Welcome),
     /// The match's setup, once the seats are filled. A client that resumes already has it.
     Header(Box<Header>),
-    /// A [`FrameRun`](crate::frame::FrameRun): for catching up, or too big for a datagram.
+    /// A [`FrameRun`](crate::frame::FrameRun), for catching up or for frames too big for a
+    /// datagram.
     Frames {
         /// The number of the first frame.
         first: FrameNumber,
@@ -143,7 +148,7 @@ pub enum ToClient {
     },
     /// The match is over. Any frames that the client lacks follow.
     Ended {
-        /// How many frames it has.
+        /// How many frames the match has.
         frames: FrameNumber,
         /// Why it ended.
         reason: EndReason,
@@ -155,39 +160,40 @@ pub enum ToClient {
         /// The piece.
         bytes: Vec<u8>,
     },
-    /// The milliseconds for which this client may still pause, once it has used some.
+    /// The milliseconds of pause time that this client has left. Sent once it has used some.
     PauseLeft(u32),
     /// A side message.
     Said(SideMessage),
     /// A snapshot begins.
     Snapshot {
-        /// Which.
+        /// Which state it holds.
         label: Label,
-        /// What for.
+        /// Why it is sent.
         purpose: Purpose,
-        /// Its size.
+        /// Its size in bytes.
         size: u32,
-        /// The bytes of it that the client has already, and that are not sent.
+        /// The offset at which sending starts. The client already has the bytes before it.
         from: u32,
     },
     /// The next bytes of that snapshot.
     SnapshotBytes(Vec<u8>),
-    /// Asks for a state, under a ticket. It replaces any earlier request; `None` only does that.
+    /// Asks for a state, under a request id. It cancels any earlier request; `None` only cancels.
     Want(u32, Option<Wanted>),
-    /// The client's state differs from the others'.
+    /// The client has desynced: its state differs from the others'.
     Dissent(Dissent),
-    /// No witness can answer the client's inquiry.
+    /// No other client can supply the state that [`ToRelay::Inquire`] asked for.
     NoWitness,
-    /// The relay has nothing more to say about the client's states up to this one.
+    /// The relay has finished checking the client's states up to this frame.
     Cleared(FrameNumber),
-    /// A token for this place in this match, which outlasts the one that the client came with.
+    /// A reconnect token for this client in this match. It lasts longer than the token that the
+    /// client joined with.
     Ticket(Token),
 }
 
 /// Why a link was closed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Close {
-    /// Its work is finished.
+    /// The link is no longer needed.
     Done,
     /// The other end was silent for too long. It may connect again.
     TimedOut,
@@ -195,12 +201,12 @@ pub enum Close {
     Replaced,
     /// The join or download was refused.
     Refused(Refusal),
-    /// The other end broke the protocol, in the way that the text says.
+    /// The other end broke the protocol. The text says how.
     Violation(String),
-    /// Small datagrams get through and the stream does not. Connect again, with smaller ones.
+    /// Small datagrams get through but the stream does not. Reconnect, and ask for smaller ones.
     Stalled,
-    /// The client is going to sleep, and will come back on a new link.
+    /// The client is going to the background, and will come back on a new link.
     Suspended,
-    /// The client's state kept differing from the agreed one, although it was repaired.
+    /// The client kept desyncing, although its state was repaired.
     Diverged,
 }

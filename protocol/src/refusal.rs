@@ -1,21 +1,23 @@
-//! Why a join or a download is refused. A variant's place is its tag: add new ones at the end.
+//! Why a join or a download is refused.
+//!
+//! A variant's position is its tag on the wire, so add new ones at the end.
 
 use serde::{Deserialize, Serialize};
 
 use crate::Hash;
 
-/// Why the relay would not let a client in.
+/// Why the relay refused a client.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[non_exhaustive]
 pub enum Refusal {
-    /// The two have no protocol version in common.
+    /// The client and the relay have no protocol version in common.
     #[error("this client speaks protocol version {client}, and the relay {}", range(*.oldest, *.newest))]
     OtherProtocol {
         /// The client's version.
         client: u16,
-        /// The oldest that the relay serves.
+        /// The oldest version that the relay supports.
         oldest: u16,
-        /// The newest that the relay serves.
+        /// The newest version that the relay supports.
         newest: u16,
     },
     /// The room plays another game, or another version of its rules.
@@ -23,15 +25,15 @@ pub enum Refusal {
     OtherGame {
         /// The room's game id.
         room: String,
-        /// The client's.
+        /// The client's game id.
         client: String,
     },
-    /// The room plays with other assets.
+    /// The room uses different assets.
     #[error("the room's assets hash to {room}, and this client's to {client}")]
     OtherAssets {
         /// The hash of the room's assets.
         room: Hash,
-        /// The hash of the client's.
+        /// The hash of the client's assets.
         client: Hash,
     },
     /// Every seat belongs to someone else.
@@ -43,7 +45,7 @@ pub enum Refusal {
     /// The match to resume or download is not on this relay.
     #[error("the relay does not have that match")]
     NoSuchMatch,
-    /// A name or setting is outside its limits, in the way that the text says.
+    /// A name or setting is outside its limits. The text says which.
     #[error("{}", .0.replace(char::is_control, " "))]
     Invalid(String),
     /// The relay has as many rooms or connections as it is allowed.
@@ -58,16 +60,16 @@ pub enum Refusal {
     /// The room has as many spectators as it allows.
     #[error("the room allows {0} spectators, and has that many")]
     NoMoreSpectators(u16),
-    /// The room has another referee, or is a host's, which takes none.
+    /// The room already has a referee, or is run by a host and so allows none.
     #[error("the room has a referee already, or is run by its host")]
     NoMoreReferees,
-    /// A download would show what the match's spectators are not yet allowed to see.
+    /// The match has a spectator delay, which a download would bypass.
     #[error("that match keeps its spectators behind, so it cannot be downloaded until it ends")]
     Delayed,
-    /// The room was to go on from a recorded match, and nobody in it has that state any more.
+    /// The room was to continue a recorded match, and nobody in it has that state any more.
     #[error("the room was to go on from a recorded match, and whoever had it has left")]
     NoOrigin,
-    /// The relay has keys, and the client brought no token.
+    /// The relay has keys, and the client sent no token.
     #[error("this relay demands a token")]
     TokenRequired,
     /// The token names a key that the relay does not hold: it is for another relay, or too old.
@@ -76,10 +78,10 @@ pub enum Refusal {
     /// The token was altered, or not signed with the relay's key.
     #[error("the token's signature is wrong")]
     BadSignature,
-    /// The token's time has passed.
+    /// The token has expired.
     #[error("the token has expired")]
     TokenExpired,
-    /// The token's time has not come.
+    /// The token is not valid yet.
     #[error("the token is not valid yet")]
     TokenNotYetValid,
     /// The token is for another room.
@@ -91,7 +93,7 @@ pub enum Refusal {
     /// The token or ticket is for a match that is over, or not in this room.
     #[error("the token is for another match, which may be over or not yet booked")]
     OtherMatch,
-    /// The operator has put this name out of the match.
+    /// The operator has kicked this name from the match.
     #[error("kicked from this match")]
     Kicked,
     /// The client's address has as many connections as it is allowed.
@@ -100,7 +102,7 @@ pub enum Refusal {
     /// The client's address has created as many rooms as it is allowed.
     #[error("too many rooms were created from this address")]
     TooManyRooms,
-    /// The relay is about to stop, and begins no new match.
+    /// The relay is shutting down, and starts no new match.
     #[error("the relay is shutting down, and takes no new rooms")]
     Draining,
 }

@@ -1,4 +1,4 @@
-//! How a room runs its match.
+//! A room's settings.
 
 use std::time::Duration;
 
@@ -11,46 +11,48 @@ use crate::limits::{
 };
 use crate::{InvalidValue, Seat, TickRate};
 
-/// What the creator of a room chooses.
+/// The settings that a room's creator chooses.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct RoomSettings {
     /// How many players the match is for.
     pub seats: u8,
-    /// Logic frames a second.
+    /// Logic frames per second.
     pub tick_rate: TickRate,
     /// Milliseconds between everyone being ready and frame 0, and again after a pause.
     pub countdown_ms: u32,
     /// Bytes for the game: a mode, a score limit.
     pub options: Vec<u8>,
-    /// Frames to a datagram.
+    /// How many frames are sent in each datagram.
     pub send_interval: u8,
-    /// For a strict room: the milliseconds for which a frame waits for a player's input.
+    /// Makes the room strict: each frame waits up to this many milliseconds for a player's input.
     pub strict_ms: Option<u32>,
     /// Who may pause.
     pub pausers: Pausers,
-    /// The milliseconds for which each of them may, in all.
+    /// The total milliseconds for which each of them may pause.
     pub pause_ms: u32,
     /// Whose state is right when the players' states differ.
     pub voting: Voting,
-    /// How many may watch at once.
+    /// How many spectators may watch at once.
     pub spectators: u16,
-    /// The milliseconds of play by which they are kept behind.
+    /// The milliseconds of play by which spectators are kept behind.
     pub spectator_delay_ms: u32,
 }
 
-/// Who decides which state, and which outcome, is the true one. Under every rule a connected
-/// referee wins, and the host of a hosted match settles what the rule leaves open.
+/// The rule that decides which state, and which outcome, is correct when clients disagree.
+///
+/// Under every rule a connected referee wins. In a hosted match, the host wins where the rule
+/// cannot decide.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Voting {
     /// More than half of the players.
     #[default]
     Majority,
-    /// More than half of the players, with at least half of each of two teams among them. One
-    /// team then cannot outvote the other into a forged state.
+    /// More than half of the players, including at least half of each of two teams. One team then
+    /// cannot force a forged state on the other.
     Teams,
-    /// No number of players: only a referee.
+    /// Only a referee. The players' votes decide nothing.
     Referee,
 }
 
@@ -68,7 +70,7 @@ pub enum Pausers {
 }
 
 impl Pausers {
-    /// Whether the player in `seat` may.
+    /// Whether the player in `seat` may pause.
     pub fn includes(self, seat: Seat) -> bool {
         self == Self::Anyone || self == Self::Only(seat)
     }
@@ -141,7 +143,7 @@ impl RoomSettings {
         Duration::from_millis(self.spectator_delay_ms.into())
     }
 
-    /// How long each player who may pause can do so, in all.
+    /// The total time for which each player who may pause can do so.
     pub fn pause_time(&self) -> Duration {
         Duration::from_millis(self.pause_ms.into())
     }

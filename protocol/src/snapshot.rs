@@ -1,7 +1,7 @@
-//! A saved state on its way to another machine, or into a log.
+//! Snapshots: serialized states that are sent to another machine or stored in a log.
 //!
-//! It is cut into pieces that are compressed one by one. So no step of giving or checking a
-//! snapshot takes long, however large the state is.
+//! A snapshot is cut into pieces that are compressed separately. Each step of sending or checking
+//! one is therefore short, however large the state is.
 
 use std::time::Duration;
 
@@ -15,9 +15,9 @@ use crate::{FrameNumber, Hash, Malformed};
 
 /// Bytes of the state in every piece but the last, which has fewer and may have none.
 const PIECE: usize = 16_000;
-/// Bytes in a compressed piece. Deflate stores what it cannot shrink, at a few bytes' cost.
+/// The most bytes in a compressed piece. Deflate adds a few to data that it cannot shrink.
 const MAX_PACKED_PIECE: usize = PIECE + 100;
-/// Bytes in a compressed snapshot.
+/// The most bytes in a compressed snapshot.
 pub const MAX_PACKED: usize = (MAX_SNAPSHOT / PIECE + 1) * (MAX_PACKED_PIECE + 2);
 const DEFLATE_LEVEL: u8 = 4;
 
@@ -26,42 +26,42 @@ pub const FIRST_KEYFRAME: Duration = Duration::from_secs(5);
 
 /// The game time from a keyframe of `size` bytes until the next.
 ///
-/// Keyframes cost 200 bytes a second, and are 10 s apart at least. They are a minute apart at
-/// most, unless that would cost over 4 KiB a second.
+/// The interval is chosen so that keyframes cost 200 bytes a second. It is at least 10 s. It is at
+/// most a minute, unless that would cost over 4 KiB a second.
 pub fn keyframe_interval(size: usize) -> Duration {
     Duration::from_secs((size / 200).clamp(10, (size / 4096).max(60)) as u64)
 }
 
-/// Who vouches for a state, from least to most.
+/// How well a state is verified, from least to most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Trust {
-    /// One player, with nobody to compare with.
+    /// Reported by one player, with nobody to compare with.
     Unverified,
-    /// The room's voting rule, or its host.
+    /// Decided by the room's voting rule, or by its host.
     Agreed,
-    /// A referee.
+    /// Reported by a referee.
     Refereed,
 }
 
-/// Which state a snapshot holds, and who vouches for it.
+/// A snapshot's metadata: which state it holds, and how well that state is verified.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Label {
-    /// The state.
+    /// The state's frame and hash.
     pub state: StateHash,
-    /// Who vouches for it.
+    /// How well it is verified.
     pub trust: Trust,
 }
 
 /// Why the relay sends a client a snapshot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Purpose {
-    /// To be spared the frames before it. The frames after it follow.
+    /// To let the client skip the frames before it. The frames after it follow.
     Jump,
-    /// To replace a state that has diverged.
+    /// To replace a state that has desynced.
     Repair,
-    /// To be compared with the client's own: it is a witness's first state that differs.
+    /// To diagnose a desync: it is another client's first state that differs from this client's.
     Evidence {
-        /// The last state that the two were found to share.
+        /// The last state that the two clients were found to have in common.
         same: Option<FrameNumber>,
     },
 }
@@ -69,22 +69,23 @@ pub enum Purpose {
 /// Which state the relay asks a client for.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Wanted {
-    /// This one.
+    /// The state with this frame and hash.
     State(StateHash),
-    /// Its first that differs from these of another client's, which are in frame order.
+    /// The client's first state that differs from another client's, whose hashes are given in frame
+    /// order.
     FirstDifferent(Vec<StateHash>),
 }
 
-/// The state that a client will give.
+/// The state that a client offers in answer to a [`Wanted`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Found {
-    /// Which.
+    /// The state's frame and hash.
     pub state: StateHash,
-    /// For [`Wanted::FirstDifferent`]: the last one before it that did not differ.
+    /// For [`Wanted::FirstDifferent`]: the last state before it that did not differ.
     pub same: Option<FrameNumber>,
 }
 
-/// Compresses a state, a piece at a time. The pieces end to end are the snapshot.
+/// Compresses a state one piece at a time. The snapshot is the pieces, concatenated.
 pub struct Packer<S> {
     state: S,
     /// `None` after the last piece.
@@ -122,12 +123,12 @@ pub struct Checker {
 }
 
 impl Checker {
-    /// For the state that hashes to `expected`.
+    /// A checker for the state that hashes to `expected`.
     pub fn new(expected: Hash) -> Self {
         Self { expected, hasher: blake3::Hasher::new(), size: 0 }
     }
 
-    /// Takes exactly one piece. True if it is the last, and the state is the right one.
+    /// Checks exactly one piece. Returns true if it was the last and the state has the right hash.
     pub fn check(&mut self, piece: &[u8]) -> Result<bool, Malformed> {
         let mut reader = Reader::new(piece);
         let part = self.read(&mut reader)?;
@@ -152,7 +153,7 @@ impl Checker {
     }
 }
 
-/// The state in a whole snapshot, if it hashes to `expected`.
+/// Decompresses a whole snapshot, and checks that the state hashes to `expected`.
 pub fn unpack(snapshot: &[u8], expected: Hash) -> Result<Vec<u8>, Malformed> {
     let (mut reader, mut checker) = (Reader::new(snapshot), Checker::new(expected));
     let mut state = Vec::new();

@@ -11,7 +11,7 @@ use crate::limits::MAX_TICK_RATE;
 
 const MICROS: u64 = 1_000_000;
 
-/// A reading of a monotonic clock, real or virtual, in microseconds from any fixed zero.
+/// A reading of a monotonic clock, real or virtual, in microseconds from an arbitrary start.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Time(u64);
 
@@ -40,13 +40,13 @@ impl Add<Duration> for Time {
     }
 }
 
-/// Logic frames a second, from 1 to [`MAX_TICK_RATE`].
+/// Logic frames per second, from 1 to [`MAX_TICK_RATE`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "u16", into = "u16")]
 pub struct TickRate(u16);
 
 impl TickRate {
-    /// Frames a second.
+    /// Frames per second.
     pub fn hz(self) -> u32 {
         self.0.into()
     }
@@ -92,17 +92,17 @@ impl fmt::Display for TickRate {
     }
 }
 
-/// A rate limit that can go into debt, so that one item larger than its burst still passes.
+/// A token bucket. It can go into debt, so that an item larger than its burst size still passes.
 #[derive(Clone, Debug)]
 pub struct Allowance {
     per_second: u32,
     burst: Duration,
-    /// When all that was spent will have been earned.
+    /// The time by which everything spent so far will have been refilled.
     paid_at: Time,
 }
 
 impl Allowance {
-    /// Earns `per_second` units a second, and saves up `burst` at most.
+    /// A bucket that refills at `per_second` units a second, and holds at most `burst`.
     pub fn new(per_second: u32, burst: u32) -> Self {
         let burst = Duration::from_secs(burst.into()) / per_second;
         Self { per_second, burst, paid_at: Time::ZERO }
@@ -113,7 +113,7 @@ impl Allowance {
         self.paid_at <= now + self.burst
     }
 
-    /// Spends `units`, even into debt.
+    /// Spends `units`, even if that takes the bucket into debt.
     pub fn spend(&mut self, now: Time, units: usize) {
         self.paid_at = self.paid_at.max(now) + Duration::from_secs(units as u64) / self.per_second;
     }

@@ -1,4 +1,4 @@
-//! Places on a match's timeline.
+//! Positions on a match's timeline: frame numbers, and the moments between them that are drawn.
 
 use std::fmt;
 use std::ops::Add;
@@ -40,7 +40,8 @@ impl fmt::Display for FrameNumber {
     }
 }
 
-/// A moment that was drawn: the state at a frame, plus 256ths of the way to the next state.
+/// A moment that was drawn on a screen: a frame, plus a fraction (in 256ths) of the way to the
+/// next.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]
@@ -49,7 +50,7 @@ pub struct ViewTime(u32);
 impl ViewTime {
     /// The moment `fraction / 256` of the way from the state at `frame` to the next.
     ///
-    /// Frames above 2²⁴ − 1, which no match reaches, count as that one.
+    /// A frame above 2²⁴ − 1, which no match reaches, is clamped to it.
     pub fn new(frame: FrameNumber, fraction: u8) -> Self {
         Self(frame.0.min(u32::MAX >> 8) << 8 | u32::from(fraction))
     }
@@ -59,7 +60,7 @@ impl ViewTime {
         FrameNumber(self.0 >> 8)
     }
 
-    /// The share of the later state, in 256ths.
+    /// The weight of the later state in the blend, in 256ths.
     pub fn fraction(self) -> u8 {
         self.0 as u8
     }
@@ -78,7 +79,8 @@ impl ViewTime {
     }
 }
 
-/// What was on a player's screen when they acted. The engine stamps it; a game only reads it.
+/// The moments that a player's screen showed when they acted, for lag compensation. The engine
+/// attaches them to commands and firing inputs; a game only reads them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Sight {
     /// The moment at which the other players were drawn.
@@ -88,19 +90,19 @@ pub struct Sight {
 }
 
 impl Sight {
-    /// A screen that drew everything at one moment.
+    /// The sight of a screen that drew everything at the same moment.
     pub fn at(time: ViewTime) -> Self {
         Self { others: time, own: time }
     }
 
-    /// The same screen `frames` frames later.
+    /// The same sight, `frames` frames later.
     #[doc(hidden)]
     pub fn later(self, frames: u32) -> Self {
         let later = |time: ViewTime| ViewTime::new(time.frame() + frames, time.fraction());
         Self { others: later(self.others), own: later(self.own) }
     }
 
-    /// The stamp that follows an aimed input's bytes. Its width is fixed so that it patches well.
+    /// The bytes appended to a firing input. Their width is fixed so that patches stay small.
     #[doc(hidden)]
     pub fn to_stamp(self) -> [u8; 8] {
         (u64::from(self.own.0) << 32 | u64::from(self.others.0)).to_le_bytes()

@@ -1,4 +1,4 @@
-//! What a studio's backend says about a client: a JWT, signed with HS256.
+//! Tokens, with which a studio's backend authorizes a client. Each is a JWT, signed with HS256.
 //!
 //! Only a relay can check the signature. A client reads the claims to learn the relay's key.
 
@@ -14,7 +14,8 @@ use crate::join::Role;
 use crate::limits::MAX_TOKEN;
 use crate::{InvalidValue, MatchId, Player};
 
-/// A token, or a ticket. It is a secret, so `Debug` does not show it.
+/// A token from the backend, or a reconnect ticket from the relay. It is a secret, so `Debug` does
+/// not show it.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Token(pub String);
 
@@ -30,27 +31,27 @@ impl fmt::Debug for Token {
 pub struct Claims {
     /// The client's name.
     pub sub: String,
-    /// The room that it may enter. An admin's token needs none.
+    /// The room that the client may enter. An admin's token needs none.
     #[serde(default)]
     pub room: String,
-    /// What it may do.
+    /// What the client may do.
     #[serde(default)]
     pub role: Access,
-    /// Seconds since 1970 from which it is refused.
+    /// When the token expires, in seconds since 1970.
     pub exp: f64,
-    /// Seconds since 1970 before which it is refused.
+    /// When the token becomes valid, in seconds since 1970.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub nbf: Option<f64>,
     /// The relay's public key, in base64url.
     #[serde(default)]
     pub relay_key: String,
-    /// The one match that it is for, in hex.
+    /// The only match that the token is valid for, in hex.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub match_id: Option<String>,
-    /// The player's team, whatever the client asks for.
+    /// The player's team. It overrides the one that the client asks for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub team: Option<u8>,
-    /// The player's loadout in base64url, whatever the client asks for.
+    /// The player's loadout, in base64url. It overrides the one that the client asks for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub loadout: Option<String>,
 }
@@ -60,19 +61,19 @@ pub struct Claims {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Access {
-    /// A seat.
+    /// Playing in a seat.
     #[default]
     Player,
     /// Watching.
     Spectator,
     /// Refereeing.
     Referee,
-    /// The HTTP interface, and every download. No place in a room.
+    /// Using the HTTP interface and downloading any match, but not joining a room.
     Admin,
 }
 
 impl Access {
-    /// The role in a room that it gives.
+    /// The role that this access gives in a room; `None` for an admin.
     pub fn role(self) -> Option<Role> {
         match self {
             Self::Player => Some(Role::Player),
@@ -84,7 +85,7 @@ impl Access {
 }
 
 impl Token {
-    /// What it says, which anyone could have written.
+    /// Decodes the claims without checking the signature, so anyone could have written them.
     pub fn claims(&self) -> Result<Claims, InvalidValue> {
         check_size("the token", self.0.len(), MAX_TOKEN)?;
         let [_, payload, _] = self.0.split('.').collect::<Vec<_>>()[..] else {
@@ -96,7 +97,7 @@ impl Token {
         serde_json::from_slice(&payload).map_err(|_| InvalidValue(flaw_in(&payload)))
     }
 
-    /// Whether its header names the one algorithm that a relay takes.
+    /// Whether the JWT header names HS256, the only algorithm that a relay accepts.
     pub fn is_hs256(&self) -> bool {
         let header = self.0.split('.').next().and_then(|it| from_base64("", it).ok());
         let header = header.and_then(|it| serde_json::from_slice::<Value>(&it).ok());
@@ -104,7 +105,8 @@ impl Token {
     }
 }
 
-/// Names the claim, and quotes none: the parser's own message could show a secret.
+/// Says which claim is wrong without quoting its value. The parser's own message could leak a
+/// secret.
 fn flaw_in(payload: &[u8]) -> String {
     let Ok(Value::Object(claims)) = serde_json::from_slice(payload) else {
         return "the token's payload is not a JSON object".into();
@@ -124,7 +126,7 @@ fn flaw_in(payload: &[u8]) -> String {
 }
 
 impl Claims {
-    /// For a player, until `exp` in seconds since 1970.
+    /// Claims for a player, which expire at `exp` seconds since 1970.
     pub fn new(sub: impl Into<String>, room: impl Into<String>, exp: f64) -> Self {
         Self {
             sub: sub.into(),
@@ -139,18 +141,19 @@ impl Claims {
         }
     }
 
-    /// The key with which a client makes sure that it speaks to the right relay.
+    /// The public key with which a client authenticates the relay.
     pub fn relay_key(&self) -> Result<[u8; 32], InvalidValue> {
         let key = from_base64("the token's relay_key", &self.relay_key)?.try_into();
         key.map_err(|_| InvalidValue("the token has no relay_key of 32 bytes".into()))
     }
 
-    /// The one match that it is for, if it names one.
+    /// The only match that the token is valid for, if it names one.
     pub fn match_id(&self) -> Result<Option<MatchId>, InvalidValue> {
         self.match_id.as_deref().map(str::parse).transpose()
     }
 
-    /// Replaces what a client says of itself with what the token does.
+    /// Overrides the player's name with the token's, and the team and loadout if the token has
+    /// them.
     pub fn impose(&self, player: &mut Player) -> Result<(), InvalidValue> {
         player.name.clone_from(&self.sub);
         player.team = self.team.unwrap_or(player.team);
@@ -166,7 +169,7 @@ pub fn to_base64(bytes: &[u8]) -> String {
     URL_SAFE_NO_PAD.encode(bytes)
 }
 
-/// Reads base64url, or plain base64, padded or not. `what` begins the error.
+/// Decodes base64url or plain base64, padded or not. The error message begins with `what`.
 pub fn from_base64(what: &str, text: &str) -> Result<Vec<u8>, InvalidValue> {
     let text = text.trim_end_matches('=').replace('+', "-").replace('/', "_");
     URL_SAFE_NO_PAD.decode(text).map_err(|_| InvalidValue(format!("{what} is not base64url")))

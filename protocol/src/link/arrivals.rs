@@ -1,15 +1,15 @@
-//! Which packet numbers have arrived: to refuse a repeat, and to measure loss.
+//! Tracks which packet numbers have arrived, for replay protection and to measure loss.
 
 use std::time::Duration;
 
 use crate::Time;
 use crate::live::{MAX_COPIES, MIN_COPIES};
 
-/// A run of losses is remembered for between one and two of these.
+/// Loss is counted over the current period and the one before it, each of this length.
 const MEMORY: Duration = Duration::from_secs(5);
-/// A longer run is an outage, which more copies would not have bridged.
+/// This many losses in a row count as an outage, which more redundancy would not have covered.
 const OUTAGE: u64 = 16;
-/// Fewer datagrams say too little about the share that is lost.
+/// The fewest datagrams from which a loss rate is estimated.
 const SAMPLE: u32 = 64;
 
 pub(super) struct Arrivals {
@@ -34,13 +34,13 @@ impl Arrivals {
         Self { next: 0, seen: 0, periods: Default::default(), period_ends: now + MEMORY }
     }
 
-    /// The full number nearest to the expected one that ends in these 16 bits.
+    /// Recovers a packet number from its low 16 bits: the candidate nearest to the expected one.
     pub(super) fn expand(&self, low: u16) -> u64 {
         let distance = low.wrapping_sub(self.next as u16).cast_signed();
         self.next.checked_add_signed(distance.into()).unwrap_or(low.into())
     }
 
-    /// Records an authentic packet. False if it is a repeat, or too old to tell.
+    /// Records an authenticated packet. Returns false if it is a duplicate, or too old to tell.
     pub(super) fn admit(&mut self, now: Time, number: u64) -> bool {
         let Some(skipped) = number.checked_sub(self.next) else {
             let bit = 1_u128.unbounded_shl((self.next - 1 - number) as u32);
@@ -64,16 +64,16 @@ impl Arrivals {
         true
     }
 
-    /// Enough copies to outlast the longest recent run of losses, and one to spare. Counting
-    /// runs serves both scattered loss and the bursts of a radio link. Heavy loss soon brings a
-    /// longer run than any so far, so it counts as one.
+    /// The redundancy to ask for: enough copies to survive the longest recent run of losses, plus a
+    /// spare. Counting runs suits both scattered loss and the bursts of a radio link. Heavy loss
+    /// will soon bring a longer run than any seen so far, so the loss rate also sets a minimum.
     pub(super) fn copies_wanted(&self) -> u8 {
         let [this, last] = self.periods;
         let coming = if this.sent.saturating_add(last.sent) < SAMPLE { 0 } else { self.loss() / 8 };
         (this.longest_run.max(last.longest_run).max(coming) + 2).clamp(MIN_COPIES, MAX_COPIES)
     }
 
-    /// In 256ths, rounded up so that any loss shows.
+    /// The loss rate in 256ths, rounded up so that any loss shows.
     pub(super) fn loss(&self) -> u8 {
         let sum = |count: fn(Period) -> u32| self.periods.map(count).map(u64::from).iter().sum();
         let (lost, sent): (u64, u64) = (sum(|it| it.lost), sum(|it| it.sent));

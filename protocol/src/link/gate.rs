@@ -15,10 +15,10 @@ use crate::limits::{MAX_DATAGRAM, MAX_MESSAGE_TO_RELAY, SMALL_DATAGRAM};
 use crate::message::Refusal;
 use crate::{Entropy, Malformed, Time};
 
-/// A cookie is good in the period that it was made in and in the next.
+/// A cookie is valid in the period in which it was made, and in the next.
 const COOKIE_PERIOD_MICROS: u64 = 10_000_000;
 
-/// It answers hellos.
+/// The relay's side of the handshake: checks each hello and turns it into a [`Link`].
 pub struct Gate {
     cookie_key: [u8; 32],
     entropy: Entropy,
@@ -26,16 +26,16 @@ pub struct Gate {
 
 /// What to do about a hello.
 pub enum Screened {
-    /// Send this back, and remember nothing.
+    /// Send this datagram back, and keep no state.
     Reply(Vec<u8>),
-    /// Its sender has proved its address: [`Gate::accept`] it when there is time.
+    /// The sender has proved its address. Pass it to [`Gate::accept`] when there is time.
     Proven(Hello),
 }
 
-/// A hello with a good cookie.
+/// A hello with a valid cookie.
 #[derive(Clone)]
 pub struct Hello {
-    /// Without the hint.
+    /// The datagram, without the key hint at its end.
     bytes: ArrayVec<u8, KEYED_HELLO_SIZE>,
     hint: Option<[u8; HINT]>,
     attempt: [u8; 8],
@@ -44,7 +44,7 @@ pub struct Hello {
 }
 
 impl Hello {
-    /// The same in every copy of one hello, which should all get the same answer.
+    /// The handshake's random id. Retransmissions share it, and should all get the same answer.
     pub fn attempt(&self) -> [u8; 8] {
         self.attempt
     }
@@ -54,8 +54,8 @@ impl Hello {
         self.hint
     }
 
-    /// The datagram that turns it away: for an unknown key, for too many connections from its
-    /// address, or with any other `refusal` because the relay is full.
+    /// The datagram that refuses this hello. It can say that the key is unknown or that the address
+    /// has too many connections. Any other `refusal` is sent as "the relay is full".
     pub fn refuse(&self, refusal: &Refusal) -> Vec<u8> {
         let code = REFUSALS.iter().position(|it| it == refusal).unwrap_or(REFUSALS.len() - 1);
         [&[REFUSED, self.bytes[ROUTE_OFFSET]], &self.attempt[..], &[code as u8]].concat()
@@ -68,7 +68,7 @@ impl Gate {
         Self { cookie_key: entropy.bytes(), entropy }
     }
 
-    /// The cheap half: checks a datagram that is not sealed.
+    /// The cheap half of the handshake: checks an unencrypted datagram's format and cookie.
     pub fn screen(
         &self,
         now: Time,
@@ -110,8 +110,11 @@ impl Gate {
         Ok(reply(CHALLENGE, &current))
     }
 
-    /// The costly half: runs Noise, and returns the link and the datagram that answers the
-    /// hello. `secret` is that of the key which the hello hints at. `is_free` tells whether an id is unused.
+    /// The expensive half of the handshake: runs Noise, and returns the link and the datagram that
+    /// answers the hello.
+    ///
+    /// `secret` is the private key that matches the hello's key hint. `is_free` says whether a
+    /// connection id is unused.
     pub fn accept(
         &mut self,
         now: Time,

@@ -1,7 +1,7 @@
-//! From nothing to a [`Link`]: hello, challenge, hello again, accept.
+//! The handshake that opens a [`Link`]: hello, challenge, hello again, accept.
 //!
-//! The challenge is stateless and shorter than the hello, so a forged source address costs the
-//! relay no memory and gains its sender no amplification.
+//! The challenge is stateless and shorter than the hello. A spoofed source address therefore costs
+//! the relay no memory, and cannot be used to amplify traffic.
 
 use snow::HandshakeState;
 
@@ -20,22 +20,23 @@ pub(super) const CHALLENGE: u8 = 2;
 pub(super) const ACCEPT: u8 = 3;
 pub(super) const VERSIONS: u8 = 4;
 pub(super) const REFUSED: u8 = 5;
-/// What a refused answer's byte stands for.
+/// The refusals that a handshake can carry. The byte on the wire is an index into this list.
 pub(super) const REFUSALS: [Refusal; 3] =
     [Refusal::UnknownKey, Refusal::TooManyConnections, Refusal::RelayFull];
 pub(super) const MAGIC: [u8; 4] = *b"FLCK";
 
-/// The bytes of a hello that Noise authenticates as its prologue: all before the cookie.
+/// The length of the Noise prologue, which is the part of a hello before the cookie.
 pub(super) const PROLOGUE: usize = 19;
 pub(super) const COOKIE: usize = 16;
 pub(super) const KEY: usize = 32;
 pub(super) const HELLO_SIZE: usize = PROLOGUE + COOKIE + KEY;
-/// Added to the suite's code when the client knows the relay's key. The hello then ends with
-/// Noise's tag, and with the first bytes of that key, to say which of the relay's it is.
+/// Added to the suite's code when the client knows the relay's public key. The hello then ends with
+/// Noise's tag and a hint: the first bytes of that key, which say which of its keys the relay
+/// should use.
 pub(super) const KEYED: u8 = 0x80;
 pub(super) const HINT: usize = 4;
 pub(super) const KEYED_HELLO_SIZE: usize = HELLO_SIZE + 16 + HINT;
-/// Room for `snow` to write either Noise message.
+/// The buffer size that `snow` needs to write either Noise message.
 pub(super) const NOISE_ROOM: usize = 64;
 
 /// A client's side of the handshake.
@@ -46,20 +47,20 @@ pub struct Dial {
     max_datagram: usize,
 }
 
-/// What the relay said to a [`Dial`].
+/// The relay's answer to a [`Dial`].
 pub enum Answer {
-    /// It wants proof of our address: send the hello again at once.
+    /// The relay wants proof of our address: send the hello again at once.
     Challenged,
     /// The link is up.
     Accepted(Box<Link>),
-    /// It will not shake hands. This answer is not authenticated.
+    /// The relay refuses the handshake. This answer is not authenticated.
     Refused(Refusal),
 }
 
 impl Dial {
     /// Begins a handshake for the room with this [`route`](super::route). `small` asks for
-    /// datagrams of at most [`SMALL_DATAGRAM`] bytes. With `key`, only the relay that holds its
-    /// secret can answer.
+    /// datagrams of at most [`SMALL_DATAGRAM`] bytes. With a public `key`, only a relay that holds
+    /// the matching private key can accept.
     pub fn new(route: u8, small: bool, key: Option<&[u8; 32]>, entropy: &mut Entropy) -> Self {
         Self::with_suite(Suite::fastest_here(), route, small, key, entropy)
     }
@@ -88,12 +89,12 @@ impl Dial {
         Self { noise: Some(noise), hello, attempt, max_datagram }
     }
 
-    /// The datagram to send, and to send again until there is an answer.
+    /// The datagram to send, and to resend until there is an answer.
     pub fn hello(&self) -> &[u8] {
         &self.hello
     }
 
-    /// Reads a datagram that is not sealed.
+    /// Handles a handshake datagram from the relay.
     pub fn handle(&mut self, now: Time, datagram: &[u8]) -> Result<Answer, Rejected> {
         let mut reader = Reader::new(datagram);
         let [kind, _route] = reader.array()?;
@@ -126,7 +127,7 @@ impl Dial {
     fn finish(&mut self, now: Time, message: &[u8]) -> Result<Answer, Rejected> {
         let mut payload = [0; NOISE_ROOM];
         let noise = self.noise.as_mut().ok_or(Rejected::Duplicate)?;
-        // `snow` rolls its state back after a failure, so a forgery does not spoil the dial.
+        // `snow` rolls its state back after a failure, so a forgery does not break the handshake.
         let size = noise.read_message(message, &mut payload).map_err(|_| Rejected::Forged)?;
         let keys = self.noise.take().and_then(|noise| noise.into_stateless_transport_mode().ok());
         let (keys, id) = keys.zip(ConnectionId::of(&payload[..size])).ok_or(Rejected::Malformed)?;

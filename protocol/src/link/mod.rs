@@ -1,6 +1,6 @@
-//! An encrypted connection, known by its id and not by its address.
+//! An encrypted connection. It is identified by its id, so it survives a change of address.
 //!
-//! A link carries live datagrams, which may be lost, beside one reliable stream of messages.
+//! A link carries live datagrams, which may be lost, and one reliable stream of messages.
 
 mod arrivals;
 mod gate;
@@ -26,24 +26,24 @@ use crate::{Malformed, Time, codec};
 use arrivals::Arrivals;
 use stream::Stream;
 
-/// The connection id and the packet number.
+/// The bytes of the connection id and the packet number.
 const HEAD: usize = 6;
-/// What sealing adds to a plaintext: the head and the cipher's tag.
+/// The bytes that sealing (authenticated encryption) adds: the head and the cipher's tag.
 pub const SEAL_OVERHEAD: usize = HEAD + 16;
 /// The size of a sealed [`Packet::Probe`].
 pub const PROBE_SIZE: usize = SEAL_OVERHEAD + 5;
-/// Silence after which the other end counts as out of reach.
+/// The silence after which the other end counts as unreachable.
 pub const WEAK_SIGNAL: Duration = Duration::from_millis(400);
-/// The byte that holds the route in every datagram, of whatever kind.
+/// The offset of the route byte, which is the same in every kind of datagram.
 pub const ROUTE_OFFSET: usize = 1;
 
-// A plaintext's first byte. Anything lower begins a live datagram.
+// The first byte of a plaintext gives its kind. Any lower value begins a live datagram.
 const STREAM: u8 = 0x80;
 const CLOSE: u8 = 0x81;
 const PROBE: u8 = 0x82;
 const PROBE_REPLY: u8 = 0x83;
 
-/// The route of every datagram for `room`. A relay gives it to worker `route % workers`.
+/// The routing byte of every datagram for `room`. A relay gives it to worker `route % workers`.
 pub fn route(room: &str) -> u8 {
     blake3::hash(room.as_bytes()).as_bytes()[0]
 }
@@ -71,7 +71,7 @@ pub enum Rejected {
     Malformed,
     /// It was not sealed with this link's key.
     Forged,
-    /// It was seen before, or is too old to tell.
+    /// It is a duplicate, or too old to tell.
     Duplicate,
 }
 
@@ -81,18 +81,18 @@ impl From<Malformed> for Rejected {
     }
 }
 
-/// What an authentic datagram held.
+/// The contents of an authenticated datagram.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Packet<'a> {
     /// An [`Uplink`](crate::live::Uplink) or a [`Downlink`](crate::live::Downlink).
     Live(&'a [u8]),
-    /// A piece of the stream, which the link took in: see [`Link::next_message`].
+    /// Stream data, which the link has buffered. Read it with [`Link::next_message`].
     Stream,
-    /// The other end is done with this link.
+    /// The other end has closed this link.
     Close(Close),
-    /// The relay asks the client to prove its new address by echoing this.
+    /// Path validation: the relay asks the client to echo this token from its new address.
     Probe([u8; 4]),
-    /// The echo.
+    /// The client's echo of a probe.
     ProbeReply([u8; 4]),
 }
 
@@ -127,23 +127,23 @@ impl Link {
         self.sealer.id
     }
 
-    /// The longest plaintext that [`Link::send_live`] takes.
+    /// The longest plaintext that [`Link::send_live`] accepts.
     pub fn capacity(&self) -> usize {
         self.max_datagram - SEAL_OVERHEAD
     }
 
-    /// The time since the last authentic datagram, or since the handshake.
+    /// The time since the last authenticated datagram, or since the handshake.
     pub fn silence(&self, now: Time) -> Duration {
         now.since(self.heard_at)
     }
 
-    /// In how many datagrams the other end should repeat its news, given the recent losses.
+    /// The redundancy that recent losses call for: how many datagrams should carry each input
+    /// change or frame from the other end.
     pub fn copies_wanted(&self) -> u8 {
         self.arrivals.copies_wanted()
     }
 
-    /// The share of the other end's recent datagrams that were lost, in 256ths. Outages are
-    /// left out.
+    /// The loss rate of the other end's recent datagrams, in 256ths. Outages are not counted.
     pub fn loss(&self) -> u8 {
         self.arrivals.loss()
     }
@@ -163,8 +163,8 @@ impl Link {
         if !(SEAL_OVERHEAD + 1..=MAX_DATAGRAM).contains(&datagram.len()) {
             return Err(Rejected::Malformed);
         }
-        // The head needs no tag of its own: another id means another key, and the packet
-        // number is the nonce.
+        // The head needs no authentication of its own: a different id means a different key, and
+        // the packet number is the nonce.
         if ConnectionId::of(datagram) != Some(self.id()) {
             return Err(Rejected::Forged);
         }
@@ -195,7 +195,8 @@ impl Link {
         self.sealer.seal(plaintext, send);
     }
 
-    /// Seals a [`Packet::Close`]. It may be lost, so the sender repeats it while it is spoken to.
+    /// Seals a [`Packet::Close`]. It may be lost, so the sender repeats it for as long as datagrams
+    /// keep arriving.
     pub fn send_close(&mut self, reason: &Close, send: impl FnOnce(&[u8])) {
         let mut plaintext = vec![CLOSE];
         codec::put(&mut plaintext, reason);
@@ -219,23 +220,23 @@ impl Link {
         self.stream.send(message);
     }
 
-    /// The next whole message. After an error the link is of no more use.
+    /// The next complete message. After an error the link must be closed.
     pub fn next_message<T: DeserializeOwned>(&mut self) -> Result<Option<T>, Malformed> {
         self.stream.next_message()
     }
 
-    /// Sends what the stream has to say: new data, acknowledgements and resends.
+    /// Sends the stream's pending output: new data, acknowledgements and retransmissions.
     pub fn flush(&mut self, now: Time, mut send: impl FnMut(&[u8])) {
         self.stream.pass_time(now, self.heard_at + WEAK_SIGNAL);
         self.stream.flush(|plaintext| self.sealer.seal(plaintext, &mut send));
     }
 
-    /// Whether the stream has room for more bulk data. Bulk senders wait for it.
+    /// Whether the stream has room for more bulk data. Senders of bulk data wait until it has.
     pub fn wants_bulk(&self) -> bool {
         self.stream.wants_bulk()
     }
 
-    /// Whether the stream is so far behind that a message which can be left out should be.
+    /// Whether the stream is so far behind that optional messages should be dropped.
     pub fn is_congested(&self) -> bool {
         self.stream.is_congested()
     }
@@ -245,8 +246,8 @@ impl Link {
         self.stream.is_busy()
     }
 
-    /// Whether the stream has been stuck for seconds behind a big datagram although the other
-    /// end is heard. That is the mark of a path that loses big datagrams.
+    /// Whether the stream has been stuck for seconds behind a big datagram, although the other end
+    /// is still heard. That points to an MTU black hole: a path that drops big datagrams.
     pub fn is_stalled(&self) -> bool {
         self.stream.is_stalled()
     }

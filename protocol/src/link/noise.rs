@@ -1,4 +1,4 @@
-//! Setting up `snow`, with our entropy in place of the system's.
+//! Sets up `snow`, with the caller's entropy in place of the system's.
 
 use std::sync::Mutex;
 
@@ -13,7 +13,7 @@ use snow::{Builder, HandshakeState};
 
 use crate::Entropy;
 
-/// A Noise protocol. The client chooses, and the relay serves them all.
+/// A Noise cipher suite. The client chooses one, and the relay supports them all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Suite {
     ChaChaPoly = 1,
@@ -25,7 +25,7 @@ impl Suite {
         [Self::ChaChaPoly, Self::AesGcm].into_iter().find(|&suite| suite as u8 == code)
     }
 
-    /// AES is the cheaper for the relay, but is slow on a client without instructions for it.
+    /// AES costs the relay less, but is slow on a client that has no AES instructions.
     pub(super) fn fastest_here() -> Self {
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
         let aes = std::arch::is_x86_feature_detected!("aes");
@@ -77,7 +77,7 @@ impl Suite {
     }
 }
 
-/// The X25519 public key of a relay's secret one.
+/// The X25519 public key that belongs to a relay's private key.
 pub fn public_key(secret: &[u8; 32]) -> [u8; 32] {
     let mut pair = DefaultResolver.resolve_dh(&DHChoice::Curve25519).expect("it is compiled in");
     pair.set(secret);

@@ -1,27 +1,29 @@
-//! How much of the stream may be in flight.
+//! Congestion control for the stream: how many segments may be in flight.
 //!
-//! KCP's own congestion window falls to one segment at each loss, which stalls it on a radio
-//! link, and without a window it floods a slow one. This window follows the delivery rate: twice
-//! what was acknowledged in a round trip. It doubles while the path keeps up, and ignores loss.
+//! KCP's own congestion window falls to one segment at each loss, which stalls it on a radio link.
+//! With no window, KCP floods a slow link. This window follows the delivery rate instead: it is
+//! twice what was acknowledged in a round trip. It doubles while the path keeps up, and ignores
+//! loss.
 
 const MIN_WINDOW: u32 = 4;
 const FIRST_WINDOW: u32 = 16;
 pub(super) const MAX_WINDOW: u32 = 128;
-/// A client acknowledges only when its game draws, so a shorter round would measure noise.
+/// The shortest round over which delivery is measured. A client acknowledges only when its game
+/// draws, so a shorter one would measure noise.
 const MIN_ROUND_MS: u32 = 50;
 
-/// Rounds that are remembered. While a segment is resent, several in a row deliver nothing.
+/// Rounds that are remembered. During a retransmission, several in a row deliver nothing.
 const ROUNDS: usize = 12;
 
 /// All times are milliseconds of the stream's clock.
 pub(super) struct Pacing {
     window: u32,
     shortest_round_trip: Option<u32>,
-    /// When data was queued on an idle stream: its acknowledgement times a round trip.
+    /// When data was queued on an idle stream. Its acknowledgement gives a round-trip sample.
     timed_from: Option<u32>,
     round_began: u32,
     delivered: u32,
-    /// Whether the window was full in this round. If not, the round says nothing of the path.
+    /// Whether the window was full in this round. If not, the round did not measure the path.
     was_full: bool,
     /// Segments delivered in each of the last rounds.
     recent: [u32; ROUNDS],

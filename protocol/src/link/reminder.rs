@@ -1,18 +1,18 @@
-//! Telling a stream that is unlucky from one that cannot get through.
+//! Detects an MTU black hole, and tells it apart from ordinary packet loss.
 //!
-//! KCP waits half as long again before each resend, so on a long path it tries only five or six
-//! times in as many seconds, and plain loss often defeats them all. This repeats the big packet
-//! that the stream waits on at a steady pace, and counts the tries.
+//! KCP's timeout grows by half with each retransmission, so on a long path it tries only five or
+//! six times in as many seconds, and ordinary loss often takes them all. This module resends the
+//! big packet that blocks the stream at a steady rate, and counts the tries.
 
 use std::iter;
 
 use super::{SEAL_OVERHEAD, STREAM};
 use crate::limits::SMALL_DATAGRAM;
 
-/// The wait before the first try, so that a path that is merely slow gets no extra load.
+/// The wait before the first try, so that a path that is only slow gets no extra load.
 const PATIENCE_MS: u32 = 1000;
 const MIN_INTERVAL_MS: u32 = 200;
-/// With 30 % loss each way, this many fail in a row once in 700,000 times.
+/// With 30 % loss each way, this many tries in a row fail only once in 700,000 times.
 const STALL_TRIES: u32 = 20;
 
 const KCP_HEAD: usize = 24;
@@ -29,19 +29,19 @@ const LENGTH: usize = 20;
 /// All times are milliseconds of the stream's clock.
 #[derive(Default)]
 pub(super) struct Reminder {
-    /// The first segment that the other end lacks. Only its fate counts: later small ones get
-    /// through even on a path that drops big datagrams.
+    /// The first segment that the other end lacks. Only this one is tracked, because later small
+    /// ones get through even on a path that drops big datagrams.
     awaited: u32,
-    /// The data segments of a big packet that held it; empty if there was none.
+    /// The data segments of the big packet that carried `awaited`; empty if there was none.
     data: Vec<u8>,
-    /// Our receive window, as KCP last told it.
+    /// Our receive window, as KCP last advertised it.
     window: [u8; 2],
     due: u32,
     tries: u32,
 }
 
 impl Reminder {
-    /// Notes a packet that KCP wrote.
+    /// Records a packet that KCP sent.
     pub(super) fn sent(&mut self, now: u32, packet: &[u8]) {
         self.window = [packet[WINDOW], packet[WINDOW + 1]];
         let data = || segments(packet).filter(|segment| segment[COMMAND] == KCP_PUSH);
@@ -54,11 +54,11 @@ impl Reminder {
         }
     }
 
-    /// Notes a packet that KCP took in.
+    /// Records a packet that KCP received.
     pub(super) fn heard(&mut self, packet: &[u8]) {
         for segment in segments(packet) {
             let lacking = field(segment, LACKING);
-            // A reader that has paused acknowledges a segment without moving past it.
+            // A receiver that has stopped reading acknowledges a segment without advancing `una`.
             let arrived = segment[COMMAND] == KCP_ACK && field(segment, NUMBER) == self.awaited;
             if arrived || lacking > self.awaited {
                 (self.awaited, self.data, self.tries) = (lacking.max(self.awaited), Vec::new(), 0);
@@ -75,7 +75,8 @@ impl Reminder {
         self.tries += 1;
         let mut plaintext = vec![STREAM];
         for segment in segments(&self.data) {
-            // An old window could stop the other end, and an old time pass for a long round trip.
+            // Refresh both fields: a stale window could stop the other end from sending, and a
+            // stale timestamp would look like a long round trip.
             plaintext.extend(&segment[..WINDOW]);
             plaintext.extend(self.window);
             plaintext.extend(now.to_le_bytes());

@@ -14,15 +14,16 @@ use crate::bytes::Reader;
 use crate::limits::MAX_DATAGRAM;
 use crate::{Malformed, Time, codec};
 
-/// Segments queued or in flight. Bulk data waits far below it; past it the stream fails.
+/// The most segments that may be queued or in flight. Beyond it the stream fails. Bulk data is held
+/// back far below it.
 const MAX_BACKLOG: usize = 1024;
 /// Packets that KCP may write between two flushes. More are dropped, and KCP resends them.
 const MAX_OUTPUT: usize = 2 * MAX_WINDOW as usize;
 /// KCP refuses 128 segments in one call.
 const SEND_CHUNK: usize = 16 * 1024;
-/// The room that is kept for the next message, so that one snapshot costs no memory for good.
+/// The buffer capacity kept between messages, so that one snapshot does not hold memory for ever.
 const USUAL_MESSAGE: usize = 128;
-/// KCP subtracts its numbers as `i32`, which overflows from here on.
+/// KCP subtracts its numbers as `i32`, which can overflow from this value on.
 const NUMBER_LIMIT: u32 = 1 << 30;
 /// KCP's round-trip average overflows on an absurd sample.
 const MAX_ROUND_TRIP_MS: u32 = 60_000;
@@ -31,14 +32,14 @@ pub(super) struct Stream {
     kcp: Kcp<Output>,
     output: Output,
     pacing: Pacing,
-    /// KCP's time. It starts at zero and stands still while the other end is out of reach, so
-    /// an outage does not back the resend timer off by seconds.
+    /// KCP's clock. It starts at zero and stops while the other end is unreachable, so that an
+    /// outage does not back the retransmission timer off by seconds.
     clock: Duration,
     clock_read_at: Time,
     reminder: Reminder,
     must_flush: bool,
     overflowed: bool,
-    /// The start of a message: its length, then as much of it as has arrived.
+    /// The message being received: its length, then as much of it as has arrived.
     partial: Vec<u8>,
     max_message: usize,
 }
@@ -98,7 +99,7 @@ impl Stream {
         if let delivered @ 1.. = backlog - self.kcp.wait_snd() {
             self.pacing.acknowledged(now, delivered as u32);
         }
-        // Even a packet that KCP refuses halfway may have acknowledged something.
+        // Even a packet that KCP rejects halfway may have acknowledged something.
         self.reminder.heard(packet);
         taken.map(drop).map_err(|_| Malformed("a stream segment is not KCP"))
     }
@@ -126,7 +127,7 @@ impl Stream {
             let start = self.partial.len();
             self.partial.resize(start + size, 0);
             self.kcp.recv(&mut self.partial[start..]).expect("there is room for the segment");
-            // Reading may reopen a full window, which the other end must be told.
+            // Reading may reopen a full window, and the other end must be told.
             self.must_flush = true;
         }
     }
@@ -175,7 +176,7 @@ impl Stream {
     }
 }
 
-/// Refuses the values on which `kcp` 0.6 overflows, and so panics in a debug build.
+/// Rejects the values that make `kcp` 0.6 overflow, and so panic in a debug build.
 fn vet(packet: &[u8], now: u32) -> Result<(), Malformed> {
     let mut reader = Reader::new(packet);
     while !reader.is_empty() {

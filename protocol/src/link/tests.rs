@@ -1,4 +1,4 @@
-//! The golden handshake. It is here because only this crate can choose a dial's cipher.
+//! The golden handshake. It is a unit test because only this crate can choose a dial's cipher.
 
 #[path = "../../tests/protocol/manual.rs"]
 mod manual;

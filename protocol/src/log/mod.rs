@@ -1,4 +1,5 @@
-//! The `.flk` file: a header, then checksummed records. It is the relay's store and a replay.
+//! The `.flk` file: a header, then checksummed records. It is both the relay's write-ahead log and
+//! the match's replay.
 
 mod read;
 mod write;
@@ -19,22 +20,22 @@ use crate::{FrameNumber, Outcome, Player, Seat};
 /// The version of the format that this crate writes, and the newest that it reads.
 pub const FORMAT_VERSION: u16 = 1;
 
-/// As in PNG, the high bit and the line endings expose a transfer that took the file for text.
+/// As in PNG, the high bit and the line endings reveal a transfer that treated the file as text.
 const MAGIC: [u8; 8] = *b"\x89FLK\r\n\x1a\n";
-/// A first byte below this is a short frame's length; this one begins a long record.
+/// The first byte of a long record. Any lower first byte is the length of a short record.
 const LONG: u8 = 0xff;
 /// The bytes of a long record before its payload.
 const LONG_HEAD: usize = 9;
 /// The bytes of a long record after its payload.
 pub const LONG_TAIL: usize = 4;
-/// Bytes in a record's payload: a 16 MiB state and a little more.
+/// The most bytes in a record's payload: a 16 MiB state and a little more.
 pub const MAX_RECORD: usize = 17 << 20;
 
 mod kind {
     pub(super) const HEADER: u8 = 0x00;
     pub(super) const FRAME: u8 = 0x01;
     pub(super) const END: u8 = 0x02;
-    /// A reader may pass over a record with this bit if it does not know the kind.
+    /// A reader may skip a record whose kind has this bit, if it does not know the kind.
     pub(super) const SKIPPABLE: u8 = 0x80;
     pub(super) const HASH: u8 = 0x80;
     pub(super) const DISSENT: u8 = 0x81;
@@ -45,7 +46,7 @@ mod kind {
     pub(super) const RETRACTION: u8 = 0x86;
 }
 
-/// A place between two records, with all that is needed to read or write on from there.
+/// A position between two records, with all that is needed to read or write from there.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Position {
     /// Bytes from the start of the file.
@@ -61,19 +62,19 @@ pub struct Position {
 pub enum Record<'a> {
     /// The next frame.
     Frame(&'a [u8]),
-    /// A hash that the room's voting rule settled on. It follows its frame by a moment.
+    /// A hash that won under the room's voting rule. It comes shortly after its frame.
     Hash(Label),
     /// A player's first hash that differed from the others'.
     Dissent(Seat, StateHash),
-    /// A line for whoever investigates the match: a join, a disconnect and its reason.
+    /// A line of text for people who investigate the match, such as a disconnect and its reason.
     Note(Seat, String),
-    /// A snapshot, to seek to. One at the header's first frame is the match's origin.
+    /// A snapshot to seek to. A keyframe at the header's first frame is the match's origin.
     Keyframe(Label, &'a [u8]),
-    /// Where and how a client's state went wrong.
+    /// A desync report: where and how a client's state went wrong.
     Desync(Report),
-    /// What the relay must remember after a restart, and no frame tells.
+    /// Relay state that must survive a restart, and that the frames do not hold.
     Memo(Memo),
-    /// Takes back earlier hashes and keyframes.
+    /// Invalidates earlier hashes and keyframes.
     Retraction(Retraction),
     /// The last record of a complete file.
     End(End),
@@ -81,30 +82,30 @@ pub enum Record<'a> {
     Unknown(u8, &'a [u8]),
 }
 
-/// A stretch of a match in which a player's state proved wrong. What one player said there with
-/// nobody to compare with is void.
+/// A range of frames in which a player's state turned out to be wrong. It invalidates the
+/// [`Trust::Unverified`] hashes and keyframes in that range.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Retraction {
     /// The last state that is known to have been right.
     pub after: FrameNumber,
-    /// The last that may be wrong.
+    /// The last state that may be wrong.
     pub through: FrameNumber,
 }
 
 impl Retraction {
-    /// Whether it takes back a hash or a keyframe with this label.
+    /// Whether this invalidates a hash or a keyframe with this label.
     pub fn voids(self, label: Label) -> bool {
         let frames = label.state.frames;
         label.trust == Trust::Unverified && self.after < frames && frames <= self.through
     }
 }
 
-/// What a relay notes for its own sake.
+/// A change of relay state, logged so that a restarted relay can restore it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Memo {
-    /// A relay reopened the match here.
+    /// A relay reopened the match at this point, and began this epoch.
     Reopened(Epoch),
-    /// A client said goodbye.
+    /// A client left on purpose.
     Goodbye {
         /// Its seat; `None` for the referee.
         seat: Option<Seat>,
@@ -113,23 +114,23 @@ pub enum Memo {
         /// The result, if the game finished there.
         outcome: Option<Outcome>,
     },
-    /// A player who had said goodbye took their seat again.
+    /// A player who had left on purpose took their seat again.
     Returned(Seat),
     /// A player paused the match.
     Paused(Seat),
-    /// That pause ended, and left the player this many milliseconds for others.
+    /// That pause ended. The player has this many milliseconds left for later pauses.
     Unpaused(Seat, u32),
-    /// Whether a player is now party to a difference that the voting rule could not settle.
+    /// Whether a player is now in a dispute: a desync that the voting rule could not settle.
     Disputing(Seat, bool),
-    /// The operator put this name out of the match.
+    /// The operator kicked this name from the match.
     Kicked(String),
-    /// Whether the operator now keeps this name from sending side messages.
+    /// Whether the operator has muted this name, so that its side messages are dropped.
     Muted(String, bool),
-    /// Whether the operator now holds the match still.
+    /// Whether the operator has paused the match.
     Held(bool),
-    /// A latecomer took this seat. The next frame, whenever it closes, announces them.
+    /// A player joined late and took this seat. The next frame to close announces them.
     Seated(Seat, Player),
-    /// The operator gave this system command. It waits for a frame.
+    /// The operator sent this system command. It is waiting for a frame.
     Ordered(Vec<u8>),
     /// The operator ended the match. The end record waits for the last hashes.
     Stopped,
@@ -149,24 +150,24 @@ pub struct End {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum EndReason {
-    /// The game finished, and the room's voting rule settled on a result.
+    /// The game finished, and a result won under the room's voting rule.
     Agreed,
-    /// The players' results or states differed, and the rule could not settle it.
+    /// The players' results or states differed, and the voting rule could not settle it.
     Disputed,
     /// Every player left on purpose.
     EveryoneLeft,
     /// Nobody was connected for the abandon timeout.
     Abandoned,
-    /// It reached [`MAX_MATCH_LENGTH`](crate::limits::MAX_MATCH_LENGTH).
+    /// The match reached [`MAX_MATCH_LENGTH`](crate::limits::MAX_MATCH_LENGTH).
     TimeLimit,
     /// The relay could not write the log for so long that its buffer filled. Only the log ends
     /// here: the match went on unrecorded.
     StorageFailed,
-    /// The player whose process ran the relay left.
+    /// The host, whose process ran the relay, left.
     HostLeft,
     /// The game finished, and a referee reported the result.
     Refereed,
-    /// The operator ended it.
+    /// The operator ended the match.
     Stopped,
 }
 

@@ -1,4 +1,4 @@
-//! Turning bytes into records, and telling a torn tail from damage.
+//! Decodes records, and tells a torn tail (an append that a crash cut short) from damage.
 
 use serde::de::DeserializeOwned;
 
@@ -16,19 +16,19 @@ const BAD_LENGTH: &str = "a record's length fails its check";
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum LogError {
-    /// It has no bytes.
+    /// The file has no bytes.
     #[error("the file is empty")]
     Empty,
-    /// It does not begin as a match does.
+    /// The file does not begin with the `.flk` signature.
     #[error("this is not a Framelock match: it does not begin with the .flk signature")]
     NotAMatch,
-    /// It is in a format version that this build does not know.
+    /// The file is in a format version that this build does not know.
     #[error("the file is in format version {0}, and this build reads version {FORMAT_VERSION}")]
     OtherFormat(u16),
-    /// It ends before its header does.
+    /// The file ends inside its header.
     #[error("the file ends inside its header")]
     HeaderCutShort,
-    /// Its header is damaged, in the way that the text says.
+    /// The header is damaged. The text says how.
     #[error("the header is damaged: {0}")]
     HeaderDamaged(String),
     /// A record is damaged.
@@ -41,7 +41,7 @@ pub enum LogError {
         /// What is wrong with it.
         cause: &'static str,
     },
-    /// It holds a required record of a kind that this build does not know.
+    /// The file holds a required record of a kind that this build does not know.
     #[error("the file needs a newer build: a record at frame {frame} is of unknown kind {kind}")]
     UnknownRecord {
         /// The first frame that cannot be read.
@@ -51,7 +51,7 @@ pub enum LogError {
     },
 }
 
-/// Reads the start of a file, and returns the place of its first record.
+/// Reads a file's header, and returns it with the position of the first record.
 pub fn read_header(file: &[u8]) -> Result<(Header, Position), LogError> {
     if file.is_empty() {
         return Err(LogError::Empty);
@@ -98,7 +98,7 @@ pub struct LogReader<'a> {
 }
 
 impl<'a> LogReader<'a> {
-    /// Reads `bytes`, which are the file from `position` on, or a piece of it.
+    /// Reads `bytes`, which start at `position` in the file. They need not reach its end.
     pub fn new(position: Position, bytes: &'a [u8]) -> Self {
         Self { rest: bytes, position, failed: false }
     }
@@ -109,18 +109,19 @@ impl<'a> LogReader<'a> {
         Ok((header, Self::new(start, &file[start.offset as usize..])))
     }
 
-    /// The place after the last record that was returned.
+    /// The position after the last record that was returned.
     pub fn position(&self) -> Position {
         self.position
     }
 
-    /// The bytes not yet read. Once the reader has ended without an error, the torn tail.
+    /// How many bytes are not yet read. If the reader ended without an error, they are the torn
+    /// tail.
     pub fn unread(&self) -> usize {
         self.rest.len()
     }
 
-    /// If the bytes ran out inside a record that is not a frame, the place after it. A reader
-    /// of frames then need not fetch a large keyframe.
+    /// If the bytes ran out inside a record that is not a frame, the position after that record. A
+    /// caller that wants only frames can then skip a large keyframe without fetching it.
     pub fn after_next(&self) -> Option<Position> {
         let (_, length) = long_head(self.rest).ok().filter(|&(kind, _)| kind != kind::FRAME)?;
         let offset = self.position.offset + (LONG_HEAD + length + LONG_TAIL) as u64;
@@ -177,9 +178,9 @@ impl<'a> Iterator for LogReader<'a> {
     }
 }
 
-/// Whether a bad record of `size` bytes runs into zeros that last to the end of the file, which
-/// is how some file systems leave an append that a power cut interrupted. No record begins with
-/// two zeros, so a whole file with a damaged last record never looks like this.
+/// Whether a bad record of `size` bytes runs into zeros that last to the end of the file. Some file
+/// systems leave an append like that after a power cut. No record begins with two zeros, so a
+/// complete file with a damaged last record never looks the same.
 fn zero_filled(rest: &[u8], size: usize) -> bool {
     let written = rest.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
     written == 0 || (written < size && rest.len() >= size + 2)

@@ -1,9 +1,9 @@
-//! Turning records into bytes.
+//! Encodes records.
 
 use super::{FORMAT_VERSION, LONG, LONG_HEAD, MAGIC, Position, Record, crc, kind};
 use crate::{Header, codec};
 
-/// Appends the start of a file to `out`, and returns the place of its first record.
+/// Appends a file's signature and header to `out`, and returns the position of the first record.
 pub fn write_header(header: &Header, out: &mut Vec<u8>) -> Position {
     let start = out.len();
     out.extend(MAGIC);
@@ -13,7 +13,8 @@ pub fn write_header(header: &Header, out: &mut Vec<u8>) -> Position {
 }
 
 impl Position {
-    /// Appends `record` to `out`, which continues the file from here, and moves past it.
+    /// Appends `record` to `out`, which continues the file from this position, and advances past
+    /// it.
     pub fn write(&mut self, record: &Record<'_>, out: &mut Vec<u8>) {
         let start = out.len();
         let seed = self.checksum;
@@ -51,8 +52,8 @@ impl Position {
     }
 }
 
-/// Four bytes of framing. The length is guarded on its own, so that a damaged one that points
-/// past the end of the file cannot pass for a torn tail.
+/// Writes a frame with four bytes of framing. The length has its own check, so that a damaged
+/// length that points past the end of the file is not mistaken for a torn tail.
 fn put_short(seed: u32, frame: &[u8], out: &mut Vec<u8>) -> u32 {
     let start = out.len();
     let length = frame.len() as u8;

@@ -194,7 +194,7 @@ fn only_the_holder_of_the_key_that_a_dial_names_can_answer_it() {
     assert_eq!((dial.hello().len(), hello.key_hint()), (87, key.first_chunk().copied()));
 
     assert_eq!(gate.accept(at(0), &hello, Some(&other), |_| true).err(), Some(Rejected::Forged));
-    // One who has no key can still answer, as for a client that named none.
+    // A relay without the key can still answer, as it would to a client that named no key.
     let (_, posing) = gate.accept(at(0), &hello, None, |_| true).unwrap();
     assert_eq!(dial.handle(at(0), &posing).err(), Some(Rejected::Forged));
     for refusal in [Refusal::UnknownKey, Refusal::TooManyConnections, Refusal::RelayFull] {

@@ -1,4 +1,4 @@
-//! Holds the code to the hex examples in `docs/`, which are the golden vectors.
+//! Checks the code against the hex examples in `docs/`, which are the golden vectors.
 //!
 //! In a `hex` block, `name:` begins an example and `#` begins a comment.
 

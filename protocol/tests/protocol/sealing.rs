@@ -100,7 +100,7 @@ fn packet_numbers_wrap_under_loss_and_reordering() {
             assert_eq!(open(&mut relay, 0, datagram), Ok(vec![1]));
         }
         assert_eq!(open(&mut relay, 0, &batch[0].1), Err(Rejected::Duplicate));
-        // Its 16 bits come round twice, and must not make it new.
+        // Its low 16 bits wrap around twice, and it must still count as a duplicate.
         assert!(open(&mut relay, 0, &first).is_err());
     }
 }

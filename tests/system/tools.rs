@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::golden;
-use crate::process::Desk;
+use crate::process::{Desk, ROOT};
 
 fn desk_with_a_match() -> Desk {
     let desk = Desk::new();
@@ -75,11 +75,13 @@ fn every_command_has_a_version_and_help_with_an_example() {
     assert!(seen > 10);
 }
 
+/// `cargo install` resolves one package alone, and warns of each patch that it does not use.
 #[test]
-fn the_benchmark_saves_its_method_its_rows_beside_ggrs_and_a_plot() {
-    let desk = Desk::new();
-    let run = desk.run("framelock-bench engine loss --effort 1 --json --out results").text();
-    let saved = std::fs::read_to_string(desk.path("results/results.jsonl")).unwrap();
-    assert!(run == saved && saved.contains("\"machine\"") && saved.contains("GGRS"), "{saved}");
-    assert!(std::fs::read_to_string(desk.path("results/lateness.svg")).unwrap().contains("KCP"));
+fn an_install_meets_no_patch_and_a_plain_build_none_of_the_benchmarks_peers() {
+    let read = |name| fs::read_to_string(format!("{ROOT}/{name}")).unwrap();
+    let (manifest, lock) = (read("Cargo.toml"), read("Cargo.lock"));
+    assert!(!manifest.contains("[patch") && !manifest.contains("[replace"));
+    for peer in ["ggrs", "tokio_kcp", "plotters"] {
+        assert!(!lock.contains(&format!("name = \"{peer}\"")), "{peer} belongs in bench/");
+    }
 }

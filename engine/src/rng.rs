@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use rand_core::Rng as _;
-use rand_pcg::Pcg32;
 use serde::{Deserialize, Serialize};
 
 use crate::math::{Angle, Fixed};
@@ -21,6 +19,33 @@ use crate::math::{Angle, Fixed};
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rng(Pcg32);
+
+/// PCG32 (XSH RR). Its fields are in every saved state and hash, so no dependency may own them.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+// Some formats store a struct's name, and this is the one that was first released.
+#[serde(rename = "Lcg64Xsh32")]
+struct Pcg32 {
+    state: u64,
+    increment: u64,
+}
+
+impl Pcg32 {
+    const MULTIPLIER: u64 = 6_364_136_223_846_793_005;
+
+    fn new(seed: u64, stream: u64) -> Self {
+        let increment = stream << 1 | 1;
+        let mut generator = Self { state: seed.wrapping_add(increment), increment };
+        generator.next_u32();
+        generator
+    }
+
+    #[inline]
+    fn next_u32(&mut self) -> u32 {
+        let old = self.state;
+        self.state = old.wrapping_mul(Self::MULTIPLIER).wrapping_add(self.increment);
+        (((old >> 18 ^ old) >> 27) as u32).rotate_right((old >> 59) as u32)
+    }
+}
 
 impl Rng {
     /// A generator for `seed`. Each `stream` below 2⁶³ gives that seed another sequence.

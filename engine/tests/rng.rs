@@ -72,6 +72,13 @@ fn a_restored_generator_goes_on_alike() {
 }
 
 #[test]
+fn a_text_format_has_the_released_field_names() {
+    let text = r#"{"state":1753877967969059832,"increment":109}"#;
+    assert_eq!(serde_json::to_string(&reference()).unwrap(), text);
+    assert_eq!(serde_json::from_str::<Rng>(text).unwrap(), reference());
+}
+
+#[test]
 fn a_forged_state_that_yields_only_zeros_does_not_hang() {
     let (mut stuck, _): (Rng, _) = decode_from_slice(&[0, 0], standard()).unwrap();
     assert_eq!(stuck.below(3), 0);

@@ -1,4 +1,7 @@
 //! The fixed-point number.
+//!
+//! The arithmetic is ours, since replays depend on each bit of it. `fixed` only converts to floats
+//! and to and from text.
 
 use std::fmt;
 use std::ops::Neg;
@@ -18,7 +21,7 @@ use super::wide;
 ///
 /// Binary formats store its bits. Text formats store a decimal string that reads back exactly.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Fixed(I32F32);
+pub struct Fixed(i64);
 
 impl Fixed {
     /// 0.
@@ -30,9 +33,9 @@ impl Fixed {
     /// The step between neighbouring values, 2⁻³².
     pub const EPSILON: Self = Self::from_bits(1);
     /// The smallest value, −2³¹.
-    pub const MIN: Self = Self(I32F32::MIN);
+    pub const MIN: Self = Self(i64::MIN);
     /// The largest value, 2³¹ − 2⁻³².
-    pub const MAX: Self = Self(I32F32::MAX);
+    pub const MAX: Self = Self(i64::MAX);
 
     /// A whole number, exactly.
     #[inline]
@@ -49,13 +52,13 @@ impl Fixed {
     /// The number `bits / 2³²`.
     #[inline]
     pub const fn from_bits(bits: i64) -> Self {
-        Self(I32F32::from_bits(bits))
+        Self(bits)
     }
 
     /// This number times 2³².
     #[inline]
     pub const fn to_bits(self) -> i64 {
-        self.0.to_bits()
+        self.0
     }
 
     /// The [`floor`](Self::floor) as an integer.
@@ -67,31 +70,31 @@ impl Fixed {
     /// The nearest `f32`, for drawing.
     #[inline]
     pub fn to_f32(self) -> f32 {
-        self.0.to_num()
+        I32F32::from_bits(self.0).to_num()
     }
 
     /// The nearest `f64`, for drawing.
     #[inline]
     pub fn to_f64(self) -> f64 {
-        self.0.to_num()
+        I32F32::from_bits(self.0).to_num()
     }
 
     /// The largest whole number that is not above this one.
     #[inline]
     pub const fn floor(self) -> Self {
-        Self(self.0.saturating_floor())
+        Self::from_int(self.to_int())
     }
 
     /// The smallest whole number that is not below this one, or `MAX` if that does not fit.
     #[inline]
     pub const fn ceil(self) -> Self {
-        Self(self.0.saturating_ceil())
+        wide::saturate((self.0 as i128 + (1 << 32) - 1) >> 32 << 32)
     }
 
     /// The nearest whole number, halves away from zero, or `MAX` if that does not fit.
     #[inline]
     pub const fn round(self) -> Self {
-        Self(self.0.saturating_round())
+        wide::saturate(wide::round_off(self.0 as i128, 32) << 32)
     }
 
     /// The magnitude; `MAX` for `MIN`.
@@ -165,17 +168,18 @@ impl Neg for Fixed {
 operator!(Add::add, AddAssign::add_assign, |a: Fixed, b: Fixed| Fixed(a.0.saturating_add(b.0)));
 operator!(Sub::sub, SubAssign::sub_assign, |a: Fixed, b: Fixed| Fixed(a.0.saturating_sub(b.0)));
 operator!(Mul::mul, MulAssign::mul_assign, |a: Fixed, b: Fixed| wide::narrow(wide::product(a, b)));
-operator!(Mul::mul, MulAssign::mul_assign, |a: Fixed, b: i32| {
-    Fixed(a.0.saturating_mul_int(b.into()))
-});
+operator!(Mul::mul, MulAssign::mul_assign, |a: Fixed, b: i32| Fixed(a.0.saturating_mul(b.into())));
 operator!(Div::div, DivAssign::div_assign, |a: Fixed, b: Fixed| {
-    if b == Fixed::ZERO { a.divided_by_zero() } else { Fixed(a.0.saturating_div(b.0)) }
+    match b.0 {
+        0 => a.divided_by_zero(),
+        divisor => wide::saturate((i128::from(a.0) << 32) / i128::from(divisor)),
+    }
 });
 operator!(Div::div, DivAssign::div_assign, |a: Fixed, b: i32| a.divided_by_int(b));
 
 impl fmt::Display for Fixed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(&self.0, f)
+        fmt::Display::fmt(&I32F32::from_bits(self.0), f)
     }
 }
 
@@ -199,7 +203,8 @@ impl Serialize for Fixed {
 impl<'de> Deserialize<'de> for Fixed {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         if deserializer.is_human_readable() {
-            String::deserialize(deserializer)?.parse().map(Self).map_err(de::Error::custom)
+            let number = String::deserialize(deserializer)?.parse();
+            number.map(|number: I32F32| Self(number.to_bits())).map_err(de::Error::custom)
         } else {
             i64::deserialize(deserializer).map(Self::from_bits)
         }

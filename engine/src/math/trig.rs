@@ -3,13 +3,13 @@
 //! Each comes from a power series over a narrow range, where the terms left out are far below
 //! the step of a `Fixed` or an `Angle`. The sine's is run at compile time, into a table.
 
-use fixed::types::{I2F62, I32F32};
-
 pub(super) const FRACTION_BITS: u32 = 62;
-pub(super) const TURNS_PER_RADIAN: i64 = I2F62::FRAC_1_TAU.to_bits();
-const RADIANS_PER_QUARTER: i64 = I2F62::FRAC_PI_2.to_bits();
-/// An angle's step in radians, with 64 fractional bits.
-const RADIANS_PER_STEP: i64 = I32F32::TAU.to_bits();
+/// 1 / 2π, rounded down like the two constants after it.
+pub(super) const TURNS_PER_RADIAN: i64 = 0x0a2f_9836_e4e4_4152;
+/// π / 2.
+const RADIANS_PER_QUARTER: i64 = 0x6487_ed51_10b4_611a;
+/// An angle's step in radians, 2π / 2³², with 64 fractional bits.
+const RADIANS_PER_STEP: i64 = 0x0006_487e_d511;
 const ONE: i64 = 1 << FRACTION_BITS;
 
 const EIGHTH_TURN: u32 = 1 << 29;

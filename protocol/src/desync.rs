@@ -10,6 +10,7 @@ use crate::{FrameNumber, Hash, Header, InvalidValue, Seat, check_name};
 
 /// The relay's notice to a client that it has desynced.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[doc(alias = "DesyncNotice")]
 pub struct Dissent {
     /// The frame of the state that differs.
     pub at: FrameNumber,
@@ -41,6 +42,7 @@ impl fmt::Display for Field {
 
 /// The diagnosis of a desync: the frame in which it began, and the fields that differ.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[doc(alias = "DesyncDiagnosis")]
 pub struct Finding {
     /// The first frame whose step differed. If only a range is known, the start of the range.
     pub frame: FrameNumber,
@@ -100,6 +102,7 @@ impl fmt::Display for Finding {
 
 /// A desync as the relay records it. The finding comes from the client, and is not verified.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[doc(alias = "DesyncReport")]
 pub struct Report {
     /// The client's name.
     pub client: String,

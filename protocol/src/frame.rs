@@ -33,6 +33,7 @@ const PRESENCES: [Presence; 8] = [
 
 /// Whether a player is in control of a seat. Every client sees it change in the same frame.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[doc(alias = "PlayerStatus")]
 pub enum Presence {
     /// Nobody has finished loading in this seat yet.
     #[default]

@@ -79,6 +79,7 @@ pub struct Header {
 /// The state of an earlier match that a new one continues from, as with a saved game. The new match
 /// keeps counting frames from there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[doc(alias("StartingState", "saved game"))]
 pub struct Origin {
     /// The earlier match.
     pub match_id: MatchId,

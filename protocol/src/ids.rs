@@ -12,6 +12,7 @@ use crate::{Entropy, InvalidValue};
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]
+#[doc(alias("PlayerSlot", "PlayerIndex"))]
 pub struct Seat(pub u8);
 
 impl Seat {

@@ -76,6 +76,7 @@ pub struct Resume {
 
 /// What the relay needs to choose how a client catches up: by frames or by a snapshot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[doc(alias = "CatchUpCost")]
 pub struct Pace {
     /// The frame of the client's current state.
     pub simulated: FrameNumber,

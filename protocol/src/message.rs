@@ -88,6 +88,7 @@ pub enum ToRelay {
 /// Who receives a side message. The sender receives it too, if they are in the audience.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[doc(alias = "Recipients")]
 pub enum Audience {
     /// Every player.
     All,
@@ -111,6 +112,7 @@ impl Audience {
 /// Bytes from one player to others, such as chat or loading progress. They are not part of the
 /// frames or the log.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[doc(alias("ChatMessage", "out-of-band"))]
 pub struct SideMessage {
     /// The sender's seat.
     pub seat: Seat,

@@ -45,6 +45,7 @@ pub struct RoomSettings {
 /// cannot decide.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[doc(alias = "quorum")]
 pub enum Voting {
     /// More than half of the players.
     #[default]
@@ -59,6 +60,7 @@ pub enum Voting {
 /// Who may pause a match.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[doc(alias = "PausePolicy")]
 pub enum Pausers {
     /// No player.
     #[default]

@@ -45,6 +45,7 @@ pub enum Trust {
 
 /// A snapshot's metadata: which state it holds, and how well that state is verified.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[doc(alias = "SnapshotMetadata")]
 pub struct Label {
     /// The state's frame and hash.
     pub state: StateHash,

@@ -94,6 +94,7 @@ impl fmt::Display for TickRate {
 
 /// A token bucket. It can go into debt, so that an item larger than its burst size still passes.
 #[derive(Clone, Debug)]
+#[doc(alias("TokenBucket", "RateLimiter"))]
 pub struct Allowance {
     per_second: u32,
     burst: Duration,

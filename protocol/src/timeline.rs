@@ -82,6 +82,7 @@ impl ViewTime {
 /// The moments that a player's screen showed when they acted, for lag compensation. The engine
 /// attaches them to commands and firing inputs; a game only reads them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[doc(alias("ViewTimes", "lag compensation"))]
 pub struct Sight {
     /// The moment at which the other players were drawn.
     pub others: ViewTime,

@@ -60,6 +60,7 @@ pub struct Claims {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
+#[doc(alias = "Permission")]
 pub enum Access {
     /// Playing in a seat.
     #[default]
@@ -154,6 +155,7 @@ impl Claims {
 
     /// Overrides the player's name with the token's, and the team and loadout if the token has
     /// them.
+    #[doc(alias = "apply_to")]
     pub fn impose(&self, player: &mut Player) -> Result<(), InvalidValue> {
         player.name.clone_from(&self.sub);
         player.team = self.team.unwrap_or(player.team);

@@ -19,6 +19,7 @@ use crate::{Entropy, Malformed, Time};
 const COOKIE_PERIOD_MICROS: u64 = 10_000_000;
 
 /// The relay's side of the handshake: checks each hello and turns it into a [`Link`].
+#[doc(alias("ServerHandshake", "Acceptor"))]
 pub struct Gate {
     cookie_key: [u8; 32],
     entropy: Entropy,

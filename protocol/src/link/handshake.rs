@@ -40,6 +40,7 @@ pub(super) const KEYED_HELLO_SIZE: usize = HELLO_SIZE + 16 + HINT;
 pub(super) const NOISE_ROOM: usize = 64;
 
 /// A client's side of the handshake.
+#[doc(alias = "ClientHandshake")]
 pub struct Dial {
     noise: Option<HandshakeState>,
     hello: Vec<u8>,

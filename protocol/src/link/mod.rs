@@ -97,6 +97,7 @@ pub enum Packet<'a> {
 }
 
 /// One end of a connection.
+#[doc(alias = "Connection")]
 pub struct Link {
     sealer: Sealer,
     arrivals: Arrivals,

@@ -102,6 +102,7 @@ impl Retraction {
 
 /// A change of relay state, logged so that a restarted relay can restore it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[doc(alias = "StateChange")]
 pub enum Memo {
     /// A relay reopened the match at this point, and began this epoch.
     Reopened(Epoch),

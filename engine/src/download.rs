@@ -7,7 +7,7 @@ use framelock_protocol::message::{Close, ToClient, ToRelay};
 use framelock_protocol::token::Token;
 use framelock_protocol::{Malformed, Time, check_name, log};
 
-use crate::session::{Connector, Heard, MAX_DATAGRAMS};
+use crate::session::{Connector, MAX_DATAGRAMS, Received};
 use crate::transport::Transport;
 use crate::{Ending, InvalidValue, MatchId};
 
@@ -53,7 +53,7 @@ impl Download {
     /// For a relay that has keys: a token for that room, or an admin's.
     pub fn token(mut self, token: impl AsRef<str>) -> Result<Self, InvalidValue> {
         let token = Token(token.as_ref().trim().to_owned());
-        self.connector.relay_key = Some(token.claims()?.relay_key()?);
+        self.connector.pin_key(token.claims()?.relay_key()?);
         Ok(Self { token: Some(token), ..self })
     }
 
@@ -68,7 +68,7 @@ impl Download {
         let mut plaintext = [0; MAX_DATAGRAM];
         for _ in 0..MAX_DATAGRAMS {
             match self.connector.receive(now, &mut plaintext)? {
-                Some(Heard::Connected) => self.ask(),
+                Some(Received::Connected) => self.ask(),
                 Some(_) => {}
                 None => break,
             }

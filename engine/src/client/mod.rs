@@ -159,7 +159,7 @@ impl<G: Game> Client<G> {
     /// The player's seat, once the relay has given one. A spectator or a referee has none.
     pub fn seat(&self) -> Option<Seat> {
         match &self.mode {
-            Mode::Online(online) => online.session.seat(),
+            Mode::Online(online) => online.session.seat().number(),
             Mode::Offline(_) => self.view().map(|view| view.seat),
         }
     }
@@ -167,7 +167,7 @@ impl<G: Game> Client<G> {
     /// The match's setup and id, once the seats are filled.
     pub fn header(&self) -> Option<&Header> {
         match &self.mode {
-            Mode::Online(online) => online.session.header(),
+            Mode::Online(online) => online.session.frames().header(),
             Mode::Offline(offline) => Some(offline.header()),
         }
     }
@@ -185,7 +185,7 @@ impl<G: Game> Client<G> {
     /// the game pass it to [`Join::token`].
     pub fn ticket(&self) -> Option<&str> {
         match &self.mode {
-            Mode::Online(online) => online.session.ticket(),
+            Mode::Online(online) => online.session.holder().ticket(),
             Mode::Offline(_) => None,
         }
     }
@@ -204,7 +204,9 @@ impl<G: Game> Client<G> {
         match &self.mode {
             Mode::Offline(offline) => offline.recording(),
             #[cfg(feature = "host")]
-            Mode::Online(online) => self.host.as_mut()?.recording(online.session.header()?),
+            Mode::Online(online) => {
+                self.host.as_mut()?.recording(online.session.frames().header()?)
+            }
             #[cfg(not(feature = "host"))]
             Mode::Online(_) => None,
         }

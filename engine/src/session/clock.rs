@@ -32,8 +32,8 @@ pub(super) struct RelayClock {
     reported_at: Time,
     origin: Option<f64>,
     /// Rises whenever the relay moves its schedule: after a pause, a wait or a stall.
-    pub(super) schedule: u32,
-    pub(super) halt: Option<Halt>,
+    schedule: u32,
+    halt: Option<Halt>,
 }
 
 struct Sample {
@@ -53,7 +53,7 @@ impl RelayClock {
     }
 
     /// A ping to send, if one is due.
-    pub(super) fn ping(&mut self, now: Time) -> Option<u8> {
+    pub(super) fn poll_ping(&mut self, now: Time) -> Option<u8> {
         if now < self.ping_at {
             return None;
         }
@@ -68,7 +68,7 @@ impl RelayClock {
         now >= self.ping_at
     }
 
-    pub(super) fn hear(&mut self, now: Time, report: &Report) {
+    pub(super) fn handle_report(&mut self, now: Time, report: &Report) {
         if report.clock >= self.reported_at {
             let origin = report.match_time.map(|time| seconds(report.clock) - time as f64 / 1e6);
             if origin.zip(self.origin).is_none_or(|(new, old)| (new - old).abs() > SAME_SCHEDULE) {
@@ -83,14 +83,22 @@ impl RelayClock {
         push_bounded(&mut self.samples, MAX_SAMPLES, Sample { at: now, round_trip, offset });
 
         // A sample can be wrong by half its round trip, plus the drift since it was taken.
-        let doubt = |it: &Sample| it.round_trip / 2.0 + now.since(it.at).as_secs_f64() * MAX_DRIFT;
-        let best = self.samples.iter().min_by(|a, b| doubt(a).total_cmp(&doubt(b)));
+        let error = |it: &Sample| it.round_trip / 2.0 + now.since(it.at).as_secs_f64() * MAX_DRIFT;
+        let best = self.samples.iter().min_by(|a, b| error(a).total_cmp(&error(b)));
         (self.offset, self.round_trip) = best.map(|it| (it.offset, it.round_trip)).unzip();
     }
 
     /// Seconds since frame 0 was due to close; `None` if that is unknown or nothing ticks.
     pub(super) fn match_time(&self, now: Time) -> Option<f64> {
         Some(seconds(now) + self.offset? - self.origin?)
+    }
+
+    pub(super) fn schedule(&self) -> u32 {
+        self.schedule
+    }
+
+    pub(super) fn halt(&self) -> Option<Halt> {
+        self.halt
     }
 
     pub(super) fn round_trip(&self) -> Option<f64> {

@@ -22,7 +22,7 @@ const OVERHEAD: usize = 17;
 const RATE: u32 = 16 * 1024;
 const BURST: u32 = 1024;
 
-pub(super) struct Commands {
+pub(super) struct CommandQueue {
     queue: VecDeque<Pending>,
     /// The sequence number of the front of the queue.
     first: u32,
@@ -33,9 +33,9 @@ pub(super) struct Commands {
     streamed: u32,
     /// Those in flight from this number on are repeated in each datagram.
     repeated: u32,
-    allowance: Allowance,
-    pub(super) issued: u64,
-    pub(super) applied: u64,
+    rate_limit: Allowance,
+    issued: u64,
+    applied: u64,
 }
 
 struct Pending {
@@ -46,7 +46,7 @@ struct Pending {
     copies: u8,
 }
 
-impl Commands {
+impl CommandQueue {
     pub(super) fn new() -> Self {
         Self {
             queue: VecDeque::new(),
@@ -55,7 +55,7 @@ impl Commands {
             in_flight_bytes: 0,
             streamed: 0,
             repeated: 0,
-            allowance: Allowance::new(RATE, BURST),
+            rate_limit: Allowance::new(RATE, BURST),
             issued: 0,
             applied: 0,
         }
@@ -63,6 +63,11 @@ impl Commands {
 
     pub(super) fn is_empty(&self) -> bool {
         self.queue.is_empty()
+    }
+
+    /// How many were pushed, and how many of them have come back in frames.
+    pub(super) fn counts(&self) -> (u64, u64) {
+        (self.issued, self.applied)
     }
 
     pub(super) fn oldest(&self) -> Option<FrameNumber> {
@@ -92,7 +97,7 @@ impl Commands {
     }
 
     /// Takes the number that a new link's relay expects next.
-    pub(super) fn welcome(&mut self, next: u32) {
+    pub(super) fn handle_welcome(&mut self, next: u32) {
         // Until one is sent, ours follow those of whoever held the seat before.
         if self.applied == 0 && self.in_flight == 0 {
             self.first = next;
@@ -105,7 +110,7 @@ impl Commands {
     }
 
     /// The frames that they were meant for may be far ahead of a log that lost some.
-    pub(super) fn hasten(&mut self) {
+    pub(super) fn make_all_due(&mut self) {
         self.queue.iter_mut().for_each(|it| it.frame = FrameNumber(0));
     }
 
@@ -130,9 +135,9 @@ impl Commands {
             && let Some(size) = self.queue.get(self.in_flight).map(|next| next.payload.len())
             && self.in_flight < COMMAND_WINDOW
             && self.in_flight_bytes + size <= COMMAND_WINDOW_BYTES
-            && self.allowance.is_open(now)
+            && self.rate_limit.is_open(now)
         {
-            self.allowance.spend(now, size + OVERHEAD);
+            self.rate_limit.spend(now, size + OVERHEAD);
             self.in_flight += 1;
             self.in_flight_bytes += size;
         }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use framelock_protocol::limits::MAX_DATAGRAM;
 use framelock_protocol::link::{self, Answer, ConnectionId, Dial, Link, Packet, WEAK_SIGNAL};
+use framelock_protocol::live::Uplink;
 use framelock_protocol::message::{Close, Refusal, ToClient, ToRelay};
 use framelock_protocol::{Entropy, Time};
 
@@ -25,16 +26,18 @@ pub(crate) struct Connector {
     entropy: Entropy,
     route: u8,
     /// With it, nobody else can pose as the relay.
-    pub(crate) relay_key: Option<[u8; 32]>,
+    relay_key: Option<[u8; 32]>,
     link: Option<Link>,
     has_had_a_link: bool,
-    /// Extra silence allowed to a link that has not spoken yet: a slow path is not a dead one.
+    /// Extra silence allowed to a link that has had no answer yet: a slow path is not a dead one.
     grace: Duration,
     /// Runs beside a silent link. Whichever is answered first wins.
     dialing: Option<Dialing>,
     small_datagrams: bool,
     trying_since: Option<Time>,
     patience: Duration,
+    /// Kept to reuse its memory.
+    plaintext: Vec<u8>,
 }
 
 struct Dialing {
@@ -44,9 +47,10 @@ struct Dialing {
     sent: u32,
 }
 
-/// What a datagram came to.
-pub(crate) enum Heard<'a> {
-    Nothing,
+/// What a datagram turned out to be.
+pub(crate) enum Received<'a> {
+    /// A part of the stream or of a handshake, or a datagram that is ignored.
+    Other,
     /// There is a new link, which knows nothing of the old one.
     Connected,
     Live(&'a [u8]),
@@ -68,6 +72,7 @@ impl Connector {
             small_datagrams: false,
             trying_since: None,
             patience,
+            plaintext: Vec::new(),
         }
     }
 
@@ -79,11 +84,21 @@ impl Connector {
         &mut self.entropy
     }
 
+    /// From now on only a relay with this public key is accepted.
+    pub(crate) fn pin_key(&mut self, key: [u8; 32]) {
+        self.relay_key = Some(key);
+    }
+
+    /// The share of the relay's recent datagrams that were lost.
+    pub(crate) fn downlink_loss(&self) -> f64 {
+        self.link.as_ref().map_or(0.0, |link| f64::from(link.loss()) / 256.0)
+    }
+
     pub(crate) fn link(&self) -> Option<&Link> {
         self.link.as_ref()
     }
 
-    /// How long the relay has been sought; `None` while it is heard.
+    /// How long the relay has been sought; `None` while it answers.
     pub(crate) fn outage(&self, now: Time) -> Option<Duration> {
         self.trying_since.map(|since| now.since(since))
     }
@@ -93,7 +108,7 @@ impl Connector {
         &mut self,
         now: Time,
         plaintext: &'a mut [u8; MAX_DATAGRAM],
-    ) -> Result<Option<Heard<'a>>, Ending> {
+    ) -> Result<Option<Received<'a>>, Ending> {
         let mut buffer = [0; MAX_DATAGRAM + 1];
         let Some(size) = self.transport.receive(&mut buffer) else { return Ok(None) };
         let datagram = &buffer[..size.min(buffer.len())];
@@ -103,8 +118,8 @@ impl Connector {
         }
     }
 
-    fn receive_answer(&mut self, now: Time, datagram: &[u8]) -> Result<Heard<'static>, Ending> {
-        let Some(dialing) = &mut self.dialing else { return Ok(Heard::Nothing) };
+    fn receive_answer(&mut self, now: Time, datagram: &[u8]) -> Result<Received<'static>, Ending> {
+        let Some(dialing) = &mut self.dialing else { return Ok(Received::Other) };
         match dialing.dial.handle(now, datagram) {
             Ok(Answer::Challenged) => (dialing.next_at, dialing.sent) = (now, 0),
             Ok(Answer::Accepted(link)) => {
@@ -112,7 +127,7 @@ impl Connector {
                 (self.link, self.dialing) = (Some(*link), None);
                 self.has_had_a_link = true;
                 self.transport.connected();
-                return Ok(Heard::Connected);
+                return Ok(Received::Connected);
             }
             // Our own last link may be what is in the way, and will time out.
             Ok(Answer::Refused(Refusal::RelayFull | Refusal::TooManyConnections))
@@ -120,7 +135,7 @@ impl Connector {
             Ok(Answer::Refused(refusal)) => return Err(Ending::Refused(refusal)),
             Err(_) => {}
         }
-        Ok(Heard::Nothing)
+        Ok(Received::Other)
     }
 
     fn receive_sealed<'a>(
@@ -128,28 +143,28 @@ impl Connector {
         now: Time,
         datagram: &[u8],
         plaintext: &'a mut [u8; MAX_DATAGRAM],
-    ) -> Result<Heard<'a>, Ending> {
-        let Some(link) = &mut self.link else { return Ok(Heard::Nothing) };
-        let heard = match link.open(now, datagram, plaintext) {
-            Ok(Packet::Live(bytes)) => Heard::Live(bytes),
-            Ok(Packet::Stream) => Heard::Nothing,
+    ) -> Result<Received<'a>, Ending> {
+        let Some(link) = &mut self.link else { return Ok(Received::Other) };
+        let received = match link.open(now, datagram, plaintext) {
+            Ok(Packet::Live(bytes)) => Received::Live(bytes),
+            Ok(Packet::Stream) => Received::Other,
             Ok(Packet::Probe(token)) => {
                 link.send_probe_reply(token, |sealed| self.transport.send(sealed));
-                Heard::Nothing
+                Received::Other
             }
-            Ok(Packet::Close(reason)) => return self.closed(reason),
-            Ok(Packet::ProbeReply(_)) | Err(_) => return Ok(Heard::Nothing),
+            Ok(Packet::Close(reason)) => return self.handle_close(reason),
+            Ok(Packet::ProbeReply(_)) | Err(_) => return Ok(Received::Other),
         };
         (self.dialing, self.trying_since, self.grace) = (None, None, Duration::ZERO);
-        Ok(heard)
+        Ok(received)
     }
 
-    fn closed(&mut self, reason: Close) -> Result<Heard<'static>, Ending> {
+    fn handle_close(&mut self, reason: Close) -> Result<Received<'static>, Ending> {
         self.link = None;
         match reason {
             Close::TimedOut | Close::Suspended => {}
             Close::Stalled => self.small_datagrams = true,
-            Close::Done => return Ok(Heard::Done),
+            Close::Done => return Ok(Received::Done),
             Close::Replaced => return Err(Ending::Replaced),
             Close::Diverged => return Err(Ending::KeptDiverging),
             Close::Refused(refusal) => return Err(Ending::Refused(refusal)),
@@ -157,7 +172,7 @@ impl Connector {
                 return Err(Ending::Protocol(cause.replace(char::is_control, " ")));
             }
         }
-        Ok(Heard::Nothing)
+        Ok(Received::Other)
     }
 
     /// Dials if the link is gone or silent. Call it after receiving, so that a game that was
@@ -209,13 +224,14 @@ impl Connector {
         }
     }
 
-    pub(crate) fn send_live(&mut self, plaintext: &[u8]) {
+    pub(crate) fn send_uplink(&mut self, uplink: &Uplink<'_>) {
         if let Some(link) = &mut self.link {
-            link.send_live(plaintext, |sealed| self.transport.send(sealed));
+            uplink.encode(&mut self.plaintext);
+            link.send_live(&self.plaintext, |sealed| self.transport.send(sealed));
         }
     }
 
-    /// Tells the relay why we are gone, without waiting to hear that it knows.
+    /// Tells the relay why we are gone, without waiting for an acknowledgement.
     pub(crate) fn hang_up(&mut self, reason: &Close) {
         if let Some(mut link) = self.link.take() {
             // Nothing will be sent again, so the last messages go as often as the close does.
@@ -228,7 +244,7 @@ impl Connector {
         (self.dialing, self.trying_since) = (None, None);
     }
 
-    /// Drops the link without a word. The next call to `keep_connected` dials afresh.
+    /// Drops the link without telling the relay. The next call to `keep_connected` dials afresh.
     pub(crate) fn redial(&mut self) {
         self.link = None;
     }

@@ -8,17 +8,17 @@ const PERIOD: Duration = Duration::from_millis(500);
 const PERIODS: usize = 16;
 /// With fewer periods than this, even the worst one counts.
 const ENOUGH: usize = 4;
-/// Seconds of jitter worth buffering for. Beyond that, a stall is the lesser evil.
+/// Seconds of jitter worth buffering for. Beyond that, a stall does less harm than the delay.
 const MAX_SPREAD: f64 = 0.25;
 
 /// The highest sample of each of the last half-seconds that had any.
 #[derive(Default)]
-pub(super) struct Peaks {
+pub(super) struct RecentPeaks {
     peaks: Vec<f64>,
     period_ends: Time,
 }
 
-impl Peaks {
+impl RecentPeaks {
     pub(super) fn add(&mut self, now: Time, sample: f64) {
         match self.peaks.last_mut() {
             Some(peak) if now < self.period_ends => *peak = peak.max(sample),

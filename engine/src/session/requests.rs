@@ -1,58 +1,57 @@
-//! What a player asks of the room outside the frames: pauses and side messages.
+//! What the client has said about starting and leaving. The relay forgets it with the link, so
+//! each new link is told again.
 
-use framelock_protocol::limits::SIDE_MESSAGE_OVERHEAD;
-use framelock_protocol::live::Halt;
+use framelock_protocol::Time;
 use framelock_protocol::message::ToRelay;
 
-use super::Session;
-use crate::{Audience, MessageError, PauseError};
+use crate::FrameNumber;
 
-impl Session {
-    pub(crate) fn set_paused(&mut self, is_paused: bool) -> Result<(), PauseError> {
-        if !self.is_player() {
-            return Err(PauseError::NotAllowed);
-        }
-        let Some((seat, header)) = self.seat.zip(self.header()) else {
-            return Err(PauseError::NotPlaying);
-        };
-        if !header.settings.pausers.includes(seat) {
-            return Err(PauseError::NotAllowed);
-        }
-        match self.halt() {
-            Some(Halt::Paused(by, _)) if by != seat => return Err(PauseError::PausedBy(by)),
-            _ if !is_paused => {}
-            Some(Halt::Held) => return Err(PauseError::NotPlaying),
-            _ if self.outage(self.now()).is_some() => return Err(PauseError::NotPlaying),
-            _ if !self.has_pause_time || header.settings.pause_ms == 0 => {
-                return Err(PauseError::NoTimeLeft);
-            }
-            None if self.timing.clock.match_time(self.now()).is_none() => {
-                return Err(PauseError::NotPlaying);
-            }
-            _ => {}
-        }
-        self.ask_for_pause(is_paused);
-        Ok(())
+#[derive(Default)]
+pub(super) struct Requests {
+    is_ready: bool,
+    leave_at: Option<FrameNumber>,
+    goodbye: Option<Goodbye>,
+}
+
+struct Goodbye {
+    message: ToRelay,
+    /// Until then it waits for our commands to land.
+    send_at: Time,
+    is_sent: bool,
+}
+
+impl Requests {
+    pub(super) fn ready(&mut self) -> ToRelay {
+        self.is_ready = true;
+        ToRelay::Ready
     }
 
-    pub(super) fn ask_for_pause(&mut self, is_paused: bool) {
-        self.pause_request = Some(is_paused);
-        self.connector.send_message(&ToRelay::SetPaused(is_paused));
+    pub(super) fn leave_at(&mut self, frames: FrameNumber) -> ToRelay {
+        self.leave_at = Some(frames);
+        ToRelay::LeaveAt(frames)
     }
 
-    pub(crate) fn say(&mut self, audience: Audience, bytes: &[u8]) -> Result<(), MessageError> {
-        let now = self.now();
-        if !self.is_player() {
-            return Err(MessageError::NotAPlayer);
-        }
-        if self.outage(now).is_some() {
-            return Err(MessageError::NotConnected);
-        }
-        if !self.side_allowance.is_open(now) {
-            return Err(MessageError::TooFast);
-        }
-        self.side_allowance.spend(now, bytes.len() + SIDE_MESSAGE_OVERHEAD);
-        self.connector.send_message(&ToRelay::Say(audience, bytes.to_vec()));
-        Ok(())
+    /// The client has no use for a state after this one.
+    pub(super) fn last_frame(&self) -> FrameNumber {
+        self.leave_at.unwrap_or(FrameNumber(u32::MAX))
+    }
+
+    pub(super) fn say_goodbye(&mut self, message: ToRelay, latest: Time) {
+        self.goodbye = Some(Goodbye { message, send_at: latest, is_sent: false });
+    }
+
+    /// The goodbye, once on each link, when no commands are left or it can wait no longer.
+    pub(super) fn poll_goodbye(&mut self, now: Time, has_commands: bool) -> Option<&ToRelay> {
+        let is_due = |it: &&mut Goodbye| !it.is_sent && (!has_commands || now >= it.send_at);
+        let goodbye = self.goodbye.as_mut().filter(is_due)?;
+        goodbye.is_sent = true;
+        Some(&goodbye.message)
+    }
+
+    /// The messages that follow the join.
+    pub(super) fn handle_new_link(&mut self) -> impl Iterator<Item = ToRelay> + use<> {
+        self.goodbye.iter_mut().for_each(|goodbye| goodbye.is_sent = false);
+        let ready = self.is_ready.then_some(ToRelay::Ready);
+        ready.into_iter().chain(self.leave_at.map(ToRelay::LeaveAt))
     }
 }

@@ -5,11 +5,11 @@
 use std::time::Duration;
 
 use framelock_protocol::Time;
-use framelock_protocol::live::{MIN_COPIES, Report};
+use framelock_protocol::live::{Halt, MIN_COPIES, Report};
 
 use super::clock::RelayClock;
-use super::peaks::Peaks;
-use crate::{FrameNumber, TickRate};
+use super::peaks::RecentPeaks;
+use crate::{FrameNumber, Header, TickRate};
 
 /// The seconds of jitter, and the loss, that are assumed until enough has been measured.
 const FIRST_MARGIN: f64 = 0.03;
@@ -21,21 +21,23 @@ const LATE_INPUTS: f64 = 0.005;
 /// But not earlier than by this many datagrams.
 const MAX_RESENDS: i32 = 4;
 
-pub(super) struct Timing {
-    pub(super) clock: RelayClock,
-    pub(super) rate: TickRate,
+pub(crate) struct Timing {
+    clock: RelayClock,
+    rate: TickRate,
     /// Frames to a datagram.
-    pub(super) send_interval: u32,
+    send_interval: u32,
+    /// Whether each frame waits for every input.
+    is_strict: bool,
     /// The share of our datagrams that the relay does not get.
-    pub(super) uplink_loss: f64,
+    uplink_loss: f64,
     /// Seconds from a frame's closing until it and all before it were here.
-    arrivals: Peaks,
+    arrivals: RecentPeaks,
     /// Seconds that our inputs took to reach the relay.
-    transits: Peaks,
+    transits: RecentPeaks,
     /// Seconds between the game's updates.
-    updates: Peaks,
-    /// In how many datagrams the relay wants each piece of news.
-    pub(super) copies: u8,
+    updates: RecentPeaks,
+    /// In how many datagrams the relay wants each change.
+    copies: u8,
 }
 
 /// Where a client's two timelines should be.
@@ -57,16 +59,70 @@ impl Timing {
             clock: RelayClock::default(),
             rate: TickRate::default(),
             send_interval: 1,
+            is_strict: false,
             uplink_loss: 0.0,
-            arrivals: Peaks::default(),
-            transits: Peaks::default(),
-            updates: Peaks::default(),
+            arrivals: RecentPeaks::default(),
+            transits: RecentPeaks::default(),
+            updates: RecentPeaks::default(),
             copies: MIN_COPIES,
         }
     }
 
-    pub(super) fn hear(&mut self, now: Time, report: &Report) {
-        self.clock.hear(now, report);
+    /// Why the room does not tick, if a player or its operator is the cause.
+    pub(crate) fn halt(&self) -> Option<Halt> {
+        self.clock.halt()
+    }
+
+    pub(crate) fn round_trip(&self) -> Option<Duration> {
+        self.clock.round_trip().map(Duration::from_secs_f64)
+    }
+
+    pub(super) fn tick_rate(&self) -> TickRate {
+        self.rate
+    }
+
+    pub(super) fn send_interval(&self) -> u32 {
+        self.send_interval
+    }
+
+    pub(super) fn uplink_loss(&self) -> f64 {
+        self.uplink_loss
+    }
+
+    pub(super) fn copies(&self) -> u8 {
+        self.copies
+    }
+
+    pub(super) fn is_ticking(&self, now: Time) -> bool {
+        self.clock.match_time(now).is_some()
+    }
+
+    /// Whether a strict room is ticking. It must be told of every frame, even of one in which
+    /// nothing changed.
+    pub(super) fn awaits_inputs(&self, now: Time) -> bool {
+        self.is_strict && self.is_ticking(now)
+    }
+
+    pub(super) fn is_ping_due(&self, now: Time) -> bool {
+        self.clock.is_ping_due(now)
+    }
+
+    pub(super) fn poll_ping(&mut self, now: Time) -> Option<u8> {
+        self.clock.poll_ping(now)
+    }
+
+    pub(super) fn handle_link_change(&mut self) {
+        self.clock.reset();
+    }
+
+    pub(super) fn handle_header(&mut self, header: &Header) {
+        self.rate = header.settings.tick_rate;
+        self.send_interval = header.settings.send_interval.into();
+        self.is_strict = header.settings.strict_ms.is_some();
+    }
+
+    pub(super) fn handle_report(&mut self, now: Time, report: &Report) {
+        self.clock.handle_report(now, report);
         self.copies = report.copies.max(MIN_COPIES);
         self.uplink_loss = f64::from(report.loss) / 256.0;
         if let Some(ms) = report.transit_ms {
@@ -74,21 +130,22 @@ impl Timing {
         }
     }
 
-    pub(super) fn frame_arrived(&mut self, now: Time, frame: FrameNumber) {
+    pub(super) fn handle_frame(&mut self, now: Time, frame: FrameNumber) {
         if let Some(time) = self.clock.match_time(now) {
             self.arrivals.add(now, time - self.rate.duration_of(frame.0).as_secs_f64());
         }
     }
 
-    pub(super) fn updated(&mut self, now: Time, elapsed: Duration) {
+    pub(super) fn handle_update(&mut self, now: Time, elapsed: Duration) {
         self.updates.add(now, elapsed.as_secs_f64());
     }
 
-    pub(super) fn targets(&self, now: Time) -> Option<Targets> {
+    /// `None` while the room does not tick, or its clock is not yet known.
+    pub(crate) fn targets(&self, now: Time) -> Option<Targets> {
         let hz = f64::from(self.rate.hz());
         let relay = self.clock.match_time(now)? * hz;
         let one_way = self.clock.round_trip()? / 2.0;
-        let frames = |peaks: &Peaks| {
+        let frames = |peaks: &RecentPeaks| {
             let margin = if peaks.is_settled() { 0.0 } else { FIRST_MARGIN };
             (peaks.typical().unwrap_or(one_way).max(0.0) + margin) * hz
         };
@@ -103,7 +160,7 @@ impl Timing {
             relay,
             input: relay + frames(&self.transits) + update + waits + SPARE,
             playout: relay - frames(&self.arrivals) - SPARE,
-            schedule: self.clock.schedule,
+            schedule: self.clock.schedule(),
         })
     }
 

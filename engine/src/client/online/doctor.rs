@@ -137,7 +137,7 @@ impl<G: Game> Doctor<G> {
     /// The confirmed timeline has been given a state from elsewhere.
     pub(super) fn discharge(&mut self, session: &mut Session) {
         if self.case.take().is_some() {
-            session.tell(&ToRelay::Repaired);
+            session.send_once(&ToRelay::Repaired);
         }
         if let Some(desync) = self.desyncs.last_mut().filter(|_| self.is_last_open) {
             desync.is_repaired = true;
@@ -160,7 +160,7 @@ impl<G: Game> Doctor<G> {
             let frames = rerun.frames();
             // A vote that is corrected in time settles a dispute.
             if frames.0.is_multiple_of(rerun.tick_rate().hz()) {
-                session.tell(&ToRelay::Hash(StateHash { frames, hash: rerun.hash()? }));
+                session.send_once(&ToRelay::Hash(StateHash { frames, hash: rerun.hash()? }));
             }
             if frames >= goal || rerun.game().outcome().is_some() {
                 return Ok(Some(Cure::State(rerun.clone(), previous.take())));
@@ -217,13 +217,13 @@ impl<G: Game> Doctor<G> {
             self.desyncs.push(Desync { finding, is_repaired: false });
         }
         if let Some(Desync { finding, .. }) = self.desyncs.last() {
-            session.tell(&ToRelay::Finding { finding: finding.clone(), concedes });
+            session.send_once(&ToRelay::Finding { finding: finding.clone(), concedes });
         }
     }
 }
 
 fn inquire<G: Game>(dissent: &Dissent, trail: &Trail, session: &mut Session) -> Work<G> {
-    session.tell(&ToRelay::Inquire(trail.hashes(dissent.since, dissent.at)));
+    session.send_once(&ToRelay::Inquire(trail.hashes(dissent.since, dissent.at)));
     Work::Waiting
 }
 

@@ -42,7 +42,7 @@ impl<G: Game> Online<G> {
         if self.states.conclusion.is_none() && self.session.is_seated() {
             let state = timelines.playout.trail.add_state(&timelines.playout.simulation)?;
             let outcome = timelines.playout.simulation.game().outcome();
-            self.session.tell(&ToRelay::Conclude { state, outcome });
+            self.session.send_once(&ToRelay::Conclude { state, outcome });
             self.states.conclusion = Some(Conclusion { frames: state.frames, is_cleared: false });
         }
         let wait = if self.states.doctor.has_case() { REPAIR_WAIT } else { CLEARING_WAIT };
@@ -62,7 +62,7 @@ impl<G: Game> Online<G> {
     pub(super) fn is_worth_waiting(&self, now: Time) -> bool {
         self.concluding.is_some()
             && self.session.outage(now).is_some()
-            && !matches!(self.session.end(), Some((_, EndReason::HostLeft)))
+            && !matches!(self.session.frames().end(), Some((_, EndReason::HostLeft)))
     }
 
     pub(super) fn say_goodbye(&mut self, ending: Ending) {
@@ -78,8 +78,8 @@ impl<G: Game> Online<G> {
             _ => (None, Duration::ZERO),
         };
         // A strict room need not wait for us meanwhile.
-        if self.session.is_player() {
-            self.session.hold(&InputBytes::default(), FrameNumber(u32::MAX >> 8));
+        if self.session.holder().is_player() {
+            self.session.hold_input(&InputBytes::default(), FrameNumber(u32::MAX >> 8));
         }
         let latest = self.session.now() + wait;
         self.session.say_goodbye(state, outcome, latest);

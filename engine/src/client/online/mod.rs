@@ -16,7 +16,7 @@ use framelock_protocol::Time;
 use framelock_protocol::live::Halt;
 
 use super::screen::Screen;
-use crate::session::{Connector, Notice, Session};
+use crate::session::{Connector, Session, SessionEvent};
 use crate::simulation::hash_assets;
 use crate::transport::Transport;
 use crate::{
@@ -68,8 +68,9 @@ impl<G: Game> Online<G> {
     ) -> Result<Self, ConnectError> {
         let request = join.request::<G>(hash_assets::<G>(&assets)?)?;
         let mut connector = Connector::new(transport, &join.room, join.patience);
-        let key = join.claims()?.map(|claims| claims.relay_key());
-        connector.relay_key = key.transpose().map_err(ConnectError::Token)?;
+        if let Some(claims) = join.claims()? {
+            connector.pin_key(claims.relay_key().map_err(ConnectError::Token)?);
+        }
         Ok(Self {
             session: Session::new(connector, request, join.takes_snapshots),
             states: States::new(join, assets),
@@ -100,7 +101,7 @@ impl<G: Game> Online<G> {
                 _ => ending,
             });
         }
-        screen.messages.append(&mut self.session.messages);
+        screen.messages.extend(self.session.take_side_messages());
     }
 
     pub(super) fn command(&mut self, sight: Sight, payload: Vec<u8>) -> Result<(), CommandError> {
@@ -108,7 +109,7 @@ impl<G: Game> Online<G> {
         let is_in_time =
             self.session.earliest_landing() <= self.last_frame && self.concluding.is_none();
         match self.phase {
-            _ if !self.session.is_player() => Err(CommandError::NotAPlayer),
+            _ if !self.session.holder().is_player() => Err(CommandError::NotAPlayer),
             Phase::Playing | Phase::Suspended if is_in_time => self.session.command(sight, payload),
             _ => Err(CommandError::NotPlaying),
         }
@@ -161,11 +162,11 @@ impl<G: Game> Online<G> {
     }
 
     fn playing_status(&self, now: Time) -> Status {
-        let (session, closed) = (&self.session, self.session.closed());
+        let (session, closed) = (&self.session, self.session.frames().closed());
         if let (Some((done, total)), None) = (session.download(), session.outage(now)) {
             return Status::Downloading { done, total };
         }
-        let has_begun = session.header().is_some_and(|header| closed > header.first_frame());
+        let has_begun = session.frames().has_begun();
         let playout = match (session.outage(now), &self.states.timelines) {
             _ if !session.is_admitted() => return Status::Connecting,
             (Some(outage), _) if outage < RECONNECTING && session.is_seated() => {
@@ -175,8 +176,9 @@ impl<G: Game> Online<G> {
             (None, None) => return Status::WaitingForPlayers,
             (None, Some(timelines)) => &timelines.playout,
         };
-        let countdown = session.targets(now).map(|targets| f64::from(closed.0) - targets.relay);
-        match (session.halt(), countdown) {
+        let countdown =
+            session.timing().targets(now).map(|targets| f64::from(closed.0) - targets.relay);
+        match (session.timing().halt(), countdown) {
             _ if self.loading == Loading::InProgress => Status::Loading,
             _ if playout.is_catching_up() => {
                 Status::CatchingUp { done: playout.simulation.frames(), total: closed }
@@ -203,10 +205,10 @@ impl<G: Game> Online<G> {
         screen: &mut Screen<G>,
     ) -> Result<(), Ending> {
         let Self { session, states, phase, .. } = self;
-        session.receive(now, elapsed, |session, notice| match phase {
+        session.receive(now, elapsed, |session, event| match phase {
             // The state that the goodbye named is the last one.
-            Phase::Leaving(..) if !matches!(notice, Notice::Want(..)) => Ok(()),
-            _ => states.heed(session, notice, screen),
+            Phase::Leaving(..) if !matches!(event, SessionEvent::StateWanted(..)) => Ok(()),
+            _ => states.handle_event(session, event, screen),
         })?;
         let is_worth_waiting = self.is_worth_waiting(now);
         match &mut self.phase {
@@ -232,8 +234,8 @@ impl<G: Game> Online<G> {
         self.states.begin(session)?;
         if self.states.timelines.is_none() || self.loading == Loading::InProgress {
             // Without a state, only a match that never began leaves nothing to wait for.
-            let has_frames = session.header().is_some_and(|it| session.closed() > it.first_frame());
-            match session.end() {
+            let has_frames = session.frames().has_begun();
+            match session.frames().end() {
                 Some(_) if has_frames && self.loading != Loading::InProgress => {}
                 Some((_, reason)) => self.say_goodbye(Ending::MatchOver(reason)),
                 None => {}
@@ -244,7 +246,7 @@ impl<G: Game> Online<G> {
             session.ready();
         }
 
-        let end = session.end().filter(|&(frames, _)| frames < self.last_frame);
+        let end = session.frames().end().filter(|&(frames, _)| frames < self.last_frame);
         let last = end.map_or(self.last_frame, |(frames, _)| frames);
         let turn = Turn { now, elapsed, deadline: now + self.catch_up_budget, last };
         self.states.advance(turn, session, screen)?;

@@ -120,8 +120,8 @@ impl<G: Game> Playout<G> {
         session: &mut Session,
         screen: &mut Screen<G>,
     ) -> Result<(), Ending> {
-        let (pace, targets) = (self.pace(turn.elapsed), session.targets(turn.now));
-        let closed = f64::from(session.closed().min(turn.last).0);
+        let (pace, targets) = (self.pace(turn.elapsed), session.timing().targets(turn.now));
+        let closed = f64::from(session.frames().closed().min(turn.last).0);
         let present = targets.map_or(closed, |targets| targets.playout.min(closed));
         // A room that stops leaves a buffer's worth of frames to be drawn at their own pace.
         let buffered = if targets.is_none() { self.buffer } else { 0.0 };
@@ -136,7 +136,7 @@ impl<G: Game> Playout<G> {
             }
             None => self.position + pace.elapsed,
         };
-        let available = f64::from(session.received().min(turn.last).0);
+        let available = f64::from(session.frames().received().min(turn.last).0);
         self.position = wanted.min(available).max(self.position);
 
         let before = self.simulation.frames();
@@ -174,8 +174,8 @@ impl<G: Game> Playout<G> {
             if frames == goal {
                 self.previous.clone_from(self.simulation.game());
             }
-            let seconds_behind = session.closed().since(frames) / hz;
-            let frame = session.next_frame().expect("the drawn time is within the received frames");
+            let seconds_behind = session.frames().closed().since(frames) / hz;
+            let frame = session.take_frame().expect("the drawn time is within the received frames");
             if seconds_behind <= HASH_SECONDS || self.trail.pin.is_some() {
                 self.trail.add_frame(frames.back(1), frame);
             }
@@ -186,7 +186,7 @@ impl<G: Game> Playout<G> {
             if frames.0.is_multiple_of(hz) && seconds_behind <= HASH_SECONDS {
                 let state = self.trail.add_state(&self.simulation)?;
                 if seconds_behind < HASH_SECONDS {
-                    session.tell(&ToRelay::Hash(state));
+                    session.send_once(&ToRelay::Hash(state));
                 }
             } else if self.has_been_live
                 && seconds_behind < DETAIL_SECONDS
@@ -208,8 +208,8 @@ impl<G: Game> Playout<G> {
         if steps == 0 || step >= self.simulation.tick_rate().duration_of(1) {
             return;
         }
-        session.time_steps(step.as_micros() as u32);
-        let left = step.saturating_mul(session.closed().since(self.simulation.frames()));
+        session.set_step_cost(step.as_micros() as u32);
+        let left = step.saturating_mul(session.frames().closed().since(self.simulation.frames()));
         if left > WORTH_A_SNAPSHOT
             && session.download().is_none()
             && !std::mem::replace(&mut self.has_asked, true)

@@ -74,7 +74,7 @@ impl<G: Game> Predictor<G> {
     /// which is at `confirmed`, takes them.
     pub(super) fn check(&mut self, confirmed: FrameNumber, session: &Session) {
         let first_guess = self.simulation.frames().back(self.guesses.len() as u32);
-        for frame in session.waiting_frames().skip(first_guess.since(confirmed) as usize) {
+        for frame in session.frames().waiting().skip(first_guess.since(confirmed) as usize) {
             let Some(guess) = self.guesses.pop_front() else { break };
             self.is_wrong |= guess != frame;
         }
@@ -103,7 +103,7 @@ impl<G: Game> Predictor<G> {
         }
 
         let ahead = self.simulation.frames().since(confirmed);
-        let mut arrived = session.waiting_frames().skip(ahead as usize);
+        let mut arrived = session.frames().waiting().skip(ahead as usize);
         loop {
             let frames = self.simulation.frames();
             let is_over = self.simulation.game().outcome().is_some();
@@ -135,7 +135,8 @@ impl<G: Game> Predictor<G> {
         if let Some(frame) = frame {
             return Ok(simulation.step(frame, &mut self.events)?);
         }
-        let (input, commands) = session.given(simulation.frames(), simulation.commands(seat));
+        let (input, commands) =
+            session.seat().given(simulation.frames(), simulation.commands(seat));
         let mut guess = Vec::new();
         // Whoever predicts has caught up, though no frame may have said so yet.
         simulation.write_frame(seat, input, commands, &mut guess);

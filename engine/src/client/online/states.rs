@@ -9,7 +9,7 @@ use super::doctor::{Cure, Doctor};
 use super::playout::Turn;
 use super::timelines::Timelines;
 use crate::client::screen::Screen;
-use crate::session::{Notice, Session};
+use crate::session::{Session, SessionEvent};
 use crate::{Ending, FrameNumber, Game, Join, Simulation};
 
 pub(super) struct States<G: Game> {
@@ -49,7 +49,7 @@ impl<G: Game> States<G> {
 
     /// Builds the match's first state, if there is none and the header is enough for that.
     pub(super) fn begin(&mut self, session: &Session) -> Result<(), Ending> {
-        let Some(header) = session.header().filter(|_| self.timelines.is_none()) else {
+        let Some(header) = session.frames().header().filter(|_| self.timelines.is_none()) else {
             return Ok(());
         };
         let (assets, first) = (Arc::clone(&self.assets), header.first_frame());
@@ -60,53 +60,55 @@ impl<G: Game> States<G> {
             }
             _ => return Ok(()),
         };
-        self.timelines = Some(Timelines::new(session.seat(), simulation, self.desync_memory)?);
+        self.timelines =
+            Some(Timelines::new(session.seat().number(), simulation, self.desync_memory)?);
         self.simulated_from = first;
         Ok(())
     }
 
-    pub(super) fn heed(
+    pub(super) fn handle_event(
         &mut self,
         session: &mut Session,
-        notice: Notice,
+        event: SessionEvent,
         screen: &mut Screen<G>,
     ) -> Result<(), Ending> {
         let playout = self.timelines.as_ref().map(|timelines| &timelines.playout);
-        match (notice, playout) {
-            (Notice::Welcomed, _) => {
+        match (event, playout) {
+            (SessionEvent::Welcomed, _) => {
                 self.doctor.suspend();
                 self.conclusion = None;
             }
-            (Notice::StartOver, _) => self.forget(session, screen),
-            (Notice::Snapshot(label, purpose, saved), _) => {
+            (SessionEvent::StartOver, _) => self.forget(session, screen),
+            (SessionEvent::Snapshot(label, purpose, saved), _) => {
                 let frames = label.state.frames;
-                let simulation = session.header().zip(saved).and_then(|(header, saved)| {
-                    let loaded =
-                        Simulation::load(header, Arc::clone(&self.assets), (frames, &saved));
-                    loaded
-                        .inspect_err(|error| tracing::warn!(%error, "a snapshot is of no use"))
-                        .ok()
-                });
+                let simulation =
+                    session.frames().header().zip(saved).and_then(|(header, saved)| {
+                        let loaded =
+                            Simulation::load(header, Arc::clone(&self.assets), (frames, &saved));
+                        loaded
+                            .inspect_err(|error| tracing::warn!(%error, "a snapshot is of no use"))
+                            .ok()
+                    });
                 return self.take_snapshot(label, purpose, simulation, session, screen);
             }
-            (Notice::Want(ticket, wanted), _) => {
+            (SessionEvent::StateWanted(ticket, wanted), _) => {
                 let origin =
                     self.origin.clone().filter(|(it, _)| wanted == Wanted::State(it.state));
                 let origin =
                     origin.map(|(it, saved)| (Found { state: it.state, same: None }, saved));
-                session.give(ticket, origin.or_else(|| playout?.trail.find(&wanted)));
+                session.offer_state(ticket, origin.or_else(|| playout?.trail.find(&wanted)));
             }
-            (Notice::Dissent(dissent), Some(playout)) => {
+            (SessionEvent::Desync(dissent), Some(playout)) => {
                 self.doctor.open(dissent, playout, session)
             }
-            (Notice::NoWitness, Some(playout)) => {
+            (SessionEvent::NoEvidence, Some(playout)) => {
                 self.doctor.examine(None, &playout.trail, session)
             }
-            (Notice::Cleared(frames), _) => {
+            (SessionEvent::Cleared(frames), _) => {
                 self.doctor.dismiss(frames);
                 self.conclusion.iter_mut().for_each(|it| it.is_cleared |= it.frames == frames);
             }
-            (Notice::Dissent(_) | Notice::NoWitness, None) => {}
+            (SessionEvent::Desync(_) | SessionEvent::NoEvidence, None) => {}
         }
         Ok(())
     }
@@ -136,12 +138,16 @@ impl<G: Game> States<G> {
                 self.jump(simulation, session, screen)?;
             }
             (Purpose::Jump, None, _)
-                if session.header().is_some_and(|it| it.first_frame() == label.state.frames) =>
+                if session
+                    .frames()
+                    .header()
+                    .is_some_and(|it| it.first_frame() == label.state.frames) =>
             {
                 return Err(Malformed("the state that the match begins with does not load").into());
             }
             (Purpose::Jump | Purpose::Repair, None, _) => {
-                session.start_over(true);
+                session.refuse_snapshots();
+                session.start_over();
                 self.forget(session, screen);
             }
             (Purpose::Evidence { .. } | Purpose::Repair, _, None) => {}
@@ -156,15 +162,12 @@ impl<G: Game> States<G> {
         session: &mut Session,
         screen: &mut Screen<G>,
     ) -> Result<(), Ending> {
-        session.jump(
-            simulation.frames(),
-            session.seat().map_or(0, |seat| simulation.commands(seat)),
-        )?;
+        session.jump(simulation.frames(), |seat| simulation.commands(seat))?;
         match &mut self.timelines {
             Some(timelines) => timelines.replace(simulation, None)?,
             None => {
                 self.timelines =
-                    Some(Timelines::new(session.seat(), simulation, self.desync_memory)?)
+                    Some(Timelines::new(session.seat().number(), simulation, self.desync_memory)?)
             }
         }
         self.replaced(session, screen);
@@ -205,7 +208,7 @@ impl<G: Game> States<G> {
                 self.replaced(session, screen);
             }
             Some(Cure::StartOver) => {
-                session.start_over(false);
+                session.start_over();
                 self.forget(session, screen);
             }
         }

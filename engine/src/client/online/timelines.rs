@@ -116,13 +116,14 @@ impl<G: Game> Timelines<G> {
 
     /// Gives `input` to the frames whose time to be sent has come.
     pub(super) fn take_input(&mut self, turn: Turn, session: &mut Session, input: &InputBytes) {
-        let Some(targets) = self.seat.and(session.targets(turn.now)) else { return };
+        let Some(targets) = self.seat.and(session.timing().targets(turn.now)) else { return };
         let (pace, position) = (self.playout.pace(turn.elapsed), self.input_position);
         let followed = self.input_follower.follow(position, targets.input, targets.schedule, pace);
         // A relay that sends no frames may have stopped, and inputs cannot be taken back.
-        let limit = f64::from(session.closed().0) + targets.input - targets.playout + pace.slack;
+        let limit =
+            f64::from(session.frames().closed().0) + targets.input - targets.playout + pace.slack;
         self.input_position = followed.min(limit).max(position);
-        session.hold(input, state_for(self.input_position));
+        session.hold_input(input, state_for(self.input_position));
     }
 
     /// Runs the predicted frames that are due, after mending any wrong guess.
@@ -152,11 +153,11 @@ impl<G: Game> Timelines<G> {
 
     /// A cue stays while its command may land, and until the frames that may hold it have run.
     fn expire_cues(&mut self, session: &Session, cues: &mut Cues<G>) {
-        let (simulation, received) = (&self.playout.simulation, session.received());
+        let (simulation, received) = (&self.playout.simulation, session.frames().received());
         if simulation.frames() >= self.expiry.at && !self.playout.is_catching_up() {
             cues.forget_before(self.expiry.before);
             let before = received.back(simulation.tick_rate().frames_in(CUE_GRACE));
-            let before = session.oldest_command().map_or(before, |frame| frame.min(before));
+            let before = session.seat().oldest_command().map_or(before, |frame| frame.min(before));
             self.expiry = Expiry { at: received, before };
         }
     }

@@ -13,8 +13,7 @@ const MAX_WAITING: usize = 16 << 20;
 /// Frames kept from beyond a gap. Later ones are dropped, to be asked for later.
 const MAX_EARLY: usize = 512;
 
-pub(super) struct Inbox {
-    seat: Option<Seat>,
+pub(super) struct FrameQueue {
     seats: u8,
     /// The waiting frames end to end, from `consumed` on.
     bytes: Vec<u8>,
@@ -22,20 +21,20 @@ pub(super) struct Inbox {
     sizes: VecDeque<u32>,
     received: FrameNumber,
     early: BTreeMap<FrameNumber, Vec<u8>>,
-    own_commands: u32,
+    /// How many commands of each seat the received frames hold.
+    commands: Vec<u32>,
 }
 
-impl Inbox {
-    pub(super) fn new(seat: Option<Seat>, seats: u8, first: FrameNumber) -> Self {
+impl FrameQueue {
+    pub(super) fn new(seats: u8, first: FrameNumber) -> Self {
         Self {
-            seat,
             seats,
             bytes: Vec::new(),
             consumed: 0,
             sizes: VecDeque::new(),
             received: first,
             early: BTreeMap::new(),
-            own_commands: 0,
+            commands: vec![0; seats.into()],
         }
     }
 
@@ -55,9 +54,9 @@ impl Inbox {
         if self.is_full() { 0 } else { next.since(self.received) }
     }
 
-    /// How many of our seat's commands the received frames hold.
-    pub(super) fn own_commands(&self) -> u32 {
-        self.own_commands
+    /// How many of a seat's commands the received frames hold.
+    pub(super) fn commands(&self, seat: Seat) -> u32 {
+        self.commands.get(seat.index()).copied().unwrap_or(0)
     }
 
     pub(super) fn is_full(&self) -> bool {
@@ -75,11 +74,16 @@ impl Inbox {
         Ok(())
     }
 
-    /// Passes over the frames before `frames`, which hold `own_commands` of our commands.
-    pub(super) fn jump(&mut self, frames: FrameNumber, own_commands: u32) -> Result<(), Malformed> {
+    /// Passes over the frames before `frames`, which hold so many `commands` of each seat.
+    pub(super) fn jump(
+        &mut self,
+        frames: FrameNumber,
+        commands: impl Fn(Seat) -> u32,
+    ) -> Result<(), Malformed> {
         while self.taken() < frames && self.pop().is_some() {}
         if frames > self.received {
-            (self.received, self.own_commands) = (frames, own_commands);
+            self.received = frames;
+            self.commands = (0..self.seats).map(Seat).map(commands).collect();
             self.early = self.early.split_off(&frames);
         }
         self.append_early()
@@ -112,8 +116,10 @@ impl Inbox {
 
     fn append(&mut self, frame: &[u8]) -> Result<(), Malformed> {
         for entry in Entries::new(self.received, self.seats, frame) {
-            if matches!(entry?, (seat, Entry::Command(_)) if Some(seat) == self.seat) {
-                self.own_commands = self.own_commands.saturating_add(1);
+            if let (seat, Entry::Command(_)) = entry?
+                && let Some(count) = self.commands.get_mut(seat.index())
+            {
+                *count = count.saturating_add(1);
             }
         }
         if self.consumed > self.bytes.len() / 2 {

@@ -1,0 +1,53 @@
+//! When the client sends a datagram: on each of the few ticks after a change, and else rarely.
+
+use std::time::Duration;
+
+use framelock_protocol::Time;
+use framelock_protocol::live::MIN_COPIES;
+
+use super::timing::Timing;
+use crate::FrameNumber;
+
+/// The longest between two datagrams when nothing changes. On a lossy link it is half this, so
+/// that a few losses in a row do not look like silence.
+const IDLE_INTERVAL: Duration = Duration::from_millis(100);
+
+#[derive(Default)]
+pub(super) struct SendSchedule {
+    /// How many more datagrams must carry the last change.
+    repeats: u8,
+    sent_at: Time,
+    /// The first frame that had no input when the last datagram was sent.
+    sent_inputs: FrameNumber,
+}
+
+impl SendSchedule {
+    /// Something has changed, and must go in this many datagrams for redundancy.
+    pub(super) fn repeat(&mut self, copies: u8) {
+        self.repeats = self.repeats.max(copies);
+    }
+
+    /// `next_input` is the first frame that has no input yet. With `is_needed` every tick has a
+    /// datagram, even if nothing has changed.
+    pub(super) fn is_due(
+        &self,
+        now: Time,
+        timing: &Timing,
+        next_input: FrameNumber,
+        is_needed: bool,
+    ) -> bool {
+        let quiet = now.since(self.sent_at);
+        // Ticks follow the inputs while there are any, so that each leaves as soon as it is taken.
+        let interval = timing.send_interval();
+        let is_tick = next_input.since(self.sent_inputs) >= interval
+            || quiet >= timing.tick_rate().duration_of(interval + 1);
+        let is_lossy = timing.copies() > MIN_COPIES + 1;
+        quiet >= if is_lossy { IDLE_INTERVAL / 2 } else { IDLE_INTERVAL }
+            || (is_tick && (self.repeats > 0 || is_needed || timing.is_ping_due(now)))
+    }
+
+    pub(super) fn handle_sent(&mut self, now: Time, next_input: FrameNumber) {
+        self.repeats = self.repeats.saturating_sub(1);
+        (self.sent_at, self.sent_inputs) = (now, next_input);
+    }
+}

@@ -19,7 +19,7 @@ pub trait Bot: 'static {
     ///
     /// ```compile_fail,E0616
     /// fn cheat<G: framelock::Game>(view: &framelock::View<'_, G>) {
-    ///     view.confirmed.simulation.rng.clone().next_u32();
+    ///     view.confirmed.simulation.state.rng.clone().next_u32();
     /// }
     /// ```
     fn new(rng: Rng) -> Self;

@@ -2,11 +2,13 @@
 
 use std::fmt::Debug;
 
+use ref_cast::{RefCastCustom, ref_cast_custom};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::event_log::EventLog;
 use crate::rewind::{History, Review, Shot};
-use crate::{Frame, FrameNumber, Outcome, Player, Rng, Seat, TickRate};
+use crate::{Frame, Outcome, Player, Rng, Seat, TickRate};
 
 /// A game's whole state, and the rules that take it from one frame to the next.
 ///
@@ -83,34 +85,19 @@ impl<G: Game> Setup<'_, G> {
 }
 
 /// Where [`Game::step`] puts its events. It cannot read them back, so they cannot affect it.
-#[derive(Clone)]
+#[derive(Clone, RefCastCustom)]
+#[repr(transparent)]
 pub struct Events<G: Game> {
-    pub(crate) list: Vec<Event<G::Event>>,
-    pub(crate) frame: FrameNumber,
-    pub(crate) is_past: bool,
-    pub(crate) reviews: Vec<Review>,
-    pub(crate) wants_reviews: bool,
+    log: EventLog<G::Event>,
 }
 
 impl<G: Game> Events<G> {
-    pub(crate) fn new() -> Self {
-        Self {
-            list: Vec::new(),
-            frame: FrameNumber(0),
-            is_past: false,
-            reviews: Vec::new(),
-            wants_reviews: false,
-        }
-    }
-
-    pub(crate) fn clear(&mut self) {
-        self.list.clear();
-        self.reviews.clear();
-    }
+    #[ref_cast_custom]
+    pub(crate) fn from_log(log: &mut EventLog<G::Event>) -> &mut Self;
 
     /// Reports something that happened in this frame.
     pub fn emit(&mut self, what: G::Event) {
-        self.list.push(Event { what, frame: self.frame, is_past: self.is_past });
+        self.log.emit(what);
     }
 
     /// Offers a shot to the rewind debug view, with the `targets` that it was traced through.
@@ -121,21 +108,8 @@ impl<G: Game> Events<G> {
         shot: &Shot,
         targets: impl IntoIterator<Item = (K, &'a History<BOXES>)>,
     ) {
-        if self.wants_reviews && !self.is_past {
-            let targets = targets.into_iter().map(|(_, history)| history).collect();
-            self.reviews.push(Review::new(shooter, shot, targets));
-        }
+        self.log.add_review(|| {
+            Review::new(shooter, shot, targets.into_iter().map(|(_, history)| history).collect())
+        });
     }
-}
-
-/// One of a game's events, as a client or a replay delivers it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Event<E> {
-    /// What the game emitted.
-    pub what: E,
-    /// The frame whose step emitted it.
-    pub frame: FrameNumber,
-    /// Whether it came from a fast-forward: count it, but play no sound for it.
-    pub is_past: bool,
 }

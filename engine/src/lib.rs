@@ -15,17 +15,22 @@ mod client;
 mod desync;
 mod download;
 pub mod draw;
+mod encoding_error;
 mod entities;
+mod event_log;
 mod frame;
 mod game;
+mod match_state;
 pub mod math;
 mod replay;
 pub mod rewind;
 mod rng;
 mod roster;
+mod rules;
 mod session;
 mod simulation;
 pub mod transport;
+mod typed_rules;
 
 pub use bot::Bot;
 pub use client::{
@@ -34,8 +39,10 @@ pub use client::{
 };
 pub use desync::Desync;
 pub use download::Download;
+pub use encoding_error::EncodingError;
 pub use entities::{Entities, EntityId};
-pub use frame::{Frame, Issued};
+pub use event_log::Event;
+pub use frame::Frame;
 pub use framelock_protocol::codec::CodecError;
 pub use framelock_protocol::desync::{Field, Finding};
 pub use framelock_protocol::frame::{LeaveReason, Presence};
@@ -45,7 +52,8 @@ pub use framelock_protocol::{
     FrameNumber, Hash, Header, InvalidValue, MatchId, Origin, Outcome, Pausers, Player,
     RoomSettings, Seat, Sight, TickRate, ViewTime, Voting,
 };
-pub use game::{Event, Events, Game, Setup};
+pub use game::{Events, Game, Setup};
 pub use replay::{Playback, Replay, ReplayError};
 pub use rng::Rng;
-pub use simulation::{EncodingError, Simulation};
+pub use roster::Issued;
+pub use simulation::Simulation;

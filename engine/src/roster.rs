@@ -3,10 +3,42 @@
 use std::sync::Arc;
 
 use framelock_protocol::frame::{Entries, Entry};
-use framelock_protocol::{InputBytes, Malformed, codec};
+use framelock_protocol::{InputBytes, Malformed};
 use serde::{Deserialize, Serialize};
 
-use crate::{FrameNumber, Game, Issued, Player, Presence, Seat, Sight};
+use crate::{FrameNumber, Player, Presence, Seat, Sight, TickRate};
+
+/// A command, with who gave it and what they saw.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Issued<C> {
+    /// Who gave it.
+    pub seat: Seat,
+    /// What was on their screen, for [hit rewind](crate::rewind).
+    pub sight: Sight,
+    /// The command.
+    pub command: C,
+}
+
+/// What a step is given: every seat as it stands in one frame, and what happened in that frame.
+pub(crate) struct FrameData<'a, I, C> {
+    pub(crate) number: FrameNumber,
+    pub(crate) tick_rate: TickRate,
+    pub(crate) roster: &'a Roster<I>,
+    pub(crate) changes: &'a FrameChanges<C>,
+}
+
+/// Turns a game's bytes into its inputs and commands. The bytes come from other machines.
+pub(crate) trait Decoder {
+    /// The default is the input of a seat that is not live.
+    type Input: Clone + Default;
+    type Command;
+
+    /// Reads an input, and returns the bytes that follow it.
+    fn decode_input<'a>(&self, bytes: &'a [u8]) -> Option<(Self::Input, &'a [u8])>;
+
+    fn decode_command(&self, bytes: &[u8]) -> Option<Self::Command>;
+}
 
 /// The part of the roster that is saved and hashed with the game.
 #[derive(Clone, Serialize, Deserialize)]
@@ -27,22 +59,22 @@ struct SeatState {
 }
 
 #[derive(Clone)]
-pub(crate) struct Roster<G: Game> {
-    pub(crate) seating: Seating,
+pub(crate) struct Roster<I> {
+    seating: Seating,
     /// Each seat's input, decoded.
-    inputs: Vec<(G::Input, Option<Sight>)>,
-    neutral: G::Input,
+    inputs: Vec<(I, Option<Sight>)>,
+    neutral: I,
 }
 
-/// What happens once in a frame. It is kept between frames only to reuse its memory.
-pub(crate) struct News<G: Game> {
-    pub(crate) commands: Vec<Issued<G::Command>>,
+/// What happens once in a frame.
+pub(crate) struct FrameChanges<C> {
+    pub(crate) commands: Vec<Issued<C>>,
     pub(crate) presences: Vec<(Seat, Presence)>,
     pub(crate) joins: Vec<Seat>,
     pub(crate) system: Vec<Vec<u8>>,
 }
 
-impl<G: Game> News<G> {
+impl<C> FrameChanges<C> {
     pub(crate) fn new() -> Self {
         Self { commands: Vec::new(), presences: Vec::new(), joins: Vec::new(), system: Vec::new() }
     }
@@ -75,24 +107,25 @@ impl Seating {
     }
 }
 
-impl<G: Game> Roster<G> {
-    pub(crate) fn new(seating: Seating) -> Self {
-        let inputs = seating.seats.iter().map(|seat| decode_input::<G>(&seat.input)).collect();
-        Self { seating, inputs, neutral: G::Input::default() }
+impl<I: Default> Roster<I> {
+    pub(crate) fn new(decoder: &impl Decoder<Input = I>, seating: Seating) -> Self {
+        let inputs = seating.seats.iter().map(|seat| decode_input(decoder, &seat.input)).collect();
+        Self { seating, inputs, neutral: I::default() }
     }
 
-    /// Takes in frame `number`, and adds what happened once in it to `news`.
-    pub(crate) fn apply(
+    /// Takes in frame `number`, and adds what happened once in it to `changes`.
+    pub(crate) fn apply<D: Decoder<Input = I>>(
         &mut self,
+        decoder: &D,
         number: FrameNumber,
         frame: &[u8],
-        news: &mut News<G>,
+        changes: &mut FrameChanges<D::Command>,
     ) -> Result<(), Malformed> {
         for entry in Entries::new(number, self.seats(), frame) {
             let (seat, entry) = entry?;
             let Some(state) = self.seating.seats.get_mut(seat.index()) else {
                 if let Entry::System(payload) = entry {
-                    news.system.push(payload.to_vec());
+                    changes.system.push(payload.to_vec());
                 }
                 continue;
             };
@@ -100,27 +133,31 @@ impl<G: Game> Roster<G> {
                 Entry::System(_) => {}
                 Entry::Join(player) => {
                     Arc::make_mut(&mut self.seating.players)[seat.index()] = Some(player);
-                    news.joins.push(seat);
+                    changes.joins.push(seat);
                 }
                 Entry::Presence(presence) => {
                     (state.presence, state.input) = (presence, InputBytes::default());
-                    self.inputs[seat.index()] = (G::Input::default(), None);
-                    news.presences.push((seat, presence));
+                    self.inputs[seat.index()] = (I::default(), None);
+                    changes.presences.push((seat, presence));
                 }
                 Entry::Input(change) => {
                     state.input.apply(change);
                     state.input_since = number;
-                    self.inputs[seat.index()] = decode_input::<G>(&state.input);
+                    self.inputs[seat.index()] = decode_input(decoder, &state.input);
                 }
                 Entry::Command(sent) => {
                     state.commands = state.commands.wrapping_add(1);
-                    if let Ok((command, [])) = codec::decode(sent.payload) {
-                        news.commands.push(Issued { seat, sight: sent.sight, command });
+                    if let Some(command) = decoder.decode_command(sent.payload) {
+                        changes.commands.push(Issued { seat, sight: sent.sight, command });
                     }
                 }
             }
         }
         Ok(())
+    }
+
+    pub(crate) fn seating(&self) -> &Seating {
+        &self.seating
     }
 
     pub(crate) fn seats(&self) -> u8 {
@@ -144,23 +181,23 @@ impl<G: Game> Roster<G> {
         &self.seating.seats[seat.index()].input
     }
 
-    pub(crate) fn input(&self, seat: Seat) -> &G::Input {
+    pub(crate) fn input(&self, seat: Seat) -> &I {
         self.inputs.get(seat.index()).map_or(&self.neutral, |(input, _)| input)
     }
 
-    /// A stamp that is held ages with the frames, as the holder's screen does.
+    /// While an input is held, its stamp advances with the frames, as the player's screen does.
     pub(crate) fn sight(&self, seat: Seat, now: FrameNumber) -> Option<Sight> {
         let stamp = self.inputs.get(seat.index())?.1?;
         Some(stamp.later(now.since(self.seating.seats[seat.index()].input_since)))
     }
 }
 
-fn decode_input<G: Game>(bytes: &[u8]) -> (G::Input, Option<Sight>) {
-    match codec::decode(bytes) {
-        Ok((input, [])) => (input, None),
-        Ok((input, stamp)) if stamp.len() == 8 => {
+fn decode_input<D: Decoder>(decoder: &D, bytes: &[u8]) -> (D::Input, Option<Sight>) {
+    match decoder.decode_input(bytes) {
+        Some((input, [])) => (input, None),
+        Some((input, stamp)) if stamp.len() == 8 => {
             (input, stamp.try_into().ok().map(Sight::from_stamp))
         }
-        _ => (G::Input::default(), None),
+        _ => (D::Input::default(), None),
     }
 }

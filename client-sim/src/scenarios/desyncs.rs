@@ -119,7 +119,7 @@ fn a_repair_survives_a_lost_link_or_a_relay_restart_at_any_point() {
 }
 
 #[test]
-fn a_large_state_that_takes_longer_to_fetch_than_the_trail_lasts_still_repairs() {
+fn a_large_state_that_takes_longer_to_fetch_than_the_history_lasts_still_repairs() {
     let mut story = Story::colony(200_000)
         .with_builds(&[SOUND, SOUND, 100..101], |_, join| join.desync_memory(0));
     story.actors[2].link().conditions.bytes_per_second = Some(20_000);

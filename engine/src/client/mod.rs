@@ -1,33 +1,44 @@
 //! The client that a game holds.
 
-mod actions;
+mod context;
 mod cues;
+mod drawing;
 mod errors;
 #[cfg(feature = "host")]
 mod host;
 mod join;
 mod offline;
 mod online;
-mod save;
-mod screen;
+mod replay_controls;
+mod saved_game;
+mod scene;
 mod smoother;
 mod status;
 mod view;
 
 use std::sync::Arc;
 
+use framelock_protocol::codec;
+use framelock_protocol::limits::{MAX_COMMAND, MAX_SIDE_MESSAGE};
+
+pub use drawing::Drawing;
 pub use errors::{CommandError, ConnectError, MessageError, PauseError};
 pub use join::Join;
-pub use offline::ReplayControls;
+pub use replay_controls::ReplayControls;
+pub use scene::Correction;
 pub use smoother::Smoother;
 pub use status::{Ending, Stats, Status};
-pub use view::{Correction, Drawing, Timeline, Update, View};
+pub use view::{Timeline, Update, View};
 
-use crate::transport::{Transport, Usual};
-use crate::{Desync, Game, Header, Replay, ReplayError, Seat};
+use crate::transport::{DefaultTransport, Transport};
+use crate::typed_rules::TypedRules;
+use crate::{
+    Audience, Desync, EncodingError, FrameNumber, Game, Header, Replay, ReplayError, Seat,
+};
+use context::UpdateContext;
 use offline::Offline;
 use online::Online;
-use screen::Screen;
+use scene::Scene;
 
 /// One player's place in a match. Call [`update`](Self::update) on every drawn frame.
 ///
@@ -37,17 +48,17 @@ use screen::Screen;
 /// waiting for the relay's answer, if it has a link to say so on.
 pub struct Client<G: Game> {
     mode: Mode<G>,
-    screen: Screen<G>,
+    context: UpdateContext<TypedRules<G>>,
     /// What the game has asked for. It takes effect at the next update.
     drawing: Drawing,
-    /// Dropped after `mode`, so that it hears our goodbye.
+    /// Dropped after `mode`, so that it receives our goodbye.
     #[cfg(feature = "host")]
     host: Option<host::Host>,
 }
 
 enum Mode<G: Game> {
-    Online(Box<Online<G>>),
-    Offline(Box<Offline<G>>),
+    Online(Box<Online<TypedRules<G>>>),
+    Offline(Box<Offline<TypedRules<G>>>),
 }
 
 impl<G: Game> Client<G> {
@@ -61,7 +72,7 @@ impl<G: Game> Client<G> {
         assets: impl Into<Arc<G::Assets>>,
     ) -> Result<Self, ConnectError> {
         let unusable = |cause| ConnectError::Address { address: address.to_owned(), cause };
-        Self::with_transport(Usual::new(address).map_err(unusable)?, join, assets)
+        Self::with_transport(DefaultTransport::new(address).map_err(unusable)?, join, assets)
     }
 
     /// As [`connect`](Self::connect), with another socket, clock and entropy than the system's.
@@ -70,8 +81,9 @@ impl<G: Game> Client<G> {
         join: Join,
         assets: impl Into<Arc<G::Assets>>,
     ) -> Result<Self, ConnectError> {
-        let online = Online::new(Box::new(transport), &join, assets.into())?;
-        Ok(Self::new(Mode::Online(Box::new(online)), join.drawing))
+        let rules = TypedRules::new(assets);
+        let online = Online::new(Box::new(transport), &join, rules.clone())?;
+        Ok(Self::new(Mode::Online(Box::new(online)), rules, join.drawing))
     }
 
     /// Runs a relay for one match on a thread of this process, listening on `address`, and
@@ -92,20 +104,23 @@ impl<G: Game> Client<G> {
     /// Plays alone, with no socket and no delay: in seat 0, or in the name's own when
     /// [continuing](Join::continuing) a match. Nobody arrives in any other seat.
     pub fn local(join: Join, assets: impl Into<Arc<G::Assets>>) -> Result<Self, ConnectError> {
-        Ok(Self::new(Mode::Offline(Box::new(Offline::play(&join, assets.into())?)), join.drawing))
+        let rules = TypedRules::new(assets);
+        let offline = Offline::play(&join, &rules)?;
+        Ok(Self::new(Mode::Offline(Box::new(offline)), rules, join.drawing))
     }
 
     /// Shows a recorded match from seat 0, at its own pace or as its
     /// [controls](Self::replay_controls) say. Inputs, commands and side messages are ignored.
     pub fn replay(replay: &Replay, assets: impl Into<Arc<G::Assets>>) -> Result<Self, ReplayError> {
-        let offline = Offline::watch(replay, assets.into())?;
-        Ok(Self::new(Mode::Offline(Box::new(offline)), Drawing::default()))
+        let runner = replay.play(assets)?.into_runner();
+        let rules = runner.state().rules().clone();
+        Ok(Self::new(Mode::Offline(Box::new(Offline::watch(runner))), rules, Drawing::default()))
     }
 
-    fn new(mode: Mode<G>, drawing: Drawing) -> Self {
+    fn new(mode: Mode<G>, rules: TypedRules<G>, drawing: Drawing) -> Self {
         Self {
             mode,
-            screen: Screen::new(drawing),
+            context: UpdateContext::new(rules, drawing),
             drawing,
             #[cfg(feature = "host")]
             host: None,
@@ -115,23 +130,21 @@ impl<G: Game> Client<G> {
     /// Takes the input that the player holds now, talks to the relay, runs the frames that are
     /// due, and returns what to show.
     pub fn update(&mut self, input: &G::Input) -> Update<'_, G> {
-        self.screen.clear();
-        self.screen.drawing = self.drawing;
-        self.screen.events.wants_reviews = self.drawing.review_shots;
+        self.context.begin(self.drawing);
         match &mut self.mode {
-            Mode::Online(online) => online.update(input, &mut self.screen),
-            Mode::Offline(offline) => offline.update(input, &mut self.screen),
+            Mode::Online(online) => online.update(input, &mut self.context),
+            Mode::Offline(offline) => offline.update(input, &mut self.context),
         }
-        self.screen.sight = self.view().map(|view| view.sight()).unwrap_or_default();
+        self.context.sight = self.scene().map(|scene| scene.sight()).unwrap_or_default();
         Update {
             status: self.status(),
             stats: self.stats(),
             view: self.view(),
-            events: &self.screen.events.list,
-            cues: &self.screen.cues.fired,
-            reviews: &self.screen.events.reviews,
-            messages: &self.screen.messages,
-            has_jumped: self.screen.has_jumped,
+            events: self.context.events.events(),
+            cues: self.context.cues.fired(),
+            reviews: self.context.events.reviews(),
+            messages: &self.context.messages,
+            has_jumped: self.context.has_jumped,
         }
     }
 
@@ -150,24 +163,28 @@ impl<G: Game> Client<G> {
 
     /// What the last update gave to draw.
     pub fn view(&self) -> Option<View<'_, G>> {
+        self.scene().map(View::new)
+    }
+
+    fn scene(&self) -> Option<Scene<'_, TypedRules<G>>> {
         match &self.mode {
-            Mode::Online(online) => online.view(self.screen.drawing),
-            Mode::Offline(offline) => Some(offline.view(self.screen.drawing)),
+            Mode::Online(online) => online.scene(self.context.drawing),
+            Mode::Offline(offline) => Some(offline.scene(self.context.drawing)),
         }
     }
 
     /// The player's seat, once the relay has given one. A spectator or a referee has none.
     pub fn seat(&self) -> Option<Seat> {
         match &self.mode {
-            Mode::Online(online) => online.session.seat().number(),
-            Mode::Offline(_) => self.view().map(|view| view.seat),
+            Mode::Online(online) => online.session().seat().number(),
+            Mode::Offline(offline) => Some(offline.seat()),
         }
     }
 
     /// The match's setup and id, once the seats are filled.
     pub fn header(&self) -> Option<&Header> {
         match &self.mode {
-            Mode::Online(online) => online.session.frames().header(),
+            Mode::Online(online) => online.session().frames().header(),
             Mode::Offline(offline) => Some(offline.header()),
         }
     }
@@ -185,7 +202,7 @@ impl<G: Game> Client<G> {
     /// the game pass it to [`Join::token`].
     pub fn ticket(&self) -> Option<&str> {
         match &self.mode {
-            Mode::Online(online) => online.session.holder().ticket(),
+            Mode::Online(online) => online.session().holder().ticket(),
             Mode::Offline(_) => None,
         }
     }
@@ -205,7 +222,7 @@ impl<G: Game> Client<G> {
             Mode::Offline(offline) => offline.recording(),
             #[cfg(feature = "host")]
             Mode::Online(online) => {
-                self.host.as_mut()?.recording(online.session.frames().header()?)
+                self.host.as_mut()?.recording(online.session().frames().header()?)
             }
             #[cfg(not(feature = "host"))]
             Mode::Online(_) => None,
@@ -216,5 +233,106 @@ impl<G: Game> Client<G> {
     #[cfg(feature = "host")]
     pub fn host_address(&self) -> Option<std::net::SocketAddr> {
         self.host.as_ref().map(host::Host::address)
+    }
+
+    /// Queues a command, stamped with what the last update showed. It will happen exactly once,
+    /// after those before it, unless the client ends first.
+    pub fn command(&mut self, command: &G::Command) -> Result<(), CommandError> {
+        let payload =
+            codec::encode(command).map_err(EncodingError::about("the command does not encode"))?;
+        if payload.len() > MAX_COMMAND {
+            return Err(CommandError::TooLarge(payload.len()));
+        }
+        match &mut self.mode {
+            Mode::Online(online) => online.command(self.context.sight, payload),
+            Mode::Offline(offline) => offline.command(self.context.sight, payload),
+        }
+    }
+
+    /// Sends a side message of up to 1 KiB. It is outside the frames and the log, and flows
+    /// while nothing ticks. Those who are connected get it once and in order.
+    pub fn say(&mut self, audience: Audience, bytes: impl AsRef<[u8]>) -> Result<(), MessageError> {
+        let bytes = bytes.as_ref();
+        match &mut self.mode {
+            _ if bytes.len() > MAX_SIDE_MESSAGE => Err(MessageError::TooLarge(bytes.len())),
+            Mode::Online(online) => online.say(audience, bytes),
+            Mode::Offline(offline) => offline.say(audience, bytes),
+        }
+    }
+
+    /// Says that the game has loaded. It is needed only after [`Join::wait_for_loading`].
+    pub fn ready(&mut self) {
+        match &mut self.mode {
+            Mode::Online(online) => online.ready(),
+            Mode::Offline(offline) => offline.ready(),
+        }
+    }
+
+    /// Asks to stop the match for everyone, as [`Join::pausing`] allows. The status says when it
+    /// has. Alone and in a replay it is always allowed.
+    pub fn pause(&mut self) -> Result<(), PauseError> {
+        self.set_paused(true)
+    }
+
+    /// Ends this player's own pause. The match goes on after the room's countdown.
+    pub fn unpause(&mut self) -> Result<(), PauseError> {
+        self.set_paused(false)
+    }
+
+    fn set_paused(&mut self, is_paused: bool) -> Result<(), PauseError> {
+        match &mut self.mode {
+            Mode::Online(online) => online.set_paused(is_paused),
+            Mode::Offline(offline) => offline.set_paused(is_paused),
+        }
+    }
+
+    /// For an app that goes to the background: the seat turns silent at once, the socket is
+    /// closed, and the client does nothing, and gives up on nothing, until it is resumed.
+    pub fn suspend(&mut self) {
+        self.set_suspended(true);
+    }
+
+    /// Undoes [`suspend`](Self::suspend): the client connects afresh and catches up.
+    pub fn resume(&mut self) {
+        self.set_suspended(false);
+    }
+
+    fn set_suspended(&mut self, is_suspended: bool) {
+        match &mut self.mode {
+            Mode::Online(online) => online.set_suspended(is_suspended),
+            Mode::Offline(offline) => offline.set_suspended(is_suspended),
+        }
+    }
+
+    /// Leaves the match once the queued commands have landed, for which it waits about 2 s at
+    /// most. Keep updating until it has ended.
+    pub fn leave(&mut self) {
+        match &mut self.mode {
+            Mode::Online(online) => online.leave(),
+            Mode::Offline(offline) => offline.leave(),
+        }
+    }
+
+    /// Plays until the state at `frames`, and then leaves. The relay is told ahead, so if all
+    /// players do this the match is exactly that long.
+    pub fn leave_at(&mut self, frames: FrameNumber) {
+        match &mut self.mode {
+            Mode::Online(online) => online.leave_at(frames),
+            Mode::Offline(offline) => offline.leave_at(frames),
+        }
+    }
+
+    /// For a replay: its position and speed.
+    pub fn replay_controls(&mut self) -> Option<ReplayControls<'_, G>> {
+        match &mut self.mode {
+            Mode::Online(_) => None,
+            Mode::Offline(offline) => ReplayControls::new(offline),
+        }
+    }
+
+    /// For testing what a game does about a desync: calls `change` once, after this online
+    /// client's step of `frame`.
+    pub fn plant_desync(&mut self, frame: FrameNumber, change: fn(&mut G)) {
+        self.context.fault = Some((frame, change));
     }
 }

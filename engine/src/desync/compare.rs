@@ -119,7 +119,6 @@ fn fitted(text: impl Display) -> String {
 mod tests {
     use serde::Serialize;
 
-    use super::super::tree;
     use super::*;
     use crate::Entities;
     use crate::math::{Angle, Fixed, Vec2};
@@ -127,7 +126,7 @@ mod tests {
     fn differences<T: Serialize + Clone>(theirs: &T, change: impl FnOnce(&mut T)) -> Vec<String> {
         let (mut ours, mut found) = (theirs.clone(), Differences::new(3));
         change(&mut ours);
-        found.add("", &tree::of(&ours), &tree::of(theirs));
+        found.add("", &Node::of(&ours), &Node::of(theirs));
         let more = (found.more > 0).then(|| format!("{} more", found.more));
         found.fields.iter().map(Field::to_string).chain(more).collect()
     }

@@ -8,8 +8,9 @@ use std::fmt;
 use framelock_protocol::desync::Finding;
 use framelock_protocol::limits::MAX_FIELDS;
 
-use crate::{Game, Simulation};
+use crate::FrameNumber;
 use compare::Differences;
+pub(crate) use tree::Node;
 
 /// One of a client's own desyncs. The relay has the same report.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,16 +30,19 @@ impl fmt::Display for Desync {
     }
 }
 
+/// A match's state as trees of named fields.
+pub(crate) struct Description {
+    pub(crate) frames: FrameNumber,
+    pub(crate) game: Node,
+    /// The generator and the seats.
+    pub(crate) engine: Node,
+}
+
 /// Adds to `finding` the fields in which `ours` differs from `theirs`, a state at the same frame.
-pub(crate) fn with_fields<G: Game>(
-    finding: Finding,
-    ours: &Simulation<G>,
-    theirs: &Simulation<G>,
-) -> Finding {
+pub(crate) fn with_fields(finding: Finding, ours: &Description, theirs: &Description) -> Finding {
     let mut differences = Differences::new(MAX_FIELDS);
-    differences.add("", &tree::of(ours.game()), &tree::of(theirs.game()));
-    let [our_part, their_part] = [ours, theirs].map(|it| tree::of(&it.engine_state()));
-    differences.add("(engine)", &our_part, &their_part);
-    let compared_at = Some(ours.frames());
+    differences.add("", &ours.game, &theirs.game);
+    differences.add("(engine)", &ours.engine, &theirs.engine);
+    let compared_at = Some(ours.frames);
     Finding { compared_at, fields: differences.fields, more_fields: differences.more, ..finding }
 }

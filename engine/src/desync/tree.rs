@@ -13,7 +13,7 @@ use crate::math::Angle;
 const MAX_NODES: usize = 1 << 21;
 
 #[derive(PartialEq)]
-pub(super) enum Node {
+pub(crate) enum Node {
     Byte(u8),
     Number(i128),
     Text(Box<str>),
@@ -28,8 +28,10 @@ pub(super) enum Node {
 type Name = &'static str;
 type Built = Result<Node, fmt::Error>;
 
-pub(super) fn of(value: &impl Serialize) -> Node {
-    Builder(&Cell::new(MAX_NODES)).enter(value).unwrap_or_else(|_| text("(does not serialize)"))
+impl Node {
+    pub(crate) fn of(value: &impl Serialize) -> Self {
+        Builder(&Cell::new(MAX_NODES)).enter(value).unwrap_or_else(|_| text("(does not serialize)"))
+    }
 }
 
 fn text(value: impl fmt::Display) -> Node {

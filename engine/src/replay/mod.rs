@@ -1,6 +1,7 @@
 //! Reading a recorded match.
 
 mod playback;
+mod runner;
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -16,8 +17,10 @@ use framelock_protocol::message::StateHash;
 use framelock_protocol::snapshot::{Label, Trust};
 
 pub use playback::Playback;
+pub(crate) use runner::ReplayRunner;
 
-use crate::simulation::hash_assets;
+use crate::rules::Rules;
+use crate::typed_rules::TypedRules;
 use crate::{EncodingError, EndReason, FrameNumber, Game, Hash, Header, Outcome};
 
 /// Frames between two places that a seek can read from.
@@ -150,8 +153,8 @@ impl Replay {
             labels.extend(label);
         }
         retracted.merge();
-        let standing = labels.into_iter().filter(|&label| !retracted.voids(label));
-        let mut hashes: Vec<StateHash> = standing.map(|label| label.state).collect();
+        let valid = labels.into_iter().filter(|&label| !retracted.voids(label));
+        let mut hashes: Vec<StateHash> = valid.map(|label| label.state).collect();
         hashes.sort_by_key(|state| state.frames);
         hashes.dedup();
         keyframes.retain(|keyframe| !retracted.voids(keyframe.label));
@@ -195,17 +198,17 @@ impl Replay {
         &self,
         assets: impl Into<Arc<G::Assets>>,
     ) -> Result<Playback<G>, ReplayError> {
-        let (header, assets) = (self.header(), assets.into());
+        let (header, rules) = (self.header(), TypedRules::<G>::new(assets));
         if header.game != G::ID {
             return Err(ReplayError::OtherGame { recorded: header.game.clone(), ours: G::ID });
         }
-        let ours = hash_assets::<G>(&assets)?;
+        let ours = rules.assets_hash()?;
         // The relay never learnt the assets of a booked match that nobody came to.
         let is_unplayed = header.assets == Hash::of_bytes(&[]) && self.frames() == FrameNumber(0);
         if header.assets != ours && !is_unplayed {
             return Err(ReplayError::OtherAssets { recorded: header.assets, ours });
         }
-        Playback::start(self.clone(), assets)
+        ReplayRunner::start(self.clone(), &rules).map(Playback::new)
     }
 }
 

@@ -9,13 +9,13 @@ pub use framelock_protocol::Time;
 #[cfg(not(target_family = "wasm"))]
 pub use udp::Udp;
 #[cfg(not(target_family = "wasm"))]
-pub(crate) use udp::Udp as Usual;
+pub(crate) use udp::Udp as DefaultTransport;
 #[cfg(target_family = "wasm")]
 pub use websocket::WebSocket;
 #[cfg(target_family = "wasm")]
-pub(crate) use websocket::WebSocket as Usual;
+pub(crate) use websocket::WebSocket as DefaultTransport;
 
-/// All that a client knows of the world. No method may block.
+/// A client's socket, clock and entropy. No method may block.
 ///
 /// The real one is `Udp`, or in a browser `WebSocket`. Write another to run in virtual time, or
 /// over a console's sockets.

@@ -134,7 +134,7 @@ fn resolve(name: &str) -> io::Result<Vec<SocketAddr>> {
 fn open(to: SocketAddr) -> io::Result<UdpSocket> {
     let socket = Socket::new(Domain::for_address(to), Type::DGRAM, None)?;
     socket.set_nonblocking(true)?;
-    // A wish: catching up is only slower without it.
+    // Best effort: without it, catching up is only slower.
     let _ = socket.set_recv_buffer_size(RECEIVE_BUFFER);
     let any = match to {
         SocketAddr::V4(_) => SocketAddr::from((Ipv4Addr::UNSPECIFIED, 0)),

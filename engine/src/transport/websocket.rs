@@ -30,17 +30,17 @@ const CONNECTING_FOR: Duration = Duration::from_secs(8);
 /// when one fails, and must stay on the thread that made it.
 pub struct WebSocket {
     url: String,
-    line: SendWrapper<Option<Line>>,
+    connection: SendWrapper<Option<Connection>>,
     failures: u32,
     entropy: Entropy,
     zero: Instant,
 }
 
-struct Line {
+struct Connection {
     socket: web_sys::WebSocket,
     waiting: Rc<RefCell<VecDeque<Vec<u8>>>>,
     /// When it last gave a datagram, or else opened, or else was made.
-    heard_at: Instant,
+    active_at: Instant,
     has_opened: bool,
     _on_message: Closure<dyn FnMut(MessageEvent)>,
 }
@@ -54,7 +54,7 @@ impl WebSocket {
         }
         Ok(Self {
             url: url.to_owned(),
-            line: SendWrapper::new(Some(Line::open(url)?)),
+            connection: SendWrapper::new(Some(Connection::open(url)?)),
             failures: 0,
             entropy: Entropy::new(system_seed()?),
             zero: Instant::now(),
@@ -62,7 +62,7 @@ impl WebSocket {
     }
 }
 
-impl Line {
+impl Connection {
     fn open(url: &str) -> io::Result<Self> {
         let socket = web_sys::WebSocket::new(url).map_err(|error| {
             io::Error::other(String::from(error.unchecked_into::<js_sys::Error>().message()))
@@ -84,7 +84,7 @@ impl Line {
         Ok(Self {
             socket,
             waiting,
-            heard_at: Instant::now(),
+            active_at: Instant::now(),
             has_opened: false,
             _on_message: on_message,
         })
@@ -96,11 +96,11 @@ impl Line {
             web_sys::WebSocket::OPEN => SILENT_FOR,
             _ => CLOSED_FOR.saturating_mul(failures.saturating_add(1)).min(SILENT_FOR),
         };
-        self.heard_at.elapsed() >= patience
+        self.active_at.elapsed() >= patience
     }
 }
 
-impl Drop for Line {
+impl Drop for Connection {
     fn drop(&mut self) {
         self.socket.set_onmessage(None);
         let _ = self.socket.close();
@@ -117,16 +117,16 @@ impl Transport for WebSocket {
     }
 
     fn receive(&mut self, buffer: &mut [u8]) -> Option<usize> {
-        let line = self.line.as_mut()?;
-        let datagram = line.waiting.borrow_mut().pop_front()?;
-        line.heard_at = Instant::now();
+        let connection = self.connection.as_mut()?;
+        let datagram = connection.waiting.borrow_mut().pop_front()?;
+        connection.active_at = Instant::now();
         let size = datagram.len().min(buffer.len());
         buffer[..size].copy_from_slice(&datagram[..size]);
         Some(size)
     }
 
     fn send(&mut self, datagram: &[u8]) {
-        if let Some(Line { socket, .. }) = &*self.line
+        if let Some(Connection { socket, .. }) = &*self.connection
             && socket.ready_state() == web_sys::WebSocket::OPEN
             && socket.buffered_amount() < MAX_BUFFERED
         {
@@ -135,15 +135,15 @@ impl Transport for WebSocket {
     }
 
     fn dial(&mut self, datagram: &[u8]) {
-        if let Some(line) = &mut *self.line
-            && line.socket.ready_state() == web_sys::WebSocket::OPEN
-            && !std::mem::replace(&mut line.has_opened, true)
+        if let Some(connection) = &mut *self.connection
+            && connection.socket.ready_state() == web_sys::WebSocket::OPEN
+            && !std::mem::replace(&mut connection.has_opened, true)
         {
-            line.heard_at = Instant::now();
+            connection.active_at = Instant::now();
         }
-        if self.line.as_ref().is_none_or(|line| line.has_failed(self.failures)) {
+        if self.connection.as_ref().is_none_or(|connection| connection.has_failed(self.failures)) {
             self.failures = self.failures.saturating_add(1);
-            *self.line = Line::open(&self.url).ok();
+            *self.connection = Connection::open(&self.url).ok();
         }
         self.send(datagram);
     }
@@ -153,6 +153,6 @@ impl Transport for WebSocket {
     }
 
     fn suspend(&mut self) {
-        *self.line = None;
+        *self.connection = None;
     }
 }

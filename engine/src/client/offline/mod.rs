@@ -1,31 +1,31 @@
 //! A match with no relay: played alone, or watched from a recording. Time is the client's own.
 
-mod controls;
 mod solo;
 #[cfg(test)]
 mod tests;
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use web_time::Instant;
 
-use super::screen::Screen;
-use super::view::state_for;
+use super::context::UpdateContext;
+use super::scene::{Blend, Scene, state_for};
+use crate::match_state::MatchState;
+use crate::replay::ReplayRunner;
+use crate::rules::Rules;
 use crate::{
-    Audience, CommandError, ConnectError, Drawing, EncodingError, Ending, FrameNumber, Game,
-    Header, Join, Playback, Replay, ReplayError, Seat, SideMessage, Sight, Simulation, Stats,
-    Status, Timeline, View,
+    Audience, CommandError, ConnectError, Drawing, Ending, FrameNumber, Header, Join, MessageError,
+    PauseError, Replay, ReplayError, Seat, SideMessage, Sight, Stats, Status,
 };
-pub use controls::ReplayControls;
 use solo::Solo;
 
 /// The most time that one update makes up. After a longer hitch the match was simply stopped.
 const MAX_ELAPSED: Duration = Duration::from_millis(250);
+const MAX_SPEED: f64 = 64.0;
 
-pub(super) struct Offline<G: Game> {
-    source: Source<G>,
-    previous: G,
+pub(super) struct Offline<R: Rules> {
+    source: Source<R>,
+    previous: R::State,
     /// The drawn time in frames.
     position: f64,
     speed: f64,
@@ -34,8 +34,8 @@ pub(super) struct Offline<G: Game> {
     /// What is left of the countdown.
     countdown: Duration,
     updated_at: Option<Instant>,
-    pub(super) last_frame: FrameNumber,
-    pub(super) is_loading: bool,
+    last_frame: FrameNumber,
+    is_loading: bool,
     is_paused: bool,
     is_suspended: bool,
     is_leaving: bool,
@@ -44,16 +44,16 @@ pub(super) struct Offline<G: Game> {
     messages: Vec<SideMessage>,
 }
 
-enum Source<G: Game> {
-    Played(Box<Solo<G>>),
-    Recorded(Box<Playback<G>>),
+enum Source<R: Rules> {
+    Played(Box<Solo<R>>),
+    Recorded(Box<ReplayRunner<R>>),
 }
 
-impl<G: Game> Source<G> {
-    fn simulation(&self) -> &Simulation<G> {
+impl<R: Rules> Source<R> {
+    fn state(&self) -> &MatchState<R> {
         match self {
-            Self::Played(solo) => &solo.simulation,
-            Self::Recorded(playback) => playback.simulation(),
+            Self::Played(solo) => &solo.state,
+            Self::Recorded(runner) => runner.state(),
         }
     }
 
@@ -64,43 +64,42 @@ impl<G: Game> Source<G> {
         }
     }
 
-    fn step(&mut self, screen: &mut Screen<G>) -> Result<(), Ending> {
-        let playback = match self {
-            Self::Played(solo) => return solo.step(&mut screen.events),
-            Self::Recorded(playback) => playback,
+    fn step(&mut self, cx: &mut UpdateContext<R>) -> Result<(), Ending> {
+        let runner = match self {
+            Self::Played(solo) => return solo.step(&mut cx.events),
+            Self::Recorded(runner) => runner,
         };
-        playback.review_shots(screen.events.wants_reviews);
-        let stepped = playback.step();
-        screen.events.list.extend_from_slice(playback.events());
-        screen.events.reviews.extend_from_slice(playback.reviews());
+        runner.review_shots(cx.events.wants_reviews());
+        let stepped = runner.step();
+        cx.events.extend_from(runner.events());
         match stepped {
             Ok(true) => Ok(()),
             Ok(false) => {
-                Err(playback.replay().end_reason().map_or(Ending::CutShort, Ending::MatchOver))
+                Err(runner.replay().end_reason().map_or(Ending::CutShort, Ending::MatchOver))
             }
             Err(ReplayError::Encoding(error)) => Err(error.into()),
-            Err(_) => Err(Ending::Diverged(playback.simulation().frames())),
+            Err(_) => Err(Ending::Diverged(runner.state().frames())),
         }
     }
 }
 
-impl<G: Game> Offline<G> {
-    pub(super) fn play(join: &Join, assets: Arc<G::Assets>) -> Result<Self, ConnectError> {
-        let solo = Solo::new(join, assets)?;
+impl<R: Rules> Offline<R> {
+    pub(super) fn play(join: &Join, rules: &R) -> Result<Self, ConnectError> {
+        let solo = Solo::new(join, rules)?;
         let countdown = solo.header.settings.countdown();
         let mut offline = Self::new(Source::Played(Box::new(solo)));
         (offline.countdown, offline.is_loading) = (countdown, join.loads_itself);
         Ok(offline)
     }
 
-    pub(super) fn watch(replay: &Replay, assets: Arc<G::Assets>) -> Result<Self, ReplayError> {
-        Ok(Self::new(Source::Recorded(Box::new(replay.play(assets)?))))
+    pub(super) fn watch(runner: ReplayRunner<R>) -> Self {
+        Self::new(Source::Recorded(Box::new(runner)))
     }
 
-    fn new(source: Source<G>) -> Self {
+    fn new(source: Source<R>) -> Self {
         Self {
-            previous: source.simulation().game().clone(),
-            position: source.simulation().frames().0.into(),
+            previous: source.state().game().clone(),
+            position: source.state().frames().0.into(),
             source,
             speed: 1.0,
             has_jumped: false,
@@ -116,28 +115,28 @@ impl<G: Game> Offline<G> {
         }
     }
 
-    pub(super) fn update(&mut self, input: &G::Input, screen: &mut Screen<G>) {
+    pub(super) fn update(&mut self, input: &R::Input, cx: &mut UpdateContext<R>) {
         let now = Instant::now();
         let elapsed = now - self.updated_at.replace(now).unwrap_or(now);
-        self.pass(elapsed, input, screen);
+        self.advance(elapsed, input, cx);
     }
 
-    fn pass(&mut self, elapsed: Duration, input: &G::Input, screen: &mut Screen<G>) {
-        screen.messages.append(&mut self.messages);
-        screen.has_jumped = std::mem::take(&mut self.has_jumped);
+    fn advance(&mut self, elapsed: Duration, input: &R::Input, cx: &mut UpdateContext<R>) {
+        cx.messages.append(&mut self.messages);
+        cx.has_jumped = std::mem::take(&mut self.has_jumped);
         if self.ending.is_none()
-            && let Err(ending) = self.run(elapsed.min(MAX_ELAPSED), input, screen)
+            && let Err(ending) = self.run(elapsed.min(MAX_ELAPSED), input, cx)
         {
             self.end(ending);
         }
-        screen.cue_events();
+        cx.cue_events();
     }
 
     fn run(
         &mut self,
         elapsed: Duration,
-        input: &G::Input,
-        screen: &mut Screen<G>,
+        input: &R::Input,
+        cx: &mut UpdateContext<R>,
     ) -> Result<(), Ending> {
         if !(self.is_loading || self.is_paused || self.is_suspended) {
             self.position +=
@@ -145,16 +144,15 @@ impl<G: Game> Offline<G> {
             self.countdown = self.countdown.saturating_sub(elapsed);
         }
         if let Source::Played(solo) = &mut self.source {
-            solo.input = screen.encode(input)?;
+            solo.input = cx.encode(input)?;
         }
         let goal = state_for(self.position);
         loop {
-            let simulation = self.source.simulation();
-            if let Some(outcome) = simulation.game().outcome() {
-                outcome.check().map_err(|invalid| EncodingError(invalid.to_string()))?;
+            let state = self.source.state();
+            if let Some(outcome) = state.checked_outcome()? {
                 return Err(Ending::Finished(outcome));
             }
-            let frames = simulation.frames();
+            let frames = state.frames();
             let has_commands =
                 matches!(&self.source, Source::Played(it) if !it.commands.is_empty());
             if frames >= self.last_frame || (self.is_leaving && !has_commands) {
@@ -164,9 +162,9 @@ impl<G: Game> Offline<G> {
                 return Ok(());
             }
             if frames + 1 == goal {
-                self.previous.clone_from(simulation.game());
+                self.previous.clone_from(state.game());
             }
-            self.source.step(screen)?;
+            self.source.step(cx)?;
         }
     }
 
@@ -174,20 +172,28 @@ impl<G: Game> Offline<G> {
         if let Source::Played(solo) = &mut self.source {
             solo.finish(&ending);
         }
-        let simulation = self.source.simulation();
-        self.previous.clone_from(simulation.game());
-        (self.position, self.ending) = (simulation.frames().0.into(), Some(ending));
+        let state = self.source.state();
+        self.previous.clone_from(state.game());
+        (self.position, self.ending) = (state.frames().0.into(), Some(ending));
     }
 
-    pub(super) fn is_playing(&self) -> bool {
+    fn is_playing(&self) -> bool {
         !self.is_leaving && self.ending.is_none()
     }
 
-    pub(super) fn set_paused(&mut self, is_paused: bool) {
+    pub(super) fn ready(&mut self) {
+        self.is_loading = false;
+    }
+
+    pub(super) fn set_paused(&mut self, is_paused: bool) -> Result<(), PauseError> {
+        if !self.is_playing() {
+            return Err(PauseError::NotPlaying);
+        }
         if let (Source::Played(solo), true) = (&self.source, is_paused) {
             self.countdown = solo.header.settings.countdown();
         }
         self.is_paused = is_paused;
+        Ok(())
     }
 
     pub(super) fn set_suspended(&mut self, is_suspended: bool) {
@@ -200,8 +206,35 @@ impl<G: Game> Offline<G> {
         self.is_leaving = true;
     }
 
+    pub(super) fn leave_at(&mut self, frames: FrameNumber) {
+        self.last_frame = frames;
+    }
+
+    pub(super) fn is_replay(&self) -> bool {
+        matches!(self.source, Source::Recorded(_))
+    }
+
+    pub(super) fn seek(&mut self, frames: FrameNumber) -> Result<(), ReplayError> {
+        let Source::Recorded(runner) = &mut self.source else { return Ok(()) };
+        let sought = runner.seek(frames);
+        self.previous.clone_from(runner.state().game());
+        self.position = runner.state().frames().0.into();
+        (self.ending, self.is_leaving, self.has_jumped) = (None, false, true);
+        // The time that the seek took must not be played.
+        self.updated_at = None;
+        sought
+    }
+
+    pub(super) fn speed(&self) -> f64 {
+        self.speed
+    }
+
+    pub(super) fn set_speed(&mut self, speed: f64) {
+        self.speed = if speed > 0.0 { speed.min(MAX_SPEED) } else { 0.0 };
+    }
+
     pub(super) fn command(&mut self, sight: Sight, payload: Vec<u8>) -> Result<(), CommandError> {
-        let is_playing = self.is_playing() && self.source.simulation().frames() < self.last_frame;
+        let is_playing = self.is_playing() && self.source.state().frames() < self.last_frame;
         match &mut self.source {
             _ if !is_playing => Err(CommandError::NotPlaying),
             Source::Played(solo) => solo.command(sight, payload),
@@ -209,7 +242,10 @@ impl<G: Game> Offline<G> {
         }
     }
 
-    pub(super) fn say(&mut self, audience: Audience, bytes: &[u8]) {
+    pub(super) fn say(&mut self, audience: Audience, bytes: &[u8]) -> Result<(), MessageError> {
+        if !self.is_playing() {
+            return Err(MessageError::NotConnected);
+        }
         if let Source::Played(solo) = &self.source
             && let Some(player) = &solo.header.players[solo.seat.index()]
             && audience.includes(solo.seat, true)
@@ -217,6 +253,7 @@ impl<G: Game> Offline<G> {
             let (name, bytes) = (player.name.clone(), bytes.to_vec());
             self.messages.push(SideMessage { seat: solo.seat, name, audience, bytes });
         }
+        Ok(())
     }
 
     pub(super) fn status(&self) -> Status {
@@ -231,34 +268,32 @@ impl<G: Game> Offline<G> {
         }
     }
 
-    pub(super) fn view(&self, drawing: Drawing) -> View<'_, G> {
-        let timeline =
-            Timeline::new(&self.previous, self.source.simulation(), self.position, drawing);
-        View {
-            seat: self.source.seat(),
-            confirmed: timeline,
-            predicted: timeline,
-            dead_reckon: false,
-        }
+    pub(super) fn scene(&self, drawing: Drawing) -> Scene<'_, R> {
+        let blend = || Blend::new(&self.previous, self.source.state(), self.position, drawing);
+        Scene { seat: self.seat(), confirmed: blend(), predicted: blend(), dead_reckon: false }
+    }
+
+    pub(super) fn seat(&self) -> Seat {
+        self.source.seat()
     }
 
     pub(super) fn header(&self) -> &Header {
         match &self.source {
             Source::Played(solo) => &solo.header,
-            Source::Recorded(playback) => playback.replay().header(),
+            Source::Recorded(runner) => runner.replay().header(),
         }
     }
 
     pub(super) fn stats(&self) -> Stats {
-        let simulation = self.source.simulation();
-        let mut stats = Stats { frames_received: simulation.frames(), ..Stats::default() };
+        let state = self.source.state();
+        let mut stats = Stats { frames_received: state.frames(), ..Stats::default() };
         match &self.source {
             Source::Played(solo) => {
-                stats.commands_applied = simulation.commands(solo.seat).into();
+                stats.commands_applied = state.roster().commands(solo.seat).into();
                 stats.commands_sent = stats.commands_applied + solo.commands.len() as u64;
                 stats.simulated_from = solo.header.first_frame();
             }
-            Source::Recorded(playback) => stats.simulated_from = playback.simulated_from(),
+            Source::Recorded(runner) => stats.simulated_from = runner.simulated_from(),
         }
         stats
     }
@@ -266,16 +301,16 @@ impl<G: Game> Offline<G> {
     pub(super) fn recording(&self) -> Option<Replay> {
         match &self.source {
             Source::Played(solo) => Replay::from_bytes(solo.log.clone()).ok(),
-            Source::Recorded(playback) => Some(playback.replay().clone()),
+            Source::Recorded(runner) => Some(runner.replay().clone()),
         }
     }
 
     fn hz(&self) -> f64 {
-        self.source.simulation().tick_rate().hz().into()
+        self.source.state().tick_rate().hz().into()
     }
 }
 
-impl<G: Game> Drop for Offline<G> {
+impl<R: Rules> Drop for Offline<R> {
     fn drop(&mut self) {
         // After a panic the state may be half stepped, and its hash would be false.
         if self.ending.is_none() && !std::thread::panicking() {

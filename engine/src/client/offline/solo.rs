@@ -1,7 +1,6 @@
 //! Local play: the client writes the frames itself, and logs them as a relay would.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 
 use framelock_protocol::frame::{Command, FrameWriter, Presence};
 use framelock_protocol::join::JoinRequest;
@@ -13,17 +12,19 @@ use framelock_protocol::{Entropy, InputBytes};
 use framelock_relay::{DiskStore, LogFile, Store};
 use web_time::SystemTime;
 
+use crate::event_log::EventLog;
+use crate::match_state::MatchState;
+use crate::rules::Rules;
 use crate::session::MAX_QUEUED;
-use crate::simulation::hash_assets;
 use crate::{
-    CommandError, ConnectError, EndReason, Ending, Events, FrameNumber, Game, Hash, Header, Join,
-    MatchId, Seat, Sight, Simulation,
+    CommandError, ConnectError, EndReason, Ending, FrameNumber, Hash, Header, Join, MatchId, Seat,
+    Sight,
 };
 
-pub(super) struct Solo<G: Game> {
+pub(super) struct Solo<R: Rules> {
     pub(super) header: Header,
     pub(super) seat: Seat,
-    pub(super) simulation: Simulation<G>,
+    pub(super) state: MatchState<R>,
     pub(super) input: InputBytes,
     pub(super) commands: VecDeque<(Sight, Vec<u8>)>,
     frame: Vec<u8>,
@@ -44,10 +45,10 @@ struct Packing {
     snapshot: Vec<u8>,
 }
 
-impl<G: Game> Solo<G> {
-    pub(super) fn new(join: &Join, assets: Arc<G::Assets>) -> Result<Self, ConnectError> {
+impl<R: Rules> Solo<R> {
+    pub(super) fn new(join: &Join, rules: &R) -> Result<Self, ConnectError> {
         let JoinRequest { room, player, game, assets: hash, settings, seed, origin, .. } =
-            join.request::<G>(hash_assets::<G>(&assets)?)?;
+            join.request(rules)?;
         let mut entropy =
             Entropy::new(crate::transport::system_seed().map_err(ConnectError::System)?);
         let started_unix_ms =
@@ -64,21 +65,21 @@ impl<G: Game> Solo<G> {
             (players, started_unix_ms, origin);
         let mut log = Vec::new();
         let mut end = log::write_header(&header, &mut log);
-        let simulation = match &join.origin {
-            None => Simulation::new(&header, assets),
+        let state = match &join.origin {
+            None => MatchState::new(rules, &header),
             Some(save) => {
                 let label = alone(save.origin.state);
                 let snapshot: Vec<u8> =
                     Packer::new(&save.state).into_iter().flatten().flatten().collect();
                 end.write(&Record::Keyframe(label, &snapshot), &mut log);
-                Simulation::load(&header, assets, (header.first_frame(), &save.state))?
+                MatchState::load(rules, &header, header.first_frame(), &save.state)?
             }
         };
         let file = join.open_store(|mut store| Ok((store.create(&header, &log)?, store)))?;
         Ok(Self {
-            keyframe_due: header.first_frame() + simulation.tick_rate().frames_in(FIRST_KEYFRAME),
+            keyframe_due: header.first_frame() + state.tick_rate().frames_in(FIRST_KEYFRAME),
             packing: None,
-            simulation,
+            state,
             seat,
             header,
             input: InputBytes::default(),
@@ -99,16 +100,16 @@ impl<G: Game> Solo<G> {
         Ok(())
     }
 
-    pub(super) fn step(&mut self, events: &mut Events<G>) -> Result<(), Ending> {
-        let Self { simulation, seat, input, commands, frame, .. } = self;
-        let rate = simulation.tick_rate();
-        if simulation.frames().0 >= rate.frames_in(MAX_MATCH_LENGTH) {
+    pub(super) fn step(&mut self, events: &mut EventLog<R::Event>) -> Result<(), Ending> {
+        let Self { state, seat, input, commands, frame, .. } = self;
+        let rate = state.tick_rate();
+        if state.frames().0 >= rate.frames_in(MAX_MATCH_LENGTH) {
             return Err(Ending::MatchOver(EndReason::TimeLimit));
         }
         let waiting = commands.iter().map(|(sight, payload)| Command { sight: *sight, payload });
-        if self.header.origin.is_some_and(|origin| origin.state.frames == simulation.frames()) {
+        if self.header.origin.is_some_and(|origin| origin.state.frames == state.frames()) {
             // Whoever was live in the origin would otherwise hold their input for ever.
-            let mut writer = FrameWriter::new(simulation.frames(), frame);
+            let mut writer = FrameWriter::new(state.frames(), frame);
             for other in (0..self.header.settings.seats).map(Seat) {
                 writer.presence(
                     other,
@@ -116,12 +117,12 @@ impl<G: Game> Solo<G> {
                 );
             }
         } else {
-            let landed = simulation.write_frame(*seat, Some(input), waiting, frame);
+            let landed = state.write_frame(*seat, Some(input), waiting, frame);
             commands.drain(..landed);
         }
         self.end.write(&Record::Frame(frame), &mut self.log);
-        simulation.step(frame, events)?;
-        let is_checkpoint = simulation.frames().0.is_multiple_of(rate.hz());
+        state.step(frame, events)?;
+        let is_checkpoint = state.frames().0.is_multiple_of(rate.hz());
         if is_checkpoint {
             self.checkpoint()?;
         }
@@ -133,11 +134,11 @@ impl<G: Game> Solo<G> {
     }
 
     fn checkpoint(&mut self) -> Result<(), Ending> {
-        let saved = self.simulation.save()?;
-        let state = StateHash { frames: self.simulation.frames(), hash: Hash::of_bytes(&saved) };
-        let label = alone(state);
+        let saved = self.state.save()?;
+        let hashed = StateHash { frames: self.state.frames(), hash: Hash::of_bytes(&saved) };
+        let label = alone(hashed);
         self.end.write(&Record::Hash(label), &mut self.log);
-        if state.frames >= self.keyframe_due && self.packing.is_none() {
+        if hashed.frames >= self.keyframe_due && self.packing.is_none() {
             self.packing =
                 Packer::new(saved).map(|packer| Packing { label, packer, snapshot: Vec::new() });
         }
@@ -150,8 +151,7 @@ impl<G: Game> Solo<G> {
             Some(piece) => snapshot.extend(piece),
             None => {
                 self.end.write(&Record::Keyframe(*label, snapshot), &mut self.log);
-                let interval =
-                    self.simulation.tick_rate().frames_in(keyframe_interval(snapshot.len()));
+                let interval = self.state.tick_rate().frames_in(keyframe_interval(snapshot.len()));
                 (self.keyframe_due, self.packing) = (label.state.frames + interval, None);
             }
         }
@@ -173,7 +173,7 @@ impl<G: Game> Solo<G> {
     }
 
     fn state(&self) -> Result<StateHash, Ending> {
-        Ok(StateHash { frames: self.simulation.frames(), hash: self.simulation.hash()? })
+        Ok(StateHash { frames: self.state.frames(), hash: self.state.hash()? })
     }
 
     fn flush(&mut self) {

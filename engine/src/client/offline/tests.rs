@@ -1,9 +1,10 @@
-//! Local play and replays, on a clock that the test turns.
+//! Local play and replays, in virtual time.
 
 use serde::{Deserialize, Serialize};
 
 use super::*;
-use crate::{EndReason, Events, Frame, Outcome, Rng, Seat, Setup};
+use crate::typed_rules::TypedRules;
+use crate::{EndReason, Events, Frame, Game, Outcome, Rng, Seat, Setup};
 
 /// It adds up the held input, and reports each command. The command 0 wins.
 #[derive(Clone, Serialize, Deserialize)]
@@ -34,22 +35,32 @@ impl Game for Sum {
     }
 }
 
-struct Desk(Offline<Sum>, Screen<Sum>);
+struct Harness(Offline<TypedRules<Sum>>, UpdateContext<TypedRules<Sum>>);
 
-impl Desk {
+fn rules() -> TypedRules<Sum> {
+    TypedRules::new(())
+}
+
+impl Harness {
     fn play(join: Join) -> Self {
-        Self(Offline::play(&join, Arc::new(())).unwrap(), Screen::new(Drawing::default()))
+        Self(
+            Offline::play(&join, &rules()).unwrap(),
+            UpdateContext::new(rules(), Drawing::default()),
+        )
     }
 
     fn watch(replay: &Replay) -> Self {
-        Self(Offline::watch(replay, Arc::new(())).unwrap(), Screen::new(Drawing::default()))
+        Self(
+            Offline::watch(replay.play(()).unwrap().into_runner()),
+            UpdateContext::new(rules(), Drawing::default()),
+        )
     }
 
     /// Holds `input` for so many updates of 10 ms, and returns their events.
     fn hold(&mut self, input: u32, updates: u32) -> Vec<u32> {
-        self.1.clear();
-        (0..updates).for_each(|_| self.0.pass(Duration::from_millis(10), &input, &mut self.1));
-        self.1.events.list.iter().map(|event| event.what).collect()
+        self.1.begin(Drawing::default());
+        (0..updates).for_each(|_| self.0.advance(Duration::from_millis(10), &input, &mut self.1));
+        self.1.events.events().iter().map(|event| event.what).collect()
     }
 
     fn command(&mut self, command: u32) {
@@ -59,8 +70,8 @@ impl Desk {
 
     /// The frames and the sum.
     fn state(&self) -> (u32, u32) {
-        let drawn = self.0.view(Drawing::default()).confirmed;
-        (drawn.simulation.frames().0, drawn.current.0)
+        let drawn = self.0.scene(Drawing::default()).confirmed.current;
+        (drawn.frames().0, drawn.game().0)
     }
 }
 
@@ -70,44 +81,44 @@ fn join() -> Join {
 
 #[test]
 fn an_input_and_a_command_are_in_the_very_next_frame() {
-    let mut desk = Desk::play(join());
-    desk.hold(0, 100);
-    desk.command(7);
-    assert_eq!((desk.hold(3, 1), desk.state()), (vec![7], (21, 3)));
-    assert_eq!(desk.1.cues.fired, desk.1.events.list);
+    let mut client = Harness::play(join());
+    client.hold(0, 100);
+    client.command(7);
+    assert_eq!((client.hold(3, 1), client.state()), (vec![7], (21, 3)));
+    assert_eq!(client.1.cues.fired(), client.1.events.events());
 }
 
 #[test]
 fn time_stands_while_loading_counting_down_paused_or_suspended_and_a_hitch_is_not_made_up() {
-    let mut desk = Desk::play(join().wait_for_loading().countdown(Duration::from_secs(1)));
-    desk.hold(1, 500);
-    assert_eq!(desk.0.status(), Status::Loading);
-    desk.0.is_loading = false;
-    desk.hold(1, 50);
+    let mut client = Harness::play(join().wait_for_loading().countdown(Duration::from_secs(1)));
+    client.hold(1, 500);
+    assert_eq!(client.0.status(), Status::Loading);
+    client.0.is_loading = false;
+    client.hold(1, 50);
     assert!(
-        matches!(desk.0.status(), Status::Starting(left) if left.as_millis().abs_diff(500) < 2)
+        matches!(client.0.status(), Status::Starting(left) if left.as_millis().abs_diff(500) < 2)
     );
-    desk.hold(1, 148);
+    client.hold(1, 148);
     for (is_paused, is_suspended) in [(true, false), (false, true)] {
-        (desk.0.is_paused, desk.0.is_suspended) = (is_paused, is_suspended);
-        desk.hold(1, 500);
-        assert_eq!(desk.state(), (20, 20));
+        (client.0.is_paused, client.0.is_suspended) = (is_paused, is_suspended);
+        client.hold(1, 500);
+        assert_eq!(client.state(), (20, 20));
     }
-    desk.0.is_suspended = false;
-    desk.0.pass(Duration::from_secs(60), &1, &mut desk.1);
-    assert_eq!(desk.state(), (25, 25));
+    client.0.is_suspended = false;
+    client.0.advance(Duration::from_secs(60), &1, &mut client.1);
+    assert_eq!(client.state(), (25, 25));
 }
 
 #[test]
 fn the_recording_shows_the_same_match_whatever_its_viewer_does() {
-    let mut played = Desk::play(join());
+    let mut played = Harness::play(join());
     played.hold(2, 250);
     (1..=500).for_each(|command| played.command(command));
     played.0.leave();
     assert_eq!(played.hold(5, 1), (1..=500).collect::<Vec<_>>());
     assert_eq!(played.0.status(), Status::Ended(Ending::Left));
 
-    let mut watched = Desk::watch(&played.0.recording().unwrap());
+    let mut watched = Harness::watch(&played.0.recording().unwrap());
     watched.command(0);
     assert_eq!((watched.hold(9, 100), watched.state()), (vec![], (20, 40)));
     assert_eq!((watched.hold(9, 900).len(), watched.state()), (500, played.state()));
@@ -117,93 +128,92 @@ fn the_recording_shows_the_same_match_whatever_its_viewer_does() {
 #[test]
 fn an_outcome_is_in_the_file_and_ends_its_replay() {
     let folder = tempfile::tempdir().unwrap();
-    let mut desk = Desk::play(join().record_in(folder.path()));
+    let mut client = Harness::play(join().record_in(folder.path()));
     let file = folder.path().read_dir().unwrap().next().unwrap().unwrap().path();
-    desk.hold(1, 148);
-    let mut unfinished = Desk::watch(&Replay::open(&file).unwrap());
+    client.hold(1, 148);
+    let mut unfinished = Harness::watch(&Replay::open(&file).unwrap());
     unfinished.hold(0, 200);
     assert_eq!(
         (unfinished.state(), unfinished.0.status()),
         ((30, 30), Status::Ended(Ending::CutShort))
     );
 
-    desk.command(0);
-    desk.hold(1, 10);
+    client.command(0);
+    client.hold(1, 10);
     let replay = Replay::open(&file).unwrap();
-    let mut watched = Desk::watch(&replay);
+    let mut watched = Harness::watch(&replay);
     watched.hold(0, 200);
     let finished = Status::Ended(Ending::Finished(Outcome::default()));
-    assert_eq!([desk.0.status(), watched.0.status()], [finished.clone(), finished]);
+    assert_eq!([client.0.status(), watched.0.status()], [finished.clone(), finished]);
     assert_eq!(replay.end_reason(), Some(EndReason::Agreed));
 }
 
 #[test]
 fn dropping_the_client_completes_its_file_and_a_bad_folder_is_named() {
     let folder = tempfile::tempdir().unwrap();
-    Desk::play(join().record_in(folder.path())).hold(1, 10);
+    Harness::play(join().record_in(folder.path())).hold(1, 10);
     let file = folder.path().read_dir().unwrap().next().unwrap().unwrap().path();
     assert_eq!(Replay::open(&file).unwrap().end_reason(), Some(EndReason::EveryoneLeft));
 
-    let error = Offline::<Sum>::play(&join().record_in(&file), Arc::new(())).err().unwrap();
+    let error = Offline::play(&join().record_in(&file), &rules()).err().unwrap();
     assert!(error.to_string().starts_with(&format!("cannot record in {}", file.display())));
 }
 
 #[test]
 fn a_replay_that_runs_differently_says_where() {
-    let mut desk = Desk::play(join());
-    desk.hold(1, 150);
-    let Source::Played(solo) = &mut desk.0.source else { unreachable!() };
-    solo.simulation.game_mut().0 += 1;
-    desk.hold(1, 150);
+    let mut client = Harness::play(join());
+    client.hold(1, 150);
+    let Source::Played(solo) = &mut client.0.source else { unreachable!() };
+    solo.state.game_mut().0 += 1;
+    client.hold(1, 150);
 
-    let mut watched = Desk::watch(&desk.0.recording().unwrap());
+    let mut watched = Harness::watch(&client.0.recording().unwrap());
     watched.hold(0, 300);
     assert_eq!(watched.0.status(), Status::Ended(Ending::Diverged(FrameNumber(40))));
 }
 
 #[test]
 fn as_online_a_countdown_follows_a_pause_and_a_command_too_late_to_land_is_refused() {
-    let mut desk = Desk::play(join().countdown(Duration::from_secs(1)));
-    desk.hold(1, 198);
-    [true, false].into_iter().for_each(|is_paused| desk.0.set_paused(is_paused));
-    desk.hold(1, 60);
+    let mut client = Harness::play(join().countdown(Duration::from_secs(1)));
+    client.hold(1, 198);
+    [true, false].into_iter().for_each(|is_paused| client.0.set_paused(is_paused).unwrap());
+    client.hold(1, 60);
     let left = Duration::from_millis(400);
-    assert_eq!((desk.state(), desk.0.status()), ((20, 20), Status::Starting(left)));
+    assert_eq!((client.state(), client.0.status()), ((20, 20), Status::Starting(left)));
 
-    desk.0.last_frame = FrameNumber(20);
-    assert_eq!(desk.0.command(Sight::default(), vec![1]), Err(CommandError::NotPlaying));
+    client.0.last_frame = FrameNumber(20);
+    assert_eq!(client.0.command(Sight::default(), vec![1]), Err(CommandError::NotPlaying));
 }
 
 #[test]
 fn the_time_spent_suspended_is_not_made_up() {
-    let mut desk = Desk::play(join());
-    desk.0.updated_at = Some(Instant::now() - Duration::from_secs(1));
-    [true, false].into_iter().for_each(|is_suspended| desk.0.set_suspended(is_suspended));
-    desk.0.update(&1, &mut desk.1);
-    assert_eq!(desk.state(), (0, 0));
+    let mut client = Harness::play(join());
+    client.0.updated_at = Some(Instant::now() - Duration::from_secs(1));
+    [true, false].into_iter().for_each(|is_suspended| client.0.set_suspended(is_suspended));
+    client.0.update(&1, &mut client.1);
+    assert_eq!(client.state(), (0, 0));
 }
 
 #[test]
 fn a_replay_seeks_both_ways_through_keyframes_and_plays_at_any_speed() {
-    let mut desk = Desk::play(join());
-    desk.hold(1, 3000);
-    assert!(desk.0.controls().is_none());
-    let mut watched = Desk::watch(&desk.0.recording().unwrap());
-    let frames = |desk: &Desk| desk.0.source.simulation().frames().0;
+    let mut client = Harness::play(join());
+    client.hold(1, 3000);
+    assert!(!client.0.is_replay());
+    let mut watched = Harness::watch(&client.0.recording().unwrap());
+    let frames = |client: &Harness| client.0.source.state().frames().0;
 
     for (to, keyframe) in [(450, 300), (120, 100), (7, 0), (9000, 500)] {
-        watched.0.controls().unwrap().seek(FrameNumber(to)).unwrap();
+        watched.0.seek(FrameNumber(to)).unwrap();
         assert_eq!((frames(&watched), watched.0.stats().simulated_from.0), (to.min(600), keyframe));
-        assert_eq!(watched.0.source.simulation().game().0, frames(&watched));
+        assert_eq!(watched.0.source.state().game().0, frames(&watched));
         watched.hold(0, 1);
         assert!(watched.1.has_jumped);
     }
     assert_eq!(watched.0.status(), Status::Ended(Ending::CutShort));
 
     for (speed, played) in [(4.0, 80), (0.5, 10), (-1.0, 0), (f64::NAN, 0)] {
-        let mut controls = watched.0.controls().unwrap();
-        controls.seek(FrameNumber(0)).unwrap();
-        controls.set_speed(speed);
+        watched.0.seek(FrameNumber(0)).unwrap();
+        watched.0.set_speed(speed);
         watched.hold(0, 100);
         assert_eq!((frames(&watched), watched.0.status()), (played, Status::Live), "{speed}");
     }
@@ -211,14 +221,14 @@ fn a_replay_seeks_both_ways_through_keyframes_and_plays_at_any_speed() {
 
 #[test]
 fn a_local_match_goes_on_from_a_recording_and_its_own_recording_stands_alone() {
-    let mut first = Desk::play(join());
+    let mut first = Harness::play(join());
     first.hold(1, 300);
     let mut playback = first.0.recording().unwrap().play::<Sum>(()).unwrap();
     playback.seek(FrameNumber(25)).unwrap();
 
-    let mut second = Desk::play(join().continuing(&playback).unwrap());
+    let mut second = Harness::play(join().continuing(&playback).unwrap());
     second.hold(2, 100);
-    let simulation = second.0.source.simulation().clone();
+    let simulation = second.0.source.state().clone();
     assert_eq!((simulation.frames().0, simulation.game().0), (45, 25 + 2 * 19));
 
     let mut again = second.0.recording().unwrap().play::<Sum>(()).unwrap();

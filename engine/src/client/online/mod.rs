@@ -1,46 +1,48 @@
-//! A match on a relay, whether far away or in this process.
+//! A match on a relay, whether remote or hosted in this process.
 
-mod doctor;
-mod follower;
-mod leaving;
+mod desync_recovery;
+mod final_state;
 mod playout;
 mod predictor;
-mod states;
+mod slew;
+mod state_history;
+mod state_sync;
+mod status;
 mod timelines;
-mod trail;
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use framelock_protocol::Time;
-use framelock_protocol::live::Halt;
+use framelock_protocol::message::ToRelay;
+use framelock_protocol::{InputBytes, Time};
 
-use super::screen::Screen;
+use super::context::UpdateContext;
+use super::scene::Scene;
+use crate::rules::Rules;
 use crate::session::{Connector, Session, SessionEvent};
-use crate::simulation::hash_assets;
 use crate::transport::Transport;
 use crate::{
-    CommandError, ConnectError, Desync, Drawing, EncodingError, Ending, FrameNumber, Game, Join,
-    Sight, Stats, Status, View,
+    Audience, CommandError, ConnectError, Desync, Drawing, EndReason, Ending, FrameNumber, Join,
+    MessageError, PauseError, Sight, Stats, Status,
 };
-use playout::Turn;
-use states::States;
+use final_state::FinalState;
+use playout::UpdateBudget;
+use state_sync::StateSync;
+use status::playing_status;
 use timelines::Timelines;
 
-/// An outage after which "weak signal" becomes "reconnecting".
-const RECONNECTING: Duration = Duration::from_millis(1600);
-/// Frames by which the relay's clock must be short of its open frame to be counting down.
-const COUNTING_DOWN: f64 = 2.0;
+/// How long a leave waits for commands that are under way, beside a few round trips.
+const LANDING_WAIT: Duration = Duration::from_secs(2);
+/// How long it then waits for the relay's answer.
+const GOODBYE_WAIT: Duration = Duration::from_secs(5);
 
-pub(super) struct Online<G: Game> {
-    pub(super) session: Session,
-    states: States<G>,
+pub(super) struct Online<R: Rules> {
+    session: Session,
+    sync: StateSync<R>,
     updated_at: Option<Time>,
     catch_up_budget: Duration,
     loading: Loading,
     last_frame: FrameNumber,
-    /// Since when it has stood at its last state with the relay in reach, and how it will end.
-    concluding: Option<(Time, Ending)>,
+    final_state: FinalState,
     phase: Phase,
 }
 
@@ -60,21 +62,21 @@ enum Phase {
     Ended(Ending),
 }
 
-impl<G: Game> Online<G> {
+impl<R: Rules> Online<R> {
     pub(super) fn new(
         transport: Box<dyn Transport>,
         join: &Join,
-        assets: Arc<G::Assets>,
+        rules: R,
     ) -> Result<Self, ConnectError> {
-        let request = join.request::<G>(hash_assets::<G>(&assets)?)?;
+        let request = join.request(&rules)?;
         let mut connector = Connector::new(transport, &join.room, join.patience);
         if let Some(claims) = join.claims()? {
             connector.pin_key(claims.relay_key().map_err(ConnectError::Token)?);
         }
         Ok(Self {
             session: Session::new(connector, request, join.takes_snapshots),
-            states: States::new(join, assets),
-            concluding: None,
+            sync: StateSync::new(join, rules),
+            final_state: FinalState::default(),
             updated_at: None,
             catch_up_budget: join.catch_up_budget,
             loading: if join.loads_itself { Loading::InProgress } else { Loading::Finished },
@@ -83,31 +85,29 @@ impl<G: Game> Online<G> {
         })
     }
 
-    pub(super) fn update(&mut self, input: &G::Input, screen: &mut Screen<G>) {
-        self.states.timelines.iter_mut().for_each(Timelines::begin_update);
+    pub(super) fn update(&mut self, input: &R::Input, cx: &mut UpdateContext<R>) {
+        self.sync.timelines_mut().into_iter().for_each(Timelines::begin_update);
         if matches!(self.phase, Phase::Suspended | Phase::Ended(_)) {
             return;
         }
         let now = self.session.now();
         let elapsed = now.since(self.updated_at.replace(now).unwrap_or(now));
-        if let Err(ending) = self.work(now, elapsed, input, screen) {
-            self.states.timelines.iter_mut().for_each(Timelines::stop_predicting);
-            self.phase = Phase::Ended(match (&self.phase, &self.concluding, &ending) {
+        if let Err(ending) = self.try_update(now, elapsed, input, cx) {
+            self.sync.stop_predicting();
+            self.phase = Phase::Ended(match (&self.phase, self.final_state.ending(), &ending) {
                 // However the goodbye went, the reason for it stands.
                 (Phase::Leaving(reason, _), ..)
-                | (_, Some((_, reason)), Ending::Unreachable(_) | Ending::Refused(_)) => {
-                    reason.clone()
-                }
+                | (_, Some(reason), Ending::Unreachable(_) | Ending::Refused(_)) => reason.clone(),
                 _ => ending,
             });
         }
-        screen.messages.extend(self.session.take_side_messages());
+        cx.messages.extend(self.session.take_side_messages());
     }
 
     pub(super) fn command(&mut self, sight: Sight, payload: Vec<u8>) -> Result<(), CommandError> {
         // The relay takes nothing that is meant for after the frame at which we leave.
-        let is_in_time =
-            self.session.earliest_landing() <= self.last_frame && self.concluding.is_none();
+        let is_in_time = self.session.earliest_landing() <= self.last_frame
+            && self.final_state.ending().is_none();
         match self.phase {
             _ if !self.session.holder().is_player() => Err(CommandError::NotAPlayer),
             Phase::Playing | Phase::Suspended if is_in_time => self.session.command(sight, payload),
@@ -115,8 +115,18 @@ impl<G: Game> Online<G> {
         }
     }
 
-    pub(super) fn is_playing(&self) -> bool {
-        matches!(self.phase, Phase::Playing)
+    pub(super) fn say(&mut self, audience: Audience, bytes: &[u8]) -> Result<(), MessageError> {
+        match self.phase {
+            Phase::Playing => self.session.say(audience, bytes),
+            _ => Err(MessageError::NotConnected),
+        }
+    }
+
+    pub(super) fn set_paused(&mut self, is_paused: bool) -> Result<(), PauseError> {
+        match self.phase {
+            Phase::Playing => self.session.set_paused(is_paused),
+            _ => Err(PauseError::NotPlaying),
+        }
     }
 
     pub(super) fn ready(&mut self) {
@@ -136,87 +146,80 @@ impl<G: Game> Online<G> {
         }
     }
 
-    pub(super) fn view(&self, drawing: Drawing) -> Option<View<'_, G>> {
-        Some(self.states.timelines.as_ref()?.view(drawing))
+    pub(super) fn leave(&mut self) {
+        self.set_suspended(false);
+        match self.phase {
+            Phase::Playing if self.session.has_connected() => self.say_goodbye(Ending::Left),
+            Phase::Playing => self.phase = Phase::Ended(Ending::Left),
+            _ => {}
+        }
+    }
+
+    pub(super) fn leave_at(&mut self, frames: FrameNumber) {
+        self.last_frame = frames;
+        self.session.leave_at(frames);
+    }
+
+    pub(super) fn session(&self) -> &Session {
+        &self.session
+    }
+
+    pub(super) fn scene(&self, drawing: Drawing) -> Option<Scene<'_, R>> {
+        Some(self.sync.timelines()?.scene(drawing))
     }
 
     pub(super) fn stats(&self) -> Stats {
-        let States { simulated_from, is_unverified, .. } = self.states;
-        let mut stats = Stats { simulated_from, is_unverified, ..self.session.stats() };
-        self.states.timelines.iter().for_each(|timelines| timelines.add_stats(&mut stats));
+        let mut stats = self.session.stats();
+        self.sync.add_stats(&mut stats);
         stats
     }
 
     pub(super) fn desyncs(&self) -> &[Desync] {
-        &self.states.doctor.desyncs
+        self.sync.recovery().desyncs()
     }
 
     pub(super) fn status(&self) -> Status {
         match &self.phase {
-            Phase::Playing if self.concluding.is_some() => Status::Leaving,
-            Phase::Playing => self.playing_status(self.updated_at.unwrap_or_default()),
+            Phase::Playing if self.final_state.ending().is_some() => Status::Leaving,
+            Phase::Playing => playing_status(
+                self.updated_at.unwrap_or_default(),
+                &self.session,
+                self.sync.timelines().map(Timelines::playout),
+                self.loading == Loading::InProgress,
+            ),
             Phase::Suspended => Status::Suspended,
             Phase::Leaving(..) => Status::Leaving,
             Phase::Ended(ending) => Status::Ended(ending.clone()),
         }
     }
 
-    fn playing_status(&self, now: Time) -> Status {
-        let (session, closed) = (&self.session, self.session.frames().closed());
-        if let (Some((done, total)), None) = (session.download(), session.outage(now)) {
-            return Status::Downloading { done, total };
-        }
-        let has_begun = session.frames().has_begun();
-        let playout = match (session.outage(now), &self.states.timelines) {
-            _ if !session.is_admitted() => return Status::Connecting,
-            (Some(outage), _) if outage < RECONNECTING && session.is_seated() => {
-                return Status::WeakSignal;
-            }
-            (Some(_), _) => return Status::Reconnecting,
-            (None, None) => return Status::WaitingForPlayers,
-            (None, Some(timelines)) => &timelines.playout,
-        };
-        let countdown =
-            session.timing().targets(now).map(|targets| f64::from(closed.0) - targets.relay);
-        match (session.timing().halt(), countdown) {
-            _ if self.loading == Loading::InProgress => Status::Loading,
-            _ if playout.is_catching_up() => {
-                Status::CatchingUp { done: playout.simulation.frames(), total: closed }
-            }
-            (Some(Halt::Paused(by, ms)), _) => {
-                Status::Paused { by, at_most: Some(Duration::from_millis(ms.into())) }
-            }
-            (Some(Halt::Held), _) => Status::Held,
-            (Some(Halt::Awaiting(seat)), _) => Status::WaitingFor(seat),
-            (None, Some(frames)) if frames > COUNTING_DOWN || !has_begun => {
-                let seconds = frames / f64::from(playout.simulation.tick_rate().hz());
-                Status::Starting(Duration::try_from_secs_f64(seconds).unwrap_or_default())
-            }
-            _ if !has_begun => Status::WaitingForPlayers,
-            _ => Status::Live,
-        }
-    }
-
-    fn work(
+    fn try_update(
         &mut self,
         now: Time,
         elapsed: Duration,
-        input: &G::Input,
-        screen: &mut Screen<G>,
+        input: &R::Input,
+        cx: &mut UpdateContext<R>,
     ) -> Result<(), Ending> {
-        let Self { session, states, phase, .. } = self;
-        session.receive(now, elapsed, |session, event| match phase {
-            // The state that the goodbye named is the last one.
-            Phase::Leaving(..) if !matches!(event, SessionEvent::StateWanted(..)) => Ok(()),
-            _ => states.handle_event(session, event, screen),
+        let Self { session, sync, final_state, phase, .. } = self;
+        session.receive(now, elapsed, |session, event| {
+            match (&phase, &event) {
+                (_, SessionEvent::StateWanted(..)) => {}
+                // The goodbye has named our last state, so nothing may change it.
+                (Phase::Leaving(..), _) => return Ok(()),
+                (_, SessionEvent::Welcomed) => final_state.forget_report(),
+                (_, &SessionEvent::Cleared(frames)) => final_state.handle_cleared(frames),
+                _ => {}
+            }
+            sync.handle_event(session, event, cx)
         })?;
+        if cx.has_jumped {
+            final_state.forget_report();
+        }
         let is_worth_waiting = self.is_worth_waiting(now);
         match &mut self.phase {
-            Phase::Leaving(_, deadline) if is_worth_waiting => {
-                *deadline = now + leaving::GOODBYE_WAIT
-            }
+            Phase::Leaving(_, deadline) if is_worth_waiting => *deadline = now + GOODBYE_WAIT,
             Phase::Leaving(ending, deadline) if now >= *deadline => return Err(ending.clone()),
-            Phase::Playing => self.play(now, elapsed, input, screen)?,
+            Phase::Playing => self.play(now, elapsed, input, cx)?,
             _ => {}
         }
         self.session.send(now);
@@ -227,12 +230,12 @@ impl<G: Game> Online<G> {
         &mut self,
         now: Time,
         elapsed: Duration,
-        input: &G::Input,
-        screen: &mut Screen<G>,
+        input: &R::Input,
+        cx: &mut UpdateContext<R>,
     ) -> Result<(), Ending> {
         let session = &mut self.session;
-        self.states.begin(session)?;
-        if self.states.timelines.is_none() || self.loading == Loading::InProgress {
+        self.sync.begin(session)?;
+        if self.sync.timelines().is_none() || self.loading == Loading::InProgress {
             // Without a state, only a match that never began leaves nothing to wait for.
             let has_frames = session.frames().has_begun();
             match session.frames().end() {
@@ -248,21 +251,75 @@ impl<G: Game> Online<G> {
 
         let end = session.frames().end().filter(|&(frames, _)| frames < self.last_frame);
         let last = end.map_or(self.last_frame, |(frames, _)| frames);
-        let turn = Turn { now, elapsed, deadline: now + self.catch_up_budget, last };
-        self.states.advance(turn, session, screen)?;
-        let Some(timelines) = &mut self.states.timelines else { return Ok(()) };
-        session.set_caught_up(!timelines.playout.is_catching_up());
+        let budget = UpdateBudget { now, elapsed, deadline: now + self.catch_up_budget, last };
+        self.sync.advance(budget, session, cx)?;
+        if cx.has_jumped {
+            self.final_state.forget_report();
+        }
+        let Some(timelines) = self.sync.timelines_mut() else { return Ok(()) };
+        session.set_caught_up(!timelines.playout().is_catching_up());
 
-        let simulation = &timelines.playout.simulation;
-        if let Some(outcome) = simulation.game().outcome() {
-            outcome.check().map_err(|invalid| EncodingError(invalid.to_string()))?;
-            self.conclude(turn, Ending::Finished(outcome))
-        } else if simulation.frames() < last {
-            (self.concluding, self.states.conclusion) = (None, None);
-            timelines.take_input(turn, session, &screen.encode(input)?);
-            timelines.predict(turn, session, screen)
+        let state = timelines.playout().state();
+        if let Some(outcome) = state.checked_outcome()? {
+            self.conclude(budget, Ending::Finished(outcome))
+        } else if state.frames() < last {
+            self.final_state = FinalState::default();
+            timelines.take_input(budget, session, &cx.encode(input)?);
+            timelines.predict(budget, session, cx)
         } else {
-            self.conclude(turn, end.map_or(Ending::Left, |(_, reason)| Ending::MatchOver(reason)))
+            self.conclude(budget, end.map_or(Ending::Left, |(_, reason)| Ending::MatchOver(reason)))
+        }
+    }
+
+    /// Holds still at the last state, reports it, and says goodbye once the relay has cleared it.
+    fn conclude(&mut self, budget: UpdateBudget, ending: Ending) -> Result<(), Ending> {
+        let Some(timelines) = self.sync.timelines_mut() else { return Ok(()) };
+        timelines.stop_predicting();
+        timelines.take_input(budget, &mut self.session, &InputBytes::default());
+        if !self.final_state.is_reported() && self.session.is_seated() {
+            let state = timelines.playout_mut().save_state()?;
+            let outcome = timelines.playout().state().outcome();
+            self.session.send_once(&ToRelay::Conclude { state, outcome });
+            self.final_state.handle_reported(state.frames);
+        }
+        self.final_state.stop(budget.now, ending.clone(), self.is_worth_waiting(budget.now));
+        if self.final_state.may_leave(budget.now, self.sync.recovery().is_active()) {
+            self.say_goodbye(ending);
+        }
+        Ok(())
+    }
+
+    /// Whether the relay is out of reach, and may come back for the end of the match.
+    fn is_worth_waiting(&self, now: Time) -> bool {
+        self.final_state.ending().is_some()
+            && self.session.outage(now).is_some()
+            && !matches!(self.session.frames().end(), Some((_, EndReason::HostLeft)))
+    }
+
+    fn say_goodbye(&mut self, ending: Ending) {
+        self.sync.stop_predicting();
+        let state = self.sync.timelines().and_then(|it| it.playout().state().state_hash().ok());
+        let round_trip = self.session.timing().round_trip().unwrap_or_default();
+        let (outcome, wait) = match &ending {
+            Ending::Finished(outcome) => (Some(outcome.clone()), Duration::ZERO),
+            Ending::Left => (None, LANDING_WAIT + 3 * round_trip),
+            _ => (None, Duration::ZERO),
+        };
+        // A strict room need not wait for us meanwhile.
+        if self.session.holder().is_player() {
+            self.session.hold_input(&InputBytes::default(), FrameNumber(u32::MAX >> 8));
+        }
+        let latest = self.session.now() + wait;
+        self.session.say_goodbye(state, outcome, latest);
+        self.phase = Phase::Leaving(ending, latest + GOODBYE_WAIT);
+    }
+}
+
+impl<R: Rules> Drop for Online<R> {
+    fn drop(&mut self) {
+        // A game that crashes has not left on purpose, and may want its match back.
+        if !std::thread::panicking() {
+            self.session.hang_up();
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Running ahead of the confirmed timeline on guessed frames, and mending wrong guesses.
+//! Running ahead of the confirmed timeline on guessed frames, and rolling back wrong guesses.
 //!
 //! The guess is that nobody else does anything new. It is written as the relay would write that
 //! frame, so it was right exactly when the real frame has the same bytes.
@@ -7,62 +7,66 @@ use std::collections::VecDeque;
 
 use super::playout::Playout;
 use crate::client::cues::Cues;
-use crate::client::view::state_for;
+use crate::client::scene::{Blend, state_for};
+use crate::event_log::EventLog;
+use crate::match_state::MatchState;
+use crate::rules::Rules;
 use crate::session::Session;
-use crate::{Correction, Drawing, Ending, Events, FrameNumber, Game, Seat, Simulation, Timeline};
+use crate::{Correction, Drawing, Ending, FrameNumber, Seat};
 
-pub(super) struct Predictor<G: Game> {
-    simulation: Simulation<G>,
-    previous: G,
-    /// The drawn time in frames. The simulation is at the next whole frame.
-    pub(super) position: f64,
-    /// The simulation's last frames, as far as they have not arrived.
+pub(super) struct Predictor<R: Rules> {
+    state: MatchState<R>,
+    previous: R::State,
+    /// The drawn time in frames. The state is at the next whole frame.
+    position: f64,
+    /// The state's last frames, as far as they have not arrived.
     guesses: VecDeque<Vec<u8>>,
     is_wrong: bool,
-    /// The simulation that the last rollback replaced. Its memory serves the next one.
-    discarded: Simulation<G>,
+    /// The state that the last rollback replaced. Its memory serves the next one.
+    discarded: MatchState<R>,
     /// If this update rolled back: where the new state at the discarded one's frame is.
-    corrected: Option<Place<G>>,
-    events: Events<G>,
+    corrected: Option<Corrected<R::State>>,
+    events: EventLog<R::Event>,
 }
 
-enum Place<G> {
+enum Corrected<S> {
     Current,
     Previous,
-    Earlier(G),
+    Earlier(S),
 }
 
-impl<G: Game> Predictor<G> {
-    pub(super) fn new(playout: &Playout<G>) -> Self {
+impl<R: Rules> Predictor<R> {
+    pub(super) fn new(playout: &Playout<R>) -> Self {
         Self {
-            simulation: playout.simulation.clone(),
-            previous: playout.previous.clone(),
-            position: playout.position,
+            state: playout.state().clone(),
+            previous: playout.previous().clone(),
+            position: playout.position(),
             guesses: VecDeque::new(),
             is_wrong: false,
-            discarded: playout.simulation.clone(),
+            discarded: playout.state().clone(),
             corrected: None,
-            events: Events::new(),
+            events: EventLog::new(),
         }
     }
 
-    pub(super) fn timeline(&self, drawing: Drawing) -> Timeline<'_, G> {
+    pub(super) fn blend(&self, drawing: Drawing) -> Blend<'_, R> {
         let correction = self.corrected.as_ref().map(|place| Correction {
             before: self.discarded.game(),
             after: match place {
-                Place::Current => self.simulation.game(),
-                Place::Previous => &self.previous,
-                Place::Earlier(state) => state,
+                Corrected::Current => self.state.game(),
+                Corrected::Previous => &self.previous,
+                Corrected::Earlier(state) => state,
             },
         });
-        Timeline {
-            correction,
-            ..Timeline::new(&self.previous, &self.simulation, self.position, drawing)
-        }
+        Blend { correction, ..Blend::new(&self.previous, &self.state, self.position, drawing) }
+    }
+
+    pub(super) fn position(&self) -> f64 {
+        self.position
     }
 
     /// The confirmed state was replaced, so whatever was built on it is wrong.
-    pub(super) fn doubt(&mut self) {
+    pub(super) fn invalidate(&mut self) {
         self.is_wrong = true;
     }
 
@@ -73,7 +77,7 @@ impl<G: Game> Predictor<G> {
     /// Compares the guesses with the frames that have arrived, before the confirmed timeline,
     /// which is at `confirmed`, takes them.
     pub(super) fn check(&mut self, confirmed: FrameNumber, session: &Session) {
-        let first_guess = self.simulation.frames().back(self.guesses.len() as u32);
+        let first_guess = self.state.frames().back(self.guesses.len() as u32);
         for frame in session.frames().waiting().skip(first_guess.since(confirmed) as usize) {
             let Some(guess) = self.guesses.pop_front() else { break };
             self.is_wrong |= guess != frame;
@@ -84,63 +88,62 @@ impl<G: Game> Predictor<G> {
     pub(super) fn advance(
         &mut self,
         position: f64,
-        playout: &Playout<G>,
+        playout: &Playout<R>,
         (session, seat): (&Session, Seat),
-        cues: &mut Cues<G>,
+        cues: &mut Cues<R>,
     ) -> Result<Option<u32>, Ending> {
-        let (confirmed, reached) = (playout.simulation.frames(), self.simulation.frames());
-        self.position = position.max(self.position).max(playout.position);
+        let (confirmed, reached) = (playout.state().frames(), self.state.frames());
+        self.position = position.max(self.position).max(playout.position());
         let goal = state_for(self.position);
         let was_wrong = std::mem::take(&mut self.is_wrong);
         if was_wrong || reached < confirmed {
-            std::mem::swap(&mut self.simulation, &mut self.discarded);
-            self.simulation.clone_from(&playout.simulation);
+            std::mem::swap(&mut self.state, &mut self.discarded);
+            self.state.clone_from(playout.state());
             if goal == confirmed {
-                self.previous.clone_from(&playout.previous);
+                self.previous.clone_from(playout.previous());
             }
             self.guesses.clear();
             cues.roll_back();
         }
 
-        let ahead = self.simulation.frames().since(confirmed);
+        let ahead = self.state.frames().since(confirmed);
         let mut arrived = session.frames().waiting().skip(ahead as usize);
         loop {
-            let frames = self.simulation.frames();
-            let is_over = self.simulation.game().outcome().is_some();
+            let frames = self.state.frames();
+            let is_over = self.state.outcome().is_some();
             if was_wrong && frames == reached {
                 self.corrected = Some(match goal.since(frames) {
-                    0 => Place::Current,
-                    1 if !is_over => Place::Previous,
-                    _ => Place::Earlier(self.simulation.game().clone()),
+                    0 => Corrected::Current,
+                    1 if !is_over => Corrected::Previous,
+                    _ => Corrected::Earlier(self.state.game().clone()),
                 });
             }
             if frames >= goal {
                 break;
             }
             if is_over || frames + 1 == goal {
-                self.previous.clone_from(self.simulation.game());
+                self.previous.clone_from(self.state.game());
             }
             if is_over {
                 self.position = frames.0.into();
                 break;
             }
             self.step(arrived.next(), session, seat)?;
-            self.events.list.drain(..).for_each(|event| cues.predict(event));
+            self.events.take_events().for_each(|event| cues.predict(event));
         }
         Ok(was_wrong.then_some(reached.since(confirmed)))
     }
 
     fn step(&mut self, frame: Option<&[u8]>, session: &Session, seat: Seat) -> Result<(), Ending> {
-        let simulation = &mut self.simulation;
+        let state = &mut self.state;
         if let Some(frame) = frame {
-            return Ok(simulation.step(frame, &mut self.events)?);
+            return Ok(state.step(frame, &mut self.events)?);
         }
-        let (input, commands) =
-            session.seat().given(simulation.frames(), simulation.commands(seat));
+        let (input, commands) = session.seat().given(state.frames(), state.roster().commands(seat));
         let mut guess = Vec::new();
         // Whoever predicts has caught up, though no frame may have said so yet.
-        simulation.write_frame(seat, input, commands, &mut guess);
-        simulation.step(&guess, &mut self.events)?;
+        state.write_frame(seat, input, commands, &mut guess);
+        state.step(&guess, &mut self.events)?;
         self.guesses.push_back(guess);
         Ok(())
     }

@@ -5,26 +5,28 @@ use std::time::Duration;
 
 use framelock_protocol::InputBytes;
 
-use super::follower::Follower;
-use super::playout::{Playout, Turn};
+use super::playout::{Playout, UpdateBudget};
 use super::predictor::Predictor;
+use super::slew::Slew;
+use crate::client::context::UpdateContext;
 use crate::client::cues::Cues;
-use crate::client::screen::Screen;
-use crate::client::view::state_for;
+use crate::client::scene::{Scene, state_for};
+use crate::match_state::MatchState;
+use crate::rules::Rules;
 use crate::session::Session;
-use crate::{Drawing, EncodingError, Ending, FrameNumber, Game, Seat, Simulation, Stats, View};
+use crate::{Drawing, EncodingError, Ending, FrameNumber, Seat, Stats};
 
 /// How long after its confirmed frame a cue may still turn up late, and count as fired.
 const CUE_GRACE: Duration = Duration::from_millis(250);
 
-pub(super) struct Timelines<G: Game> {
+pub(super) struct Timelines<R: Rules> {
     /// `None` for a spectator or a referee.
     seat: Option<Seat>,
-    pub(super) playout: Playout<G>,
-    predictor: Option<Predictor<G>>,
+    playout: Playout<R>,
+    predictor: Option<Predictor<R>>,
     /// The position, in frames, up to which inputs have been taken.
     input_position: f64,
-    input_follower: Follower,
+    input_slew: Slew,
     rollbacks: u64,
     rollback_depth: u32,
     expiry: Expiry,
@@ -37,19 +39,19 @@ struct Expiry {
     before: FrameNumber,
 }
 
-impl<G: Game> Timelines<G> {
-    /// `memory` is the trail's budget.
+impl<R: Rules> Timelines<R> {
+    /// `memory` is the history's budget.
     pub(super) fn new(
         seat: Option<Seat>,
-        simulation: Simulation<G>,
+        state: MatchState<R>,
         memory: usize,
     ) -> Result<Self, EncodingError> {
         Ok(Self {
             seat,
-            playout: Playout::new(simulation, memory)?,
+            playout: Playout::new(state, memory)?,
             predictor: None,
             input_position: 0.0,
-            input_follower: Follower::leaping(),
+            input_slew: Slew::jumping(),
             rollbacks: 0,
             rollback_depth: 0,
             expiry: Expiry::default(),
@@ -59,38 +61,45 @@ impl<G: Game> Timelines<G> {
     /// Gives the confirmed timeline another state, with the game one step before it if known.
     pub(super) fn replace(
         &mut self,
-        simulation: Simulation<G>,
-        previous: Option<G>,
+        state: MatchState<R>,
+        previous: Option<R::State>,
     ) -> Result<(), EncodingError> {
         match &mut self.predictor {
-            Some(it) if simulation.frames() == self.playout.simulation.frames() => it.doubt(),
+            Some(it) if state.frames() == self.playout.state().frames() => it.invalidate(),
             predictor => *predictor = None,
         }
-        self.playout.replace(simulation, previous)
+        self.playout.replace(state, previous)
     }
 
-    pub(super) fn view(&self, drawing: Drawing) -> View<'_, G> {
-        let confirmed = self.playout.timeline(drawing);
-        let predicted = self.predictor().map_or(confirmed, |it| it.timeline(drawing));
-        View {
+    pub(super) fn playout(&self) -> &Playout<R> {
+        &self.playout
+    }
+
+    pub(super) fn playout_mut(&mut self) -> &mut Playout<R> {
+        &mut self.playout
+    }
+
+    pub(super) fn scene(&self, drawing: Drawing) -> Scene<'_, R> {
+        let confirmed = || self.playout.blend(drawing);
+        Scene {
             seat: self.seat.unwrap_or_default(),
-            confirmed,
-            predicted,
+            confirmed: confirmed(),
+            predicted: self.predictor().map_or_else(confirmed, |it| it.blend(drawing)),
             dead_reckon: drawing.dead_reckon,
         }
     }
 
     /// The predictor, unless a fast-forward has passed it.
-    fn predictor(&self) -> Option<&Predictor<G>> {
-        self.predictor.as_ref().filter(|predictor| predictor.position >= self.playout.position)
+    fn predictor(&self) -> Option<&Predictor<R>> {
+        self.predictor.as_ref().filter(|predictor| predictor.position() >= self.playout.position())
     }
 
     pub(super) fn add_stats(&self, stats: &mut Stats) {
-        let hz = f64::from(self.playout.simulation.tick_rate().hz());
+        let hz = f64::from(self.playout.state().tick_rate().hz());
         let time = |frames: f64| Duration::try_from_secs_f64(frames / hz).unwrap_or_default();
-        let own = self.predictor().map_or(self.playout.position, |predictor| predictor.position);
+        let own = self.predictor().map_or(self.playout.position(), Predictor::position);
         stats.input_delay = time(self.input_position - own);
-        stats.confirm_delay = time(self.input_position - self.playout.position);
+        stats.confirm_delay = time(self.input_position - self.playout.position());
         (stats.rollbacks, stats.rollback_depth) = (self.rollbacks, self.rollback_depth);
     }
 
@@ -102,61 +111,66 @@ impl<G: Game> Timelines<G> {
     /// Runs the confirmed frames that are due.
     pub(super) fn confirm(
         &mut self,
-        turn: Turn,
+        budget: UpdateBudget,
         session: &mut Session,
-        screen: &mut Screen<G>,
+        cx: &mut UpdateContext<R>,
     ) -> Result<(), Ending> {
         if let Some(predictor) = &mut self.predictor {
-            predictor.check(self.playout.simulation.frames(), session);
+            predictor.check(self.playout.state().frames(), session);
         }
-        self.playout.advance(turn, session, screen)?;
-        screen.cue_events();
+        self.playout.advance(budget, session, cx)?;
+        cx.cue_events();
         Ok(())
     }
 
     /// Gives `input` to the frames whose time to be sent has come.
-    pub(super) fn take_input(&mut self, turn: Turn, session: &mut Session, input: &InputBytes) {
-        let Some(targets) = self.seat.and(session.timing().targets(turn.now)) else { return };
-        let (pace, position) = (self.playout.pace(turn.elapsed), self.input_position);
-        let followed = self.input_follower.follow(position, targets.input, targets.schedule, pace);
+    pub(super) fn take_input(
+        &mut self,
+        budget: UpdateBudget,
+        session: &mut Session,
+        input: &InputBytes,
+    ) {
+        let Some(targets) = self.seat.and(session.timing().targets(budget.now)) else { return };
+        let (step, position) = (self.playout.slew_step(budget.elapsed), self.input_position);
+        let slewed = self.input_slew.advance(position, targets.input, targets.schedule, step);
         // A relay that sends no frames may have stopped, and inputs cannot be taken back.
         let limit =
-            f64::from(session.frames().closed().0) + targets.input - targets.playout + pace.slack;
-        self.input_position = followed.min(limit).max(position);
+            f64::from(session.frames().closed().0) + targets.input - targets.playout + step.slack;
+        self.input_position = slewed.min(limit).max(position);
         session.hold_input(input, state_for(self.input_position));
     }
 
-    /// Runs the predicted frames that are due, after mending any wrong guess.
+    /// Runs the predicted frames that are due, after rolling back any wrong guess.
     pub(super) fn predict(
         &mut self,
-        turn: Turn,
+        budget: UpdateBudget,
         session: &Session,
-        screen: &mut Screen<G>,
+        cx: &mut UpdateContext<R>,
     ) -> Result<(), Ending> {
         let (playout, Some(seat)) = (&self.playout, self.seat) else { return Ok(()) };
-        if screen.drawing.predict == 0 {
+        if cx.drawing.predict == 0 {
             self.predictor = None;
         } else if !playout.is_catching_up() {
-            let window = playout.position + f64::from(screen.drawing.predict);
-            let position = self.input_position.min(window).min(turn.last.0.into());
+            let window = playout.position() + f64::from(cx.drawing.predict);
+            let position = self.input_position.min(window).min(budget.last.0.into());
             let predictor = self.predictor.get_or_insert_with(|| {
-                screen.cues.roll_back();
+                cx.cues.roll_back();
                 Predictor::new(playout)
             });
-            let depth = predictor.advance(position, playout, (session, seat), &mut screen.cues)?;
+            let depth = predictor.advance(position, playout, (session, seat), &mut cx.cues)?;
             self.rollbacks += u64::from(depth.is_some());
             self.rollback_depth = depth.unwrap_or(0);
         }
-        self.expire_cues(session, &mut screen.cues);
+        self.expire_cues(session, &mut cx.cues);
         Ok(())
     }
 
     /// A cue stays while its command may land, and until the frames that may hold it have run.
-    fn expire_cues(&mut self, session: &Session, cues: &mut Cues<G>) {
-        let (simulation, received) = (&self.playout.simulation, session.frames().received());
-        if simulation.frames() >= self.expiry.at && !self.playout.is_catching_up() {
+    fn expire_cues(&mut self, session: &Session, cues: &mut Cues<R>) {
+        let (state, received) = (self.playout.state(), session.frames().received());
+        if state.frames() >= self.expiry.at && !self.playout.is_catching_up() {
             cues.forget_before(self.expiry.before);
-            let before = received.back(simulation.tick_rate().frames_in(CUE_GRACE));
+            let before = received.back(state.tick_rate().frames_in(CUE_GRACE));
             let before = session.seat().oldest_command().map_or(before, |frame| frame.min(before));
             self.expiry = Expiry { at: received, before };
         }

@@ -1,6 +1,6 @@
 //! The confirmed timeline's last few seconds: its frames, and its states as they really were.
 //!
-//! Running the frames again would not repeat a passing fault, so the states are kept. They show
+//! Running the frames again would not repeat a transient fault, so the states are kept. They show
 //! where a desync began, and they are what a client gives when it is asked for a snapshot.
 
 use std::collections::VecDeque;
@@ -10,7 +10,9 @@ use framelock_protocol::limits::MAX_INQUIRY;
 use framelock_protocol::message::StateHash;
 use framelock_protocol::snapshot::{Found, Wanted};
 
-use crate::{EncodingError, FrameNumber, Game, Hash, Simulation};
+use crate::match_state::MatchState;
+use crate::rules::Rules;
+use crate::{EncodingError, FrameNumber, Hash};
 
 /// Long enough for a ballot to close, and for the messages of an inquiry after that.
 const SECONDS: u32 = 8;
@@ -19,32 +21,40 @@ const MAX_PINNED: usize = 16 << 20;
 /// What a frame is charged beside its bytes.
 const FRAME_OVERHEAD: usize = 32;
 
-pub(super) struct Trail {
+pub(super) struct StateHistory {
     hz: u32,
     /// For the states between checkpoints. The checkpoints are kept whatever they take.
     memory: usize,
     /// A power of two, so that two clients with different budgets have states in common.
     stride: u32,
     /// Oldest first.
-    states: VecDeque<Saved>,
+    states: VecDeque<SavedState>,
     /// The number of `frames[0]`.
     first: FrameNumber,
     frames: VecDeque<Vec<u8>>,
     size: usize,
     /// The frames from this one on are kept, however old they get.
-    pub(super) pin: Option<FrameNumber>,
+    pin: Option<FrameNumber>,
 }
 
 #[derive(Clone)]
-pub(super) struct Saved {
+pub(super) struct SavedState {
     pub(super) state: StateHash,
     pub(super) bytes: Arc<[u8]>,
 }
 
-impl Trail {
+impl StateHistory {
     pub(super) fn new(hz: u32, memory: usize) -> Self {
         let (states, frames) = Default::default();
         Self { hz, memory, stride: 1, states, first: FrameNumber(0), frames, size: 0, pin: None }
+    }
+
+    pub(super) fn set_pin(&mut self, pin: Option<FrameNumber>) {
+        self.pin = pin;
+    }
+
+    pub(super) fn is_pinned(&self) -> bool {
+        self.pin.is_some()
     }
 
     /// Whether a state that is not a checkpoint fits the budget.
@@ -72,22 +82,24 @@ impl Trail {
     }
 
     /// Takes the newest state.
-    pub(super) fn add_state<G: Game>(
+    pub(super) fn add_state<R: Rules>(
         &mut self,
-        of: &Simulation<G>,
+        current: &MatchState<R>,
     ) -> Result<StateHash, EncodingError> {
-        if of.frames() != self.end() {
-            self.restart(of.frames());
+        if current.frames() != self.end() {
+            self.restart(current.frames());
         }
-        if let Some(saved) = self.states.back().filter(|saved| saved.state.frames == of.frames()) {
+        if let Some(saved) =
+            self.states.back().filter(|saved| saved.state.frames == current.frames())
+        {
             return Ok(saved.state);
         }
-        let bytes: Arc<[u8]> = of.save()?.into();
+        let bytes: Arc<[u8]> = current.save()?.into();
         let all = bytes.len().saturating_mul((SECONDS * self.hz) as usize);
         let stride = all.div_ceil(self.memory.max(1)).min(self.hz as usize);
         self.stride = stride.next_power_of_two() as u32;
-        let state = StateHash { frames: of.frames(), hash: Hash::of_bytes(&bytes) };
-        self.states.push_back(Saved { state, bytes });
+        let state = StateHash { frames: current.frames(), hash: Hash::of_bytes(&bytes) };
+        self.states.push_back(SavedState { state, bytes });
         Ok(state)
     }
 
@@ -109,13 +121,13 @@ impl Trail {
         self.frames.get(number.0.checked_sub(self.first.0)? as usize).map(Vec::as_slice)
     }
 
-    pub(super) fn state(&self, frames: FrameNumber) -> Option<&Saved> {
+    pub(super) fn state(&self, frames: FrameNumber) -> Option<&SavedState> {
         let index = self.states.binary_search_by_key(&frames, |saved| saved.state.frames);
         self.states.get(index.ok()?)
     }
 
     /// The last state at `frames` or before, or else the oldest.
-    pub(super) fn near(&self, frames: FrameNumber) -> Option<&Saved> {
+    pub(super) fn near(&self, frames: FrameNumber) -> Option<&SavedState> {
         self.states.get(self.states.partition_point(|it| it.state.frames <= frames).max(1) - 1)
     }
 

@@ -8,16 +8,16 @@ use framelock_protocol::message::StateHash;
 use crate::{EncodingError, Game, Hash, Origin, Playback, TickRate};
 
 #[derive(Clone, Debug)]
-pub(super) struct Save {
+pub(super) struct SavedGame {
     pub(super) origin: Origin,
     pub(super) state: Arc<[u8]>,
-    pub(super) game: &'static str,
+    pub(super) game: String,
     /// Who had each seat.
     pub(super) names: Vec<Option<String>>,
     pub(super) tick_rate: TickRate,
 }
 
-impl Save {
+impl SavedGame {
     pub(super) fn of<G: Game>(playback: &Playback<G>) -> Result<Self, EncodingError> {
         let simulation = playback.simulation();
         let state: Arc<[u8]> = simulation.save()?.into();
@@ -31,7 +31,7 @@ impl Save {
         Ok(Self {
             origin: Origin { match_id: playback.replay().header().match_id, state: at },
             state,
-            game: G::ID,
+            game: G::ID.to_owned(),
             names: simulation.players().iter().map(|it| Some(it.as_ref()?.name.clone())).collect(),
             tick_rate: simulation.tick_rate(),
         })

@@ -1,0 +1,90 @@
+//! The events and shot reviews that a game's steps emit.
+
+use crate::FrameNumber;
+use crate::rewind::Review;
+
+/// One of a game's events, as a client or a replay delivers it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Event<E> {
+    /// What the game emitted.
+    pub what: E,
+    /// The frame whose step emitted it.
+    pub frame: FrameNumber,
+    /// Whether it came from a fast-forward: count it, but play no sound for it.
+    pub is_past: bool,
+}
+
+#[derive(Clone)]
+pub(crate) struct EventLog<E> {
+    events: Vec<Event<E>>,
+    reviews: Vec<Review>,
+    frame: FrameNumber,
+    is_past: bool,
+    wants_reviews: bool,
+}
+
+impl<E> EventLog<E> {
+    pub(crate) fn new() -> Self {
+        Self {
+            events: Vec::new(),
+            reviews: Vec::new(),
+            frame: FrameNumber(0),
+            is_past: false,
+            wants_reviews: false,
+        }
+    }
+
+    pub(crate) fn events(&self) -> &[Event<E>] {
+        &self.events
+    }
+
+    pub(crate) fn reviews(&self) -> &[Review] {
+        &self.reviews
+    }
+
+    pub(crate) fn wants_reviews(&self) -> bool {
+        self.wants_reviews
+    }
+
+    pub(crate) fn set_wants_reviews(&mut self, wants_reviews: bool) {
+        self.wants_reviews = wants_reviews;
+    }
+
+    /// Whether the next steps are a fast-forward.
+    pub(crate) fn set_past(&mut self, is_past: bool) {
+        self.is_past = is_past;
+    }
+
+    pub(crate) fn begin_frame(&mut self, frame: FrameNumber) {
+        self.frame = frame;
+    }
+
+    pub(crate) fn emit(&mut self, what: E) {
+        self.events.push(Event { what, frame: self.frame, is_past: self.is_past });
+    }
+
+    /// Calls `review` only if somebody will look at it.
+    pub(crate) fn add_review(&mut self, review: impl FnOnce() -> Review) {
+        if self.wants_reviews && !self.is_past {
+            self.reviews.push(review());
+        }
+    }
+
+    pub(crate) fn extend_from(&mut self, other: &Self)
+    where
+        E: Clone,
+    {
+        self.events.extend_from_slice(&other.events);
+        self.reviews.extend_from_slice(&other.reviews);
+    }
+
+    pub(crate) fn take_events(&mut self) -> impl Iterator<Item = Event<E>> {
+        self.events.drain(..)
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.events.clear();
+        self.reviews.clear();
+    }
+}

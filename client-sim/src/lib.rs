@@ -1,5 +1,5 @@
 //! The `framelock-sim` command line for any game: bots, replay tools, a determinism check, a
-//! reconnect drill and a soak test. A game that has a [`Bot`] gets it all from [`main`].
+//! reconnect test and a soak test. A game that has a [`Bot`] gets it all from [`main`].
 
 #![allow(missing_docs, reason = "only `internals` has none")]
 
@@ -69,7 +69,7 @@ fn run<B: Bot>(assets: <B::Game as Game>::Assets, viewer: Option<Viewer<B::Game>
     if error.is::<Closed>() {
         return ExitCode::SUCCESS;
     }
-    output::aside(format_args!("error: {error:#}"));
+    output::print_diagnostic(format_args!("error: {error:#}"));
     match error.downcast_ref() {
         Some(framelock::ConnectError::Invalid(_)) => ExitCode::from(2),
         _ if error.is::<BadUsage>() => ExitCode::from(2),

@@ -51,6 +51,6 @@ pub fn progress(unit: &str, total: impl Into<u64>) -> ProgressBar {
 }
 
 /// Prints a line on standard error. If that fails there is nobody left to tell.
-pub(crate) fn aside(line: impl Display) {
+pub(crate) fn print_diagnostic(line: impl Display) {
     let _ = writeln!(io::stderr(), "{line}");
 }

@@ -1,4 +1,4 @@
-//! A client and whatever plays it.
+//! A client, and the bot or script that controls it.
 
 use std::time::Duration;
 
@@ -13,10 +13,12 @@ const LANDING_TIME: Duration = Duration::from_millis(600);
 pub(crate) const POLL_INTERVAL: Duration = Duration::from_millis(3);
 
 type Commands<G> = Vec<<G as Game>::Command>;
-pub(crate) type Brain<G> = Box<dyn FnMut(&View<'_, G>, &mut Commands<G>) -> <G as Game>::Input>;
+/// Chooses the input and the commands from what is on screen.
+pub(crate) type Controller<G> =
+    Box<dyn FnMut(&View<'_, G>, &mut Commands<G>) -> <G as Game>::Input>;
 
-/// A brain that is bot `B`.
-pub(crate) fn bot<B: Bot>(seed: u64, stream: u64) -> Brain<B::Game> {
+/// Bot `B` as a controller.
+pub(crate) fn bot<B: Bot>(seed: u64, stream: u64) -> Controller<B::Game> {
     let mut bot = B::new(Rng::new(seed, stream));
     Box::new(move |view, commands| bot.act(view, commands))
 }
@@ -24,14 +26,14 @@ pub(crate) fn bot<B: Bot>(seed: u64, stream: u64) -> Brain<B::Game> {
 pub(crate) struct Runner<G: Game> {
     pub(crate) client: Client<G>,
     pub(crate) input: G::Input,
-    /// If set, it gets every command that the client takes and all that it gives.
-    pub(crate) diary: Option<Diary<G>>,
-    brain: Option<Brain<G>>,
+    /// If set, it records the commands that the client accepts and all that its updates return.
+    pub(crate) trace: Option<Trace<G>>,
+    controller: Option<Controller<G>>,
     acted_at: Option<FrameNumber>,
     last_frame: FrameNumber,
 }
 
-pub(crate) struct Diary<G: Game> {
+pub(crate) struct Trace<G: Game> {
     pub(crate) commands: Commands<G>,
     pub(crate) events: Vec<Event<G::Event>>,
     pub(crate) cues: Vec<Event<G::Event>>,
@@ -46,15 +48,15 @@ impl<G: Game> Runner<G> {
         Self {
             client,
             input: Default::default(),
-            diary: None,
-            brain: None,
+            trace: None,
+            controller: None,
             acted_at: None,
             last_frame,
         }
     }
 
-    pub(crate) fn play(&mut self, brain: Brain<G>) -> &mut Self {
-        self.brain = Some(brain);
+    pub(crate) fn play(&mut self, controller: Controller<G>) -> &mut Self {
+        self.controller = Some(controller);
         self
     }
 
@@ -64,8 +66,8 @@ impl<G: Game> Runner<G> {
         self
     }
 
-    pub(crate) fn keep_diary(&mut self) -> &mut Self {
-        self.diary = Some(Diary {
+    pub(crate) fn enable_trace(&mut self) -> &mut Self {
+        self.trace = Some(Trace {
             commands: Vec::new(),
             events: Vec::new(),
             cues: Vec::new(),
@@ -75,24 +77,24 @@ impl<G: Game> Runner<G> {
         self
     }
 
-    /// One drawn frame. The brain acts if it shows a new logic frame.
+    /// One drawn frame. The controller acts if it shows a new logic frame.
     pub(crate) fn update(&mut self) -> Status {
         let update = self.client.update(&self.input);
         let round_trip = update.stats.round_trip.unwrap_or(LANDING_TIME);
-        if let Some(diary) = &mut self.diary {
-            diary.events.extend_from_slice(update.events);
-            diary.cues.extend_from_slice(update.cues);
-            diary.messages.extend_from_slice(update.messages);
-            diary.jumps += u32::from(update.has_jumped);
+        if let Some(trace) = &mut self.trace {
+            trace.events.extend_from_slice(update.events);
+            trace.cues.extend_from_slice(update.cues);
+            trace.messages.extend_from_slice(update.messages);
+            trace.jumps += u32::from(update.has_jumped);
         }
         let status = update.status;
         let mut commands = Vec::new();
-        if let Some((view, brain)) = update.view.zip(self.brain.as_mut())
+        if let Some((view, controller)) = update.view.zip(self.controller.as_mut())
             && let frames = view.confirmed.simulation.frames()
             && status == Status::Live
             && self.acted_at.replace(frames) != Some(frames)
         {
-            self.input = brain(&view, &mut commands);
+            self.input = controller(&view, &mut commands);
             let margin =
                 view.confirmed.simulation.tick_rate().frames_in(LANDING_TIME + 3 * round_trip) + 4;
             let lead = view.confirmed.simulation.tick_rate().frames_in(update.stats.confirm_delay);
@@ -101,8 +103,8 @@ impl<G: Game> Runner<G> {
             }
         }
         for command in commands {
-            match (self.client.command(&command), &mut self.diary) {
-                (Ok(()), Some(diary)) => diary.commands.push(command),
+            match (self.client.command(&command), &mut self.trace) {
+                (Ok(()), Some(trace)) => trace.commands.push(command),
                 (Ok(()), None) => {}
                 (Err(error), _) => tracing::warn!(%error, "a bot's command was not taken"),
             }

@@ -12,7 +12,7 @@ use crate::transport::Transport;
 use crate::{Ending, InvalidValue, MatchId};
 
 /// How long a silent relay is tried.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 /// The largest file that is taken.
 const MAX_SIZE: u64 = 2 << 30;
 
@@ -37,7 +37,7 @@ impl Download {
         match_id: Option<MatchId>,
     ) -> Result<Self, InvalidValue> {
         check_name("the room's name", room)?;
-        let connector = Connector::new(Box::new(transport), room, PATIENCE);
+        let connector = Connector::new(Box::new(transport), room, TIMEOUT);
         let progress_at = connector.now();
         Ok(Self {
             connector,
@@ -68,7 +68,7 @@ impl Download {
         let mut plaintext = [0; MAX_DATAGRAM];
         for _ in 0..MAX_DATAGRAMS {
             match self.connector.receive(now, &mut plaintext)? {
-                Some(Received::Connected) => self.ask(),
+                Some(Received::Connected) => self.send_request(),
                 Some(_) => {}
                 None => break,
             }
@@ -87,8 +87,8 @@ impl Download {
                 return Ok(Some(std::mem::take(&mut self.file)));
             }
         }
-        if now.since(self.progress_at) >= PATIENCE {
-            return Err(Ending::Unreachable(PATIENCE));
+        if now.since(self.progress_at) >= TIMEOUT {
+            return Err(Ending::Unreachable(TIMEOUT));
         }
         self.connector.keep_connected(now)?;
         self.connector.flush(now);
@@ -96,7 +96,7 @@ impl Download {
     }
 
     /// Asks for the rest on a new link. By now the room's latest match may be another one.
-    fn ask(&mut self) {
+    fn send_request(&mut self) {
         match log::read_header(&self.file) {
             Ok((header, _)) => self.match_id = Some(header.match_id),
             Err(_) => self.file.clear(),

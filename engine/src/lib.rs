@@ -23,6 +23,7 @@ mod game;
 mod match_state;
 pub mod math;
 mod replay;
+#[doc(alias = "lag compensation")]
 pub mod rewind;
 mod rng;
 mod roster;

@@ -11,6 +11,7 @@ use crate::{FrameNumber, Player, Presence, Seat, Sight, TickRate};
 /// A command, with who gave it and what they saw.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(alias = "PlayerCommand")]
 pub struct Issued<C> {
     /// Who gave it.
     pub seat: Seat,

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { readdirSync } from "node:fs";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { HOSTILE_NAME, desk, open, pixels, snap, until } from "./harness.js";
+import { HOSTILE_NAME, sandbox, open, pixels, snap, until } from "./harness.js";
 
 const [GREEN, RED] = [[0x3d, 0xdc, 0x84], [0xff, 0x5c, 0x5c]];
 
@@ -32,7 +32,7 @@ function hide(page, isHidden) {
 }
 
 test("a browser and native bots end on one hash through a reload, and its name stays text", async (t) => {
-  const { path, run, start } = desk(t);
+  const { path, run, start } = sandbox(t);
   const site = await start("framelock-web", "--bots", "0").next();
   run("framelock-relay", "keygen", "--out", "key");
   const token = (name) => run("framelock-relay", "token", "--key", "key", "--room", "r", "--name", name).token;
@@ -65,7 +65,7 @@ test("a browser and native bots end on one hash through a reload, and its name s
 });
 
 test("the sliders and switches act, and a tab that was in the background catches up", async (t) => {
-  const site = await desk(t).start("framelock-web", "--bots", "7").next();
+  const site = await sandbox(t).start("framelock-web", "--bots", "7").next();
   const { page, faults } = await open(t, site.page);
   await playFor(page, 30);
   const name = await page.innerText("tr.you th");
@@ -100,7 +100,7 @@ test("the sliders and switches act, and a tab that was in the background catches
 });
 
 test("it plays alone with no relay, and says why it cannot use a bad address", async (t) => {
-  const site = await desk(t).start("framelock-web", "--bots", "0").next();
+  const site = await sandbox(t).start("framelock-web", "--bots", "0").next();
   const { page, faults } = await open(t, `${site.page}#relay=`);
   await playFor(page, 30);
   await page.goto(`${site.page}#relay=localhost:7777`);

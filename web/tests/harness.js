@@ -13,7 +13,7 @@ export const HOSTILE_NAME = "<img src=x onerror=alert(1)>";
 const binary = (name) => join(ROOT, "target/debug", name);
 
 /** A scratch folder in which commands run. All of it goes when the test ends. */
-export function desk(test) {
+export function sandbox(test) {
   const [cwd, children] = [mkdtempSync(join(tmpdir(), "framelock-")), []];
   test.after(async () => {
     await Promise.all(children.map((stop) => stop("SIGINT")));

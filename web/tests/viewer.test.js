@@ -1,12 +1,12 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { ROOT, desk, open, pixels, snap, until } from "./harness.js";
+import { ROOT, sandbox, open, pixels, snap, until } from "./harness.js";
 
 const [GREEN, RED, WHITE] = [[0x3d, 0xdc, 0x84], [0xff, 0x5c, 0x5c], [0xff, 0xff, 0xff]];
 
 async function view(t, command, name, ...flags) {
-  const { path, run } = desk(t);
+  const { path, run } = sandbox(t);
   const made = run(command, "replay", "view", `${ROOT}replays/${name}`, "--out", "page.html", ...flags);
   const { page, faults } = await open(t, pathToFileURL(path("page.html")).href);
   await page.getByRole("button", { name: "Pause" }).click();
@@ -56,7 +56,7 @@ test("a latecomer is on the scoreboard from its join", async (t) => {
 });
 
 test("another game gets the same page, thinned where it is too much", async (t) => {
-  const { path, run } = desk(t);
+  const { path, run } = sandbox(t);
   run("skirmish", "reconnect", "--minutes", "1", "--out", "long.flk");
   const made = run("skirmish", "replay", "view", "long.flk", "--out", "page.html");
   const { page, faults } = await open(t, pathToFileURL(path("page.html")).href);

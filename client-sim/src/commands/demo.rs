@@ -14,7 +14,7 @@ use serde_json::json;
 
 use super::replay::{download, save, verify};
 use crate::Assets;
-use crate::network::{Conditions, Impaired, Switch};
+use crate::network::{Conditions, CutHandle, Impaired};
 use crate::output::Output;
 use crate::runner::{POLL_INTERVAL, Runner, bot};
 
@@ -36,13 +36,13 @@ pub(super) struct Demo {
     out: Option<PathBuf>,
 }
 
-struct Show<'a, B: Bot> {
+struct DemoMatch<'a, B: Bot> {
     relay: String,
     seed: u64,
     rate: TickRate,
     assets: &'a Assets<B>,
     output: Output,
-    bots: Vec<(Runner<B::Game>, Switch)>,
+    bots: Vec<(Runner<B::Game>, CutHandle)>,
     deadline: Instant,
 }
 
@@ -55,15 +55,16 @@ impl Demo {
         output.say(format!("A relay is listening on {relay}."))?;
         let (seed, deadline) = (super::random_seed()?, Instant::now() + TIME_LIMIT);
         let rate = super::usual_rate::<B::Game>()?;
-        let mut show = Show::<B> { relay, seed, rate, assets, output, bots: Vec::new(), deadline };
-        show.play()?;
+        let mut demo =
+            DemoMatch::<B> { relay, seed, rate, assets, output, bots: Vec::new(), deadline };
+        demo.play()?;
 
-        let replay = Replay::from_bytes(download(&show.relay, ROOM, None, None)?)?;
-        let (frames, _) = show.bots[0].0.result()?;
+        let replay = Replay::from_bytes(download(&demo.relay, ROOM, None, None)?)?;
+        let (frames, _) = demo.bots[0].0.result()?;
         let verified = verify::<B::Game>(&replay, assets, Some(frames))?;
         let hash = verified.hash;
         output.say(format!("\nThe state at frame {frames}:"))?;
-        for (index, (runner, _)) in show.bots.iter().enumerate() {
+        for (index, (runner, _)) in demo.bots.iter().enumerate() {
             let (result, stats) = (runner.result()?, runner.client.stats());
             let (applied, sent) = (stats.commands_applied, stats.commands_sent);
             output.say(format!(
@@ -89,7 +90,7 @@ impl Demo {
     }
 }
 
-impl<B: Bot> Show<'_, B> {
+impl<B: Bot> DemoMatch<'_, B> {
     fn play(&mut self) -> Result<()> {
         self.bots = (0..PLAYERS).map(|index| self.start(index)).collect::<Result<_>>()?;
         self.output.say(format!(
@@ -97,14 +98,14 @@ impl<B: Bot> Show<'_, B> {
             <B::Game as framelock::Game>::ID
         ))?;
         let is_live =
-            |index: usize| move |show: &Self| show.bots[index].0.client.status() == Status::Live;
+            |index: usize| move |demo: &Self| demo.bots[index].0.client.status() == Status::Live;
         let is_past =
-            |time| move |show: &Self| show.bots[0].0.frames().0 >= show.rate.frames_in(time);
+            |time| move |demo: &Self| demo.bots[0].0.frames().0 >= demo.rate.frames_in(time);
         self.wait(is_live(0), "the match begins")?;
 
         self.wait(is_past(CUT_AT), "bot-1 loses its link for 1.5 s; the others play on")?;
         self.bots[1].1.cut_for(OUTAGE);
-        self.wait(|show| !is_live(1)(show), "bot-1 notices, and starts to dial")?;
+        self.wait(|demo| !is_live(1)(demo), "bot-1 notices, and starts to dial")?;
         self.wait(is_live(1), "bot-1 is back, and was sent only the frames that it missed")?;
 
         self.wait(is_past(KILL_AT), "bot-2 is killed, and a new client starts under its name")?;
@@ -114,27 +115,28 @@ impl<B: Bot> Show<'_, B> {
         self.wait(|_| false, "everyone has left")
     }
 
-    fn start(&self, index: u8) -> Result<(Runner<B::Game>, Switch)> {
+    fn start(&self, index: u8) -> Result<(Runner<B::Game>, CutHandle)> {
         let link = Impaired::new(super::udp(&self.relay)?, Conditions::new(100, 10, 5.0));
-        let (switch, join) = (link.switch(), super::join::<B>(ROOM, index, PLAYERS, self.seed));
+        let (cut_handle, join) =
+            (link.cut_handle(), super::join::<B>(ROOM, index, PLAYERS, self.seed));
         // Some predict and some do not, which changes nothing for the others.
         let join = join.predict(self.rate.frames_in(PREDICTION) as u8 * (index % 2));
         let mut runner = Runner::new(Client::with_transport(link, join, Arc::clone(self.assets))?);
         runner
             .play(bot::<B>(self.seed, index.into()))
             .until(FrameNumber(self.rate.frames_in(LENGTH)));
-        Ok((runner, switch))
+        Ok((runner, cut_handle))
     }
 
     /// Plays until `done`, or until every bot has ended, and tells what happened.
-    fn wait(&mut self, done: impl Fn(&Self) -> bool, news: &str) -> Result<()> {
+    fn wait(&mut self, done: impl Fn(&Self) -> bool, message: &str) -> Result<()> {
         while !done(self) && !self.bots.iter().all(|(runner, _)| runner.has_ended()) {
-            ensure!(Instant::now() < self.deadline, "timed out before this: {news}");
+            ensure!(Instant::now() < self.deadline, "timed out before this: {message}");
             for (runner, _) in &mut self.bots {
                 runner.update();
             }
             thread::sleep(POLL_INTERVAL);
         }
-        self.output.say(format!("  frame {:>3}: {news}", self.bots[0].0.frames()))
+        self.output.say(format!("  frame {:>3}: {message}", self.bots[0].0.frames()))
     }
 }

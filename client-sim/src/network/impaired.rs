@@ -18,14 +18,14 @@ pub(crate) struct Impaired {
     conditions: Conditions,
     up: Path,
     down: Path,
-    switch: Switch,
+    cut_handle: CutHandle,
 }
 
 /// Cuts a link, once, from outside the client that owns it.
 #[derive(Clone, Default)]
-pub(crate) struct Switch(Arc<OnceLock<Duration>>);
+pub(crate) struct CutHandle(Arc<OnceLock<Duration>>);
 
-impl Switch {
+impl CutHandle {
     pub(crate) fn cut_for(&self, length: Duration) {
         self.0.get_or_init(|| length);
     }
@@ -35,15 +35,15 @@ impl Impaired {
     pub(crate) fn new(mut udp: Udp, conditions: Conditions) -> Self {
         let seed = udp.seed().into_iter().fold(0, |seed, byte| seed << 8 | u64::from(byte));
         let [up, down] = [0, 1].map(|stream| Path::new(Rng::new(seed, stream)));
-        Self { udp, conditions, up, down, switch: Switch::default() }
+        Self { udp, conditions, up, down, cut_handle: CutHandle::default() }
     }
 
-    pub(crate) fn switch(&self) -> Switch {
-        self.switch.clone()
+    pub(crate) fn cut_handle(&self) -> CutHandle {
+        self.cut_handle.clone()
     }
 
-    fn obey_switch(&mut self, now: Time) {
-        if let Some(&length) = self.switch.0.get()
+    fn apply_cut(&mut self, now: Time) {
+        if let Some(&length) = self.cut_handle.0.get()
             && self.up.cut_until == Time::ZERO
         {
             (self.up.cut_until, self.down.cut_until) = (now + length, now + length);
@@ -71,7 +71,7 @@ impl Transport for Impaired {
 
     fn receive(&mut self, buffer: &mut [u8]) -> Option<usize> {
         let now = self.now();
-        self.obey_switch(now);
+        self.apply_cut(now);
         self.send_due(now);
         for _ in 0..MAX_DRAINED {
             let Some(size) = self.udp.receive(buffer) else { break };
@@ -82,7 +82,7 @@ impl Transport for Impaired {
 
     fn send(&mut self, datagram: &[u8]) {
         let now = self.now();
-        self.obey_switch(now);
+        self.apply_cut(now);
         self.up.send(now, &self.conditions, datagram);
         self.send_due(now);
     }

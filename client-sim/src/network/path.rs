@@ -10,7 +10,7 @@ use framelock::transport::Time;
 /// Datagrams under way. More are lost, as at a full router.
 const MAX_IN_FLIGHT: usize = 4096;
 /// The most by which a reordered or duplicated datagram is held back.
-const MAX_DETOUR: Duration = Duration::from_millis(150);
+const MAX_EXTRA_DELAY: Duration = Duration::from_millis(150);
 /// The queue in front of a slow link. What would wait longer is lost.
 const MAX_QUEUEING: Duration = Duration::from_millis(500);
 
@@ -42,7 +42,7 @@ pub struct Path {
     pub bytes: u64,
     /// If set, it gets each datagram that is sent.
     #[cfg(test)]
-    pub(crate) tape: Option<Vec<Vec<u8>>>,
+    pub(crate) capture: Option<Vec<Vec<u8>>>,
     rng: Rng,
     /// By arrival, and then in the order of sending.
     in_flight: BinaryHeap<Reverse<(Time, u64, Vec<u8>)>>,
@@ -55,7 +55,7 @@ impl Path {
             cut_until: Time::ZERO,
             bytes: 0,
             #[cfg(test)]
-            tape: None,
+            capture: None,
             rng,
             in_flight: BinaryHeap::new(),
             busy_until: Time::ZERO,
@@ -64,7 +64,7 @@ impl Path {
 
     pub fn send(&mut self, now: Time, link: &Conditions, datagram: &[u8]) {
         #[cfg(test)]
-        self.tape.iter_mut().for_each(|tape| tape.push(datagram.to_vec()));
+        self.capture.iter_mut().for_each(|capture| capture.push(datagram.to_vec()));
         self.bytes += datagram.len() as u64;
         let is_blocked = now < self.cut_until
             || link.max_datagram.is_some_and(|limit| datagram.len() > limit)
@@ -79,11 +79,11 @@ impl Path {
         let delay = (link.round_trip + self.up_to(2 * link.jitter)).saturating_sub(link.jitter) / 2;
         let mut arrival = self.busy_until + delay;
         if self.happens(link.reordering) {
-            arrival = arrival + self.up_to(MAX_DETOUR);
+            arrival = arrival + self.up_to(MAX_EXTRA_DELAY);
         }
         self.in_flight.push(Reverse((arrival, self.bytes, datagram.to_vec())));
         if self.happens(link.duplication) {
-            let again = arrival + self.up_to(MAX_DETOUR);
+            let again = arrival + self.up_to(MAX_EXTRA_DELAY);
             self.in_flight.push(Reverse((again, self.bytes, datagram.to_vec())));
         }
     }

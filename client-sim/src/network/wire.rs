@@ -9,7 +9,7 @@ use framelock::transport::{Time, Transport, Udp};
 
 use super::path::{Conditions, Path};
 
-/// Shared between a client, which sees a transport, and the world, which plays the network.
+/// Shared between a client, which sees a transport, and the world, which simulates the network.
 #[derive(Clone)]
 pub(crate) struct Wire(Arc<Mutex<WireState>>);
 
@@ -23,8 +23,8 @@ pub(crate) struct WireState {
     pub(crate) now: Time,
     /// How fast the client's clock runs: 1.01 is 1 % fast.
     pub(crate) clock_rate: f64,
-    /// The time that passes at each look at the clock. A client looks once a step, so this
-    /// makes a slow machine.
+    /// The time that passes at each reading of the clock. A client reads it once a step, so this
+    /// simulates a slow machine.
     pub(crate) step_cost: Duration,
     /// Once set, the client is on a real socket, and its clock goes on from `now` in real time.
     pub(crate) real: Option<Udp>,

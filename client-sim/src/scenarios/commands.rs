@@ -71,7 +71,7 @@ fn nothing_happens_when_frame_and_packet_numbers_pass_65536() {
     story.wait(secs(70_000 / 60));
     story.finish();
 
-    let given = &story.actors[0].runner.diary.as_ref().unwrap().commands;
+    let given = &story.actors[0].runner.trace.as_ref().unwrap().commands;
     assert!(given.last().unwrap().id > 69_000);
     assert_eq!(story.commands(0, 0), given.iter().map(|note| note.id).collect::<Vec<_>>());
     assert_eq!(story.client(0).stats().reconnects, 0);

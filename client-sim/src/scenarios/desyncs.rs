@@ -20,7 +20,7 @@ fn a_desync_planted_at_frame_500_is_reported_as_frame_500_and_repaired_while_all
     story.client(1).plant_desync(FrameNumber(500), hurt);
     story.until_frame(500);
     story.watch(1, secs(2), |runner| assert_eq!(runner.client.status(), Status::Live));
-    assert_eq!(story.actors[1].runner.diary.as_ref().unwrap().jumps, 1);
+    assert_eq!(story.actors[1].runner.trace.as_ref().unwrap().jumps, 1);
     assert_eq!(story.desyncs(1), [AT_500]);
     let [report] = story.reports().try_into().unwrap();
     assert_eq!((&*report.client, report.seat, report.is_at_fault), ("p1", Some(Seat(1)), true));

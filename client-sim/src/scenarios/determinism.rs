@@ -10,7 +10,7 @@ use framelock_arena::{ArenaBot, Map};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::ledger::Scribbler;
+use super::ledger::LedgerBot;
 use super::story::*;
 use crate::commands::check::Check;
 use crate::commands::soak::run_seed;
@@ -163,7 +163,7 @@ fn the_arena_survives_the_soak_and_a_seed_repeats_exactly() {
 #[test]
 fn big_inputs_and_bursts_of_big_commands_survive_the_soak() {
     for seed in 0..60 {
-        run_seed::<Scribbler>(seed, &Arc::new(0))
+        run_seed::<LedgerBot>(seed, &Arc::new(0))
             .unwrap_or_else(|error| panic!("seed {seed}: {error:#}"));
     }
 }

@@ -9,7 +9,7 @@ use framelock_protocol::link::{self, Dial};
 use framelock_protocol::message::{Close, ToRelay};
 use framelock_relay::{Config, DiskStore};
 
-use super::rogue::Rogue;
+use super::raw_client::RawClient;
 use super::story::*;
 
 fn limited(change: impl FnOnce(&mut Config)) -> Story {
@@ -75,10 +75,10 @@ fn a_draining_relay_takes_no_new_room_and_lets_a_player_back_into_an_old_one() {
 #[test]
 fn a_client_that_floods_is_held_to_its_upload_and_one_just_under_it_loses_nothing() {
     for (size, is_over) in [(160 - 22, false), (1000, true)] {
-        let (mut story, mut rogue) = Rogue::among(1);
+        let (mut story, mut raw) = RawClient::among(1);
         // 200 datagrams a second, for 20 s. Each is authentic and malformed.
         for _ in 0..4000 {
-            rogue.send(&mut story, &vec![0; size]);
+            raw.send(&mut story, &vec![0; size]);
             story.wait(ms(3));
         }
         let counters = story.counters();
@@ -91,14 +91,14 @@ fn a_client_that_floods_is_held_to_its_upload_and_one_just_under_it_loses_nothin
 
 #[test]
 fn a_client_that_never_acknowledges_costs_a_bounded_queue_and_is_dropped() {
-    let (mut story, mut rogue) = Rogue::among(1);
-    rogue.say(&mut story, &ToRelay::Ready);
+    let (mut story, mut raw) = RawClient::among(1);
+    raw.say(&mut story, &ToRelay::Ready);
     let grown = allocation_counter::measure(|| {
         for _ in 0..1000 {
             let _ = story.client(0).say(framelock::Audience::All, [0; 1000]);
-            rogue.shout(&mut story);
+            raw.shout(&mut story);
             story.wait(ms(500));
-            story.actors[0].runner.diary.as_mut().unwrap().messages.clear();
+            story.actors[0].runner.trace.as_mut().unwrap().messages.clear();
         }
     });
     assert!(grown.bytes_current < 1_500_000, "{grown:?}");
@@ -160,12 +160,12 @@ fn many_matches_opened_and_ended_leave_memory_flat() {
 fn downloads_are_limited_and_one_that_takes_nothing_loses_its_place() {
     let mut story = Story::live(1, rtt(0));
     let fetch = |story: &mut Story| {
-        let mut rogue = Rogue::connect(story, "room");
-        rogue.say(
+        let mut raw = RawClient::connect(story, "room");
+        raw.say(
             story,
             &ToRelay::Fetch { room: "room".into(), match_id: None, from: 0, token: None },
         );
-        rogue
+        raw
     };
     story.config.heartbeat_timeout = secs(600);
     story.restart_relay(ms(0));

@@ -84,13 +84,13 @@ impl Ledger {
 }
 
 /// Uses every size of input and command, and gives commands in bursts.
-pub(crate) struct Scribbler {
+pub(crate) struct LedgerBot {
     rng: Rng,
     given: u32,
     input: Note,
 }
 
-impl Bot for Scribbler {
+impl Bot for LedgerBot {
     type Game = Ledger;
 
     fn new(mut rng: Rng) -> Self {

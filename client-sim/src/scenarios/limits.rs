@@ -6,7 +6,7 @@ use framelock_protocol::limits::{MAX_COMMAND, MAX_INPUT, MAX_SEATS, MAX_SNAPSHOT
 use framelock_protocol::message::{Close, StateHash, ToClient, ToRelay};
 use framelock_protocol::snapshot::{Found, Packer, Wanted};
 
-use super::rogue::{Rogue, request};
+use super::raw_client::{RawClient, request};
 use super::story::*;
 
 /// The cap is on the relay and all of its clients together.
@@ -35,12 +35,12 @@ fn a_room_takes_1000_spectators() {
         story.seat(player(0, 2), rtt(0));
         let mut watch = |index: u16| {
             let (role, instance) = (Role::Spectator, u64::from(index).to_le_bytes());
-            let mut rogue = Rogue::connect(&mut story, "room");
-            rogue.say(
+            let mut raw = RawClient::connect(&mut story, "room");
+            raw.say(
                 &mut story,
                 &ToRelay::Join(JoinRequest { role, instance, ..request(2) }.into()),
             );
-            rogue.closed
+            raw.closed
         };
         assert!((0..MAX_SPECTATORS).all(|index| watch(index).is_none()));
         let refusal = Refusal::NoMoreSpectators(MAX_SPECTATORS);
@@ -51,11 +51,11 @@ fn a_room_takes_1000_spectators() {
 #[test]
 fn an_input_has_64_bytes_and_a_command_8_kib() {
     within_megabytes(2, || {
-        let (mut story, mut rogue) = Rogue::among(1);
+        let (mut story, mut raw) = RawClient::among(1);
         for (id, size) in [(7, MAX_INPUT), (8, MAX_INPUT + 1)] {
             // One change, at frame 0, to a note with this id.
             let head = [4, 0, 0, 0, 1, 0, size as u8, id, size as u8 - 2];
-            rogue.send(&mut story, &[&head, &vec![0; size - 2][..]].concat());
+            raw.send(&mut story, &[&head, &vec![0; size - 2][..]].concat());
             story.wait(ms(150));
         }
         assert!(story.frame_of(0, &Line::Held(Seat(1), 7)).is_some());
@@ -66,11 +66,11 @@ fn an_input_has_64_bytes_and_a_command_8_kib() {
         for (number, size) in [(0, MAX_COMMAND), (1, MAX_COMMAND + 1)] {
             let payload = framelock_protocol::codec::encode(&padded(number, size - 4)).unwrap();
             let (frame, sight) = Default::default();
-            assert_eq!((payload.len(), &rogue.closed), (size, &None));
-            rogue.say(&mut story, &ToRelay::Command { number, frame, sight, payload });
-            (0..3).for_each(|_| rogue.exchange(&mut story));
+            assert_eq!((payload.len(), &raw.closed), (size, &None));
+            raw.say(&mut story, &ToRelay::Command { number, frame, sight, payload });
+            (0..3).for_each(|_| raw.exchange(&mut story));
         }
-        assert!(matches!(rogue.closed, Some(Close::Violation(_))));
+        assert!(matches!(raw.closed, Some(Close::Violation(_))));
         story.finish();
         assert_eq!(story.commands(0, 1), [0]);
     });
@@ -88,30 +88,30 @@ fn a_snapshot_has_16_mib_and_the_relay_never_unpacks_it_whole() {
         pieces.extend(Packer::new(&zeros[whole..]).unwrap());
         within_megabytes(2, || {
             let mut story = Story::new();
-            let mut rogue = Rogue::connect(&mut story, "room");
+            let mut raw = RawClient::connect(&mut story, "room");
             for message in [ToRelay::Join(request(1).into()), ToRelay::Ready] {
-                rogue.say(&mut story, &message);
+                raw.say(&mut story, &message);
             }
-            let (ticket, state) = until_wanted(&mut story, &mut rogue, hash);
-            rogue.say(&mut story, &ToRelay::Offer(ticket, Some(Found { state, same: None })));
-            pieces.into_iter().for_each(|it| rogue.say(&mut story, &ToRelay::Piece(ticket, it)));
-            rogue.exchange(&mut story);
-            assert!(rogue.heard.contains(&ToClient::Want(ticket, None)));
+            let (ticket, state) = until_wanted(&mut story, &mut raw, hash);
+            raw.say(&mut story, &ToRelay::Offer(ticket, Some(Found { state, same: None })));
+            pieces.into_iter().for_each(|it| raw.say(&mut story, &ToRelay::Piece(ticket, it)));
+            raw.exchange(&mut story);
+            assert!(raw.heard.contains(&ToClient::Want(ticket, None)));
             assert_eq!(story.counters().snapshots, kept);
         });
     }
 }
 
 /// Reports `hash` at each checkpoint, until the relay asks for that state.
-fn until_wanted(story: &mut Story, rogue: &mut Rogue, hash: Hash) -> (u32, StateHash) {
+fn until_wanted(story: &mut Story, raw: &mut RawClient, hash: Hash) -> (u32, StateHash) {
     for checkpoint in (60..3600).step_by(60) {
         while story.closed() < checkpoint {
-            rogue.hold(story, &[]);
-            if let Some(&ToClient::Want(ticket, Some(Wanted::State(state)))) = rogue.heard.last() {
+            raw.hold(story, &[]);
+            if let Some(&ToClient::Want(ticket, Some(Wanted::State(state)))) = raw.heard.last() {
                 return (ticket, state);
             }
         }
-        rogue.say(story, &ToRelay::Hash(StateHash { frames: FrameNumber(checkpoint), hash }));
+        raw.say(story, &ToRelay::Hash(StateHash { frames: FrameNumber(checkpoint), hash }));
     }
     panic!("no snapshot was wanted");
 }

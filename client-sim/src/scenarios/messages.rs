@@ -4,8 +4,8 @@ use framelock::{Audience, MessageError};
 
 use super::story::*;
 
-fn heard(story: &Story, client: usize) -> Vec<String> {
-    let messages = story.actors[client].runner.diary.iter().flat_map(|diary| &diary.messages);
+fn received(story: &Story, client: usize) -> Vec<String> {
+    let messages = story.actors[client].runner.trace.iter().flat_map(|trace| &trace.messages);
     messages.map(|it| format!("{}: {}", it.name, String::from_utf8_lossy(&it.bytes))).collect()
 }
 
@@ -23,14 +23,14 @@ fn they_reach_all_a_team_or_a_seat_before_anything_ticks_and_are_not_logged() {
     }
     story.wait(secs(2));
     assert_eq!(story.closed(), 0);
-    assert_eq!(heard(&story, 0), ["p0: hello", "p0: plan"]);
-    assert_eq!(heard(&story, 1), ["p0: hello", "p0: psst"]);
-    assert_eq!(heard(&story, 2), heard(&story, 0));
+    assert_eq!(received(&story, 0), ["p0: hello", "p0: plan"]);
+    assert_eq!(received(&story, 1), ["p0: hello", "p0: psst"]);
+    assert_eq!(received(&story, 2), received(&story, 0));
 
     story.until_status(0, &Status::Live);
     story.client(1).say(Audience::All, "hello").unwrap();
     story.finish();
-    assert_eq!(heard(&story, 2).last().unwrap(), "p1: hello");
+    assert_eq!(received(&story, 2).last().unwrap(), "p1: hello");
     assert!(!story.replay().bytes().windows(5).any(|bytes| bytes == b"hello"));
 }
 
@@ -52,5 +52,5 @@ fn a_talker_is_told_of_the_limits_and_all_that_it_was_allowed_arrives_in_order()
         }
     });
     story.finish();
-    assert!((36..=42).contains(&sent.len()) && heard(&story, 1) == sent, "{}", sent.len());
+    assert!((36..=42).contains(&sent.len()) && received(&story, 1) == sent, "{}", sent.len());
 }

@@ -1,4 +1,4 @@
-//! Stories of what breaks in the field, told to the real relay and clients in virtual time.
+//! Scenario tests: real-world failures, run on the real relay and clients in virtual time.
 
 mod arena;
 mod clocks;
@@ -17,12 +17,12 @@ mod messages;
 mod pausing;
 mod playout;
 mod prediction;
+mod raw_client;
 mod reconnecting;
 mod replays;
 mod restarts;
 mod resuming;
 mod rewinding;
-mod rogue;
 mod smoothing;
 mod snapshots;
 mod spectators;

@@ -119,7 +119,7 @@ fn a_phone_pauses_on_its_way_to_the_background_and_unpauses_on_its_way_back() {
     story.client(0).suspend();
     story.wait(secs(20));
     assert!(is_paused_by(&story, 1, 0));
-    assert_eq!(story.actors[1].runner.diary.as_ref().unwrap().messages[0].bytes, b"brb");
+    assert_eq!(story.actors[1].runner.trace.as_ref().unwrap().messages[0].bytes, b"brb");
 
     story.client(0).resume();
     story.client(0).unpause().unwrap();

@@ -9,7 +9,7 @@ use super::story::*;
 
 /// A target 0.5 wide that moves 1 unit a frame along X. A shot is the X that it is fired along.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Gallery {
+pub(crate) struct MovingTarget {
     x: Fixed,
     history: History<1>,
 }
@@ -17,7 +17,7 @@ pub(crate) struct Gallery {
 /// Whether a shot hits as stamped, a frame earlier, a frame later, and with no rewind.
 type Verdicts = [bool; 4];
 
-impl Game for Gallery {
+impl Game for MovingTarget {
     const ID: &'static str = "gallery/1";
     type Input = Option<Fixed>;
     type Command = Fixed;
@@ -43,7 +43,7 @@ impl Game for Gallery {
     }
 }
 
-impl Gallery {
+impl MovingTarget {
     fn judge(&self, x: Fixed, Sight { others, .. }: Sight, now: FrameNumber) -> Verdicts {
         let ray = Ray::new(Vec3::X * x - Vec3::Y * 10, Vec3::Y);
         let at = |frame| ViewTime::new(frame, others.fraction());
@@ -52,13 +52,13 @@ impl Gallery {
     }
 }
 
-fn drawn(view: &View<Gallery>) -> Fixed {
+fn drawn(view: &View<MovingTarget>) -> Fixed {
     let others = view.others();
     others.previous.x.lerp(others.current.x, others.alpha)
 }
 
 /// One for each way of drawing: the frames of prediction, dead reckoning, and interpolation.
-fn galleries(link: Conditions) -> [Story<Gallery>; 5] {
+fn matches(link: Conditions) -> [Story<MovingTarget>; 5] {
     let ways =
         [(0, false, true), (60, false, true), (4, true, true), (60, true, true), (9, false, false)];
     ways.map(|way| {
@@ -74,7 +74,7 @@ fn galleries(link: Conditions) -> [Story<Gallery>; 5] {
 #[test]
 fn a_shot_at_what_is_drawn_hits_at_any_round_trip_in_any_mode_and_only_by_exact_rewind() {
     for round_trip in [0, 100, 200, 500] {
-        for mut story in galleries(Conditions::new(round_trip, round_trip / 5, 5.0)) {
+        for mut story in matches(Conditions::new(round_trip, round_trip / 5, 5.0)) {
             for _ in 0..100 {
                 let aim = drawn(&story.client(0).view().unwrap());
                 story.client(0).command(&aim).unwrap();
@@ -91,7 +91,7 @@ fn a_shot_at_what_is_drawn_hits_at_any_round_trip_in_any_mode_and_only_by_exact_
 
 #[test]
 fn held_fire_is_stamped_too() {
-    for mut story in galleries(rtt(100)) {
+    for mut story in matches(rtt(100)) {
         // While the lead changes, an unblended picture can last for two inputs. The second is
         // then the first one held, whose stamp ages.
         if !story.client(0).drawing_mut().interpolate {

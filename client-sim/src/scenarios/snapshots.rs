@@ -4,7 +4,7 @@ use framelock_protocol::message::{StateHash, ToClient, ToRelay};
 use framelock_protocol::snapshot::{Found, Packer, Wanted};
 
 use super::colony::Colony;
-use super::rogue::Rogue;
+use super::raw_client::RawClient;
 use super::story::*;
 
 fn keyframes<G: Game>(story: &Story<G>) -> Vec<u32> {
@@ -151,10 +151,10 @@ fn a_donor_that_is_slow_or_leaves_is_replaced() {
 
 #[test]
 fn a_donor_that_sends_wrong_bytes_is_replaced_and_never_asked_again() {
-    let (mut story, mut rogue) = Rogue::among(2);
+    let (mut story, mut raw) = RawClient::among(2);
     let (mut voted, mut asked) = (0, 0);
     while story.closed() < 3600 {
-        rogue.hold(&mut story, &[]);
+        raw.hold(&mut story, &[]);
         if story.closed() >= voted + 60 {
             voted += 60;
             let mut playback = story.replay().play::<Ledger>(0).unwrap();
@@ -163,14 +163,14 @@ fn a_donor_that_sends_wrong_bytes_is_replaced_and_never_asked_again() {
                 frames: FrameNumber(voted),
                 hash: playback.simulation().hash().unwrap(),
             };
-            rogue.say(&mut story, &ToRelay::Hash(state));
+            raw.say(&mut story, &ToRelay::Hash(state));
         }
-        for message in std::mem::take(&mut rogue.heard) {
+        for message in std::mem::take(&mut raw.heard) {
             if let ToClient::Want(ticket, Some(Wanted::State(state))) = message {
                 asked += 1;
-                rogue.say(&mut story, &ToRelay::Offer(ticket, Some(Found { state, same: None })));
+                raw.say(&mut story, &ToRelay::Offer(ticket, Some(Found { state, same: None })));
                 let forged = Packer::new(b"forged").unwrap().next().unwrap();
-                rogue.say(&mut story, &ToRelay::Piece(ticket, forged));
+                raw.say(&mut story, &ToRelay::Piece(ticket, forged));
             }
         }
     }

@@ -5,7 +5,7 @@ use framelock_protocol::join::{Epoch, JoinRequest, Pace, Resume, Role};
 use framelock_protocol::live::Uplink;
 use framelock_protocol::message::{Close, ToRelay};
 
-use super::rogue::{Rogue, request};
+use super::raw_client::{RawClient, request};
 use super::story::*;
 
 fn spectator() -> Join {
@@ -16,12 +16,12 @@ fn delayed(seconds: u64) -> Story {
     Story::new().filled_with(2, rtt(50), |join| join.spectator_delay(secs(seconds)))
 }
 
-fn watching(story: &mut Story, change: impl FnOnce(&mut JoinRequest)) -> Rogue {
-    let (mut rogue, mut request) = (Rogue::connect(story, "room"), request(2));
+fn watching(story: &mut Story, change: impl FnOnce(&mut JoinRequest)) -> RawClient {
+    let (mut raw, mut request) = (RawClient::connect(story, "room"), request(2));
     request.role = Role::Spectator;
     change(&mut request);
-    rogue.say(story, &ToRelay::Join(request.into()));
-    rogue
+    raw.say(story, &ToRelay::Join(request.into()));
+    raw
 }
 
 #[test]
@@ -45,16 +45,16 @@ fn a_spectator_sees_the_same_match_and_changes_nothing_in_it() {
         story.events(client).iter().map(|it| (it.frame, it.what.clone())).collect::<Vec<_>>()
     };
     assert_eq!(seen(fan), seen(0));
-    assert!(story.actors[fan].runner.diary.as_ref().unwrap().messages.is_empty());
+    assert!(story.actors[fan].runner.trace.as_ref().unwrap().messages.is_empty());
 }
 
 #[test]
 fn the_relay_expels_a_spectator_that_sends_input() {
     let mut story = Story::live(1, rtt(0));
-    let mut rogue = watching(&mut story, |_| {});
-    rogue.hold(&mut story, &[4, 0]);
+    let mut raw = watching(&mut story, |_| {});
+    raw.hold(&mut story, &[4, 0]);
     assert!(
-        matches!(rogue.closed, Some(Close::Violation(cause)) if cause.starts_with("only a player"))
+        matches!(raw.closed, Some(Close::Violation(cause)) if cause.starts_with("only a player"))
     );
 }
 
@@ -110,7 +110,7 @@ fn no_claim_and_no_download_gets_a_spectator_past_the_delay() {
     let (match_id, present) = (story.replay().header().match_id, FrameNumber(story.closed()));
     let pace =
         Pace { simulated: FrameNumber(0), step_micros: u32::MAX, until: FrameNumber(u32::MAX) };
-    let mut rogue = watching(&mut story, |request| {
+    let mut raw = watching(&mut story, |request| {
         request.resume =
             Some(Resume { match_id, seat: None, epoch: Epoch(0), received: Some(present) });
         request.pace = Some(pace);
@@ -120,27 +120,27 @@ fn no_claim_and_no_download_gets_a_spectator_past_the_delay() {
         let received = FrameNumber(story.closed() - round % 1500);
         Uplink { received, missing: u32::MAX, copies: 10, ..Uplink::default() }
             .encode(&mut plaintext);
-        rogue.send(&mut story, &plaintext);
-        rogue.say(&mut story, &ToRelay::Behind(pace));
-        assert!(rogue.seen + 1200 <= story.closed());
+        raw.send(&mut story, &plaintext);
+        raw.say(&mut story, &ToRelay::Behind(pace));
+        assert!(raw.seen + 1200 <= story.closed());
     }
-    assert!(rogue.seen + 1203 > story.closed());
+    assert!(raw.seen + 1203 > story.closed());
 
     for match_id in [None, Some(match_id)] {
-        let mut rogue = Rogue::connect(&mut story, "room");
-        rogue.say(
+        let mut raw = RawClient::connect(&mut story, "room");
+        raw.say(
             &mut story,
             &ToRelay::Fetch { room: "room".into(), match_id, from: 0, token: None },
         );
-        assert_eq!(rogue.closed, Some(Close::Refused(Refusal::Delayed)));
+        assert_eq!(raw.closed, Some(Close::Refused(Refusal::Delayed)));
     }
     // Another route could lead to a worker that does not know the room.
-    let mut rogue = Rogue::connect(&mut story, "elsewhere");
-    rogue.say(
+    let mut raw = RawClient::connect(&mut story, "elsewhere");
+    raw.say(
         &mut story,
         &ToRelay::Fetch { room: "room".into(), match_id: None, from: 0, token: None },
     );
-    assert!(matches!(rogue.closed, Some(Close::Violation(_))));
+    assert!(matches!(raw.closed, Some(Close::Violation(_))));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! The words in which the scenarios are told.
+//! The harness that the scenarios share.
 
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
@@ -119,7 +119,7 @@ impl<G: Game> Story<G> {
     }
 
     pub(crate) fn join(&mut self, join: Join, link: Conditions) -> usize {
-        self.start(join, link).unwrap().runner.keep_diary();
+        self.start(join, link).unwrap().runner.enable_trace();
         self.actors.len() - 1
     }
 
@@ -143,11 +143,11 @@ impl<G: Game> Story<G> {
     }
 
     pub(crate) fn events(&self, client: usize) -> &[Event<G::Event>] {
-        &self.actors[client].runner.diary.as_ref().unwrap().events
+        &self.actors[client].runner.trace.as_ref().unwrap().events
     }
 
     pub(crate) fn cues(&self, client: usize) -> &[Event<G::Event>] {
-        &self.actors[client].runner.diary.as_ref().unwrap().cues
+        &self.actors[client].runner.trace.as_ref().unwrap().cues
     }
 
     /// How many frames the relay has closed.

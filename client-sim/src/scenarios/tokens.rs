@@ -6,7 +6,7 @@ use framelock_protocol::message::{Close, ToRelay};
 use framelock_protocol::token::{Access, Claims, Token, to_base64};
 use framelock_relay::Keys;
 
-use super::rogue::{Rogue, request};
+use super::raw_client::{RawClient, request};
 use super::story::*;
 
 /// The date at which a story begins.
@@ -132,10 +132,10 @@ fn each_wrong_token_is_refused_with_its_reason() {
 #[test]
 fn a_token_is_not_taken_on_a_link_that_anyone_could_have_answered() {
     let mut story = keyed();
-    let mut rogue = Rogue::connect(&mut story, "room");
+    let mut raw = RawClient::connect(&mut story, "room");
     let token = Some(Token(keys().token(claims("ada"))));
-    rogue.say(&mut story, &ToRelay::Join(JoinRequest { token, ..request(2) }.into()));
-    assert_eq!(rogue.closed, Some(Close::Refused(Refusal::TokenRequired)));
+    raw.say(&mut story, &ToRelay::Join(JoinRequest { token, ..request(2) }.into()));
+    assert_eq!(raw.closed, Some(Close::Refused(Refusal::TokenRequired)));
 }
 
 #[test]
@@ -186,15 +186,15 @@ fn nothing_can_be_read_on_the_wire_and_sending_it_all_again_changes_nothing() {
     let mut story = keyed();
     let token = keys().token(claims("secret-name"));
     story.join(with(&token).seats(1), rtt(20));
-    story.actors[0].link().up.tape = Some(Vec::new());
-    story.actors[0].link().down.tape = Some(Vec::new());
+    story.actors[0].link().up.capture = Some(Vec::new());
+    story.actors[0].link().down.capture = Some(Vec::new());
     story.until_status(0, &Status::Live);
     story.client(0).command(&padded(u32::from(b'z'), 40)).unwrap();
     story.client(0).say(Audience::All, "secret-chat").unwrap();
     story.wait(secs(2));
 
-    let up = story.actors[0].link().up.tape.take().unwrap();
-    let down = story.actors[0].link().down.tape.take().unwrap();
+    let up = story.actors[0].link().up.capture.take().unwrap();
+    let down = story.actors[0].link().down.capture.take().unwrap();
     let wire = [up.concat(), down.concat()].concat();
     for text in ["secret-", "zzzzzzzz", "room", "ledger", &token[..12]] {
         assert!(!wire.windows(text.len()).any(|it| it == text.as_bytes()), "{text}");
@@ -206,7 +206,7 @@ fn nothing_can_be_read_on_the_wire_and_sending_it_all_again_changes_nothing() {
     down.iter().for_each(|datagram| own.state().down.send(story.now, &rtt(0), datagram));
     story.finish();
     assert_eq!((story.commands(0, 0), story.stats(0).reconnects), (vec![u32::from(b'z')], 0));
-    assert_eq!(story.actors[0].runner.diary.as_ref().unwrap().messages.len(), 1);
+    assert_eq!(story.actors[0].runner.trace.as_ref().unwrap().messages.len(), 1);
     assert!(story.counters().duplicate > 40 && other.state().down.bytes < 100);
 }
 
@@ -226,7 +226,7 @@ fn resuming_with_another_rooms_match_id_tells_nothing_of_that_room() {
     let match_id = story.replay().header().match_id;
     let resume = Some(Resume { match_id, seat: None, received: None, epoch: Default::default() });
     let (room, game) = ("den".into(), "guess".into());
-    let mut rogue = Rogue::connect(&mut story, "den");
-    rogue.say(&mut story, &ToRelay::Join(JoinRequest { room, game, resume, ..request(2) }.into()));
-    assert_eq!(rogue.closed, Some(Close::Refused(Refusal::NoSuchMatch)));
+    let mut raw = RawClient::connect(&mut story, "den");
+    raw.say(&mut story, &ToRelay::Join(JoinRequest { room, game, resume, ..request(2) }.into()));
+    assert_eq!(raw.closed, Some(Close::Refused(Refusal::NoSuchMatch)));
 }

@@ -3,7 +3,7 @@
 use framelock::{Audience, Finding, Hash, Outcome, Rng, Sight};
 use framelock_protocol::message::{Close, StateHash, ToClient, ToRelay};
 
-use super::rogue::{Rogue, request};
+use super::raw_client::{RawClient, request};
 use super::story::*;
 
 fn command(number: u32, frame: u32, payload: Vec<u8>) -> ToRelay {
@@ -16,14 +16,14 @@ fn false_state(frames: u32) -> StateHash {
 
 #[test]
 fn an_input_that_does_not_decode_is_neutral_and_such_a_command_is_skipped() {
-    let (mut story, mut rogue) = Rogue::among(2);
+    let (mut story, mut raw) = RawClient::among(2);
     for input in [&[4, 0][..], &[0xff; 9], &[5, 0], &[5, 0, 0]] {
-        rogue.hold(&mut story, input);
+        raw.hold(&mut story, input);
         story.wait(ms(100));
     }
     let terabyte = vec![1, 253, 0, 0, 0, 0, 0, 1, 0, 0];
     for (number, payload) in (0..).zip([vec![1, 0], terabyte, vec![], vec![2, 0, 0], vec![3, 0]]) {
-        rogue.say(&mut story, &command(number, 0, payload));
+        raw.say(&mut story, &command(number, 0, payload));
     }
     story.finish();
     let held = story.events(0).iter().filter_map(|event| match event.what {
@@ -53,9 +53,9 @@ fn breaking_a_limit_closes_only_that_connection_and_says_why() {
         (vec![ToRelay::Join(request(2).into())], "a seated client sent a second request"),
     ];
     for (messages, cause) in cases {
-        let (mut story, mut rogue) = Rogue::among(1);
-        messages.iter().for_each(|message| rogue.say(&mut story, message));
-        assert_eq!(rogue.closed, Some(Close::Violation(cause.into())));
+        let (mut story, mut raw) = RawClient::among(1);
+        messages.iter().for_each(|message| raw.say(&mut story, message));
+        assert_eq!(raw.closed, Some(Close::Violation(cause.into())));
         story.finish();
         assert_eq!(story.presences(0, 1).last().unwrap().1, Presence::Left(LeaveReason::Removed));
         assert!(story.client(0).stats().longest_stall < ms(35));
@@ -70,23 +70,23 @@ fn the_relay_checks_a_join_for_itself() {
     ];
     for (route, request, cause) in cases {
         let mut story = Story::new();
-        let mut rogue = Rogue::connect(&mut story, route);
-        rogue.say(&mut story, &ToRelay::Join(request.into()));
-        assert_eq!(rogue.closed, Some(Close::Refused(Refusal::Invalid(cause.into()))));
+        let mut raw = RawClient::connect(&mut story, route);
+        raw.say(&mut story, &ToRelay::Join(request.into()));
+        assert_eq!(raw.closed, Some(Close::Refused(Refusal::Invalid(cause.into()))));
         assert_eq!(story.relay.rooms(), 0);
     }
 }
 
 #[test]
 fn authentic_nonsense_spoils_no_match() {
-    let (mut story, mut rogue) = Rogue::among(2);
+    let (mut story, mut raw) = RawClient::among(2);
     let mut rng = Rng::new(5, 5);
     for _ in 0..20_000 {
         // Small and extreme bytes get furthest into the parser.
         let mut byte = || [0, 1, 2, 0x0f, 0xff, rng.below(256) as u8][rng.below(6) as usize];
         let mut plaintext: Vec<u8> = (0..1 + byte() % 24).map(|_| byte()).collect();
         plaintext[0] &= 0x7f;
-        rogue.send(&mut story, &plaintext);
+        raw.send(&mut story, &plaintext);
     }
     assert!(
         (5_000..19_900).contains(&story.relay.counters().malformed),
@@ -99,11 +99,11 @@ fn authentic_nonsense_spoils_no_match() {
 
 #[test]
 fn a_false_hash_is_logged_as_dissent_and_the_majoritys_as_agreed() {
-    let (mut story, mut rogue) = Rogue::among(2);
+    let (mut story, mut raw) = RawClient::among(2);
     while story.closed() < 60 {
-        rogue.hold(&mut story, &[]);
+        raw.hold(&mut story, &[]);
     }
-    rogue.say(&mut story, &ToRelay::Hash(false_state(60)));
+    raw.say(&mut story, &ToRelay::Hash(false_state(60)));
     story.wait(secs(20));
     story.finish();
 
@@ -116,10 +116,10 @@ fn a_false_hash_is_logged_as_dissent_and_the_majoritys_as_agreed() {
 
 #[test]
 fn one_players_false_outcome_neither_ends_the_match_nor_stands() {
-    let (mut story, mut rogue) = Rogue::among(1);
+    let (mut story, mut raw) = RawClient::among(1);
     story.wait(secs(1));
     let outcome = Some(Outcome { winners: vec![Seat(1)], ..Outcome::default() });
-    rogue.say(&mut story, &ToRelay::Goodbye { state: Some(false_state(30)), outcome });
+    raw.say(&mut story, &ToRelay::Goodbye { state: Some(false_state(30)), outcome });
     story.finish();
     let replay = story.replay();
     assert_eq!((replay.end_reason(), replay.outcome()), (Some(EndReason::Disputed), None));
@@ -129,25 +129,25 @@ fn one_players_false_outcome_neither_ends_the_match_nor_stands() {
 fn a_fetch_from_past_the_end_gets_the_size_and_no_bytes() {
     let mut story = Story::live(1, rtt(0));
     story.finish();
-    let mut rogue = Rogue::connect(&mut story, "room");
-    rogue.say(
+    let mut raw = RawClient::connect(&mut story, "room");
+    raw.say(
         &mut story,
         &ToRelay::Fetch { room: "room".into(), match_id: None, from: u64::MAX, token: None },
     );
     let size = story.replay().bytes().len() as u64;
-    assert_eq!(rogue.heard, [ToClient::File { size, bytes: Vec::new() }]);
+    assert_eq!(raw.heard, [ToClient::File { size, bytes: Vec::new() }]);
 }
 
 #[test]
 fn the_relay_holds_a_client_to_the_rate_of_messages_and_the_rule_for_pauses() {
-    let (mut story, mut rogue) = Rogue::among(1);
-    rogue.say(&mut story, &ToRelay::SetPaused(true));
+    let (mut story, mut raw) = RawClient::among(1);
+    raw.say(&mut story, &ToRelay::SetPaused(true));
     // Within the burst that a link may upload, so that all of them reach the room.
     for _ in 0..100 {
-        rogue.say(&mut story, &ToRelay::Say(Audience::All, vec![0; 896]));
+        raw.say(&mut story, &ToRelay::Say(Audience::All, vec![0; 896]));
     }
     story.wait(secs(1));
-    let heard = story.actors[0].runner.diary.as_ref().unwrap().messages.len();
+    let heard = story.actors[0].runner.trace.as_ref().unwrap().messages.len();
     assert!((16..=20).contains(&heard), "{heard}");
     assert_eq!(
         (story.relay.counters().overflow as usize, story.status(0)),

@@ -3,6 +3,7 @@
 /// How a client draws. Each player chooses for themselves, and may change it at any time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(alias("prediction", "interpolation"))]
 pub struct Drawing {
     /// The most frames by which the predicted timeline runs ahead of the confirmed one. 0, the
     /// default, is pure lockstep. What the round trip needs beyond this is felt as input delay.

@@ -37,8 +37,8 @@ pub struct Join {
     #[cfg(feature = "host")]
     pub(super) ready_timeout: Option<Duration>,
     pub(super) drawing: Drawing,
-    pub(super) loads_itself: bool,
-    pub(super) patience: Duration,
+    pub(super) waits_for_loading: bool,
+    pub(super) connect_timeout: Duration,
     pub(super) catch_up_budget: Duration,
 }
 
@@ -60,8 +60,8 @@ impl Join {
             #[cfg(feature = "host")]
             ready_timeout: None,
             drawing: Drawing::default(),
-            loads_itself: false,
-            patience: Duration::from_secs(30),
+            waits_for_loading: false,
+            connect_timeout: Duration::from_secs(30),
             catch_up_budget: Duration::from_millis(8),
         }
     }
@@ -81,6 +81,7 @@ impl Join {
 
     /// Runs the game without a seat, as the room's authority: its hashes, snapshots and outcome
     /// are the true ones. A room has one referee at most.
+    #[doc(alias = "authoritative")]
     pub fn referee(mut self) -> Self {
         self.role = Some(Role::Referee);
         self
@@ -99,7 +100,7 @@ impl Join {
     }
 
     /// Catches up by frames alone, however many there are. The client then gets every event of
-    /// the match and takes nobody's word for a state, unless it desyncs.
+    /// the match and trusts no other client's state, unless it desyncs.
     pub fn without_snapshots(mut self) -> Self {
         self.takes_snapshots = false;
         self
@@ -113,6 +114,7 @@ impl Join {
     }
 
     /// Runs up to this many frames ahead of the confirmed ones: see [`Drawing::predict`].
+    #[doc(alias = "rollback")]
     pub fn predict(mut self, frames: u8) -> Self {
         self.drawing.predict = frames;
         self
@@ -142,13 +144,14 @@ impl Join {
     /// Stays in [`Status::Loading`](crate::Status) until [`Client::ready`](crate::Client::ready)
     /// is called. By default a client is ready as soon as it has the setup.
     pub fn wait_for_loading(mut self) -> Self {
-        self.loads_itself = true;
+        self.waits_for_loading = true;
         self
     }
 
     /// How long to keep trying a silent relay. Default 30 s.
+    #[doc(alias = "timeout")]
     pub fn patience(mut self, patience: Duration) -> Self {
-        self.patience = patience;
+        self.connect_timeout = patience;
         self
     }
 
@@ -236,6 +239,7 @@ impl Join {
     /// For a new room: the match goes on from the state at which `playback` stands, with its
     /// seats, tick rate and frame numbers. A name that had a seat there gets it again, and other
     /// names take the seats that are left. Only one client needs the recording.
+    #[doc(alias("resume", "saved game"))]
     pub fn continuing<G: Game>(mut self, playback: &Playback<G>) -> Result<Self, EncodingError> {
         self.settings.options.clone_from(&playback.replay().header().settings.options);
         self.origin = Some(SavedGame::of(playback)?);

@@ -153,7 +153,7 @@ impl<G: Game> Client<G> {
         &mut self.drawing
     }
 
-    /// Where the client stood at the last update.
+    /// The client's status at the last update.
     pub fn status(&self) -> Status {
         match &self.mode {
             Mode::Online(online) => online.status(),

@@ -1,4 +1,4 @@
-//! Hiding a rollback's jump from the eye.
+//! Error smoothing: hiding the jump that a rollback causes.
 
 use std::array;
 use std::time::Duration;

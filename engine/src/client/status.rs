@@ -6,7 +6,7 @@ use framelock_protocol::Malformed;
 
 use crate::{EncodingError, EndReason, FrameNumber, Outcome, Refusal, Seat};
 
-/// Where a client stands, in terms that a game can show.
+/// The state of a client, in terms that a game can show.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Status {
@@ -37,7 +37,7 @@ pub enum Status {
     WeakSignal,
     /// The relay has been silent for over 2 s, or the client has yet to be seated on a new link.
     Reconnecting,
-    /// Being sent a snapshot, to be spared the frames before it.
+    /// Downloading a snapshot, to skip the frames before it.
     Downloading {
         /// The bytes that have come.
         done: u32,
@@ -51,8 +51,8 @@ pub enum Status {
         /// The frames that the match has by now.
         total: FrameNumber,
     },
-    /// Waiting for the relay to take its last state and its goodbye. If a desync made the game
-    /// finish on this client alone, it is repaired and goes back to playing.
+    /// Waiting for the relay to confirm its last state and its goodbye. If the game ended only on
+    /// this client, because it had desynced, the client is repaired and returns to the match.
     Leaving,
     /// Nothing more will happen. The last view stays.
     Ended(Ending),
@@ -61,6 +61,7 @@ pub enum Status {
 /// Why a client stopped.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
+#[doc(alias = "DisconnectReason")]
 pub enum Ending {
     /// It left on purpose.
     #[error("left the match")]
@@ -136,6 +137,6 @@ pub struct Stats {
     pub commands_applied: u64,
     /// The state from which it began to step: the match's first, or its last snapshot's.
     pub simulated_from: FrameNumber,
-    /// Whether that snapshot rests on the word of one player, who had nobody to compare with.
+    /// Whether that snapshot came from a single player, with no other to confirm its hash.
     pub is_unverified: bool,
 }

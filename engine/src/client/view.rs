@@ -9,16 +9,19 @@ use crate::{Event, Game, Seat, SideMessage, Simulation, Stats, Status, ViewTime}
 /// The result of [`Client::update`](crate::Client::update).
 #[non_exhaustive]
 pub struct Update<'a, G: Game> {
-    /// Where the client stands.
+    /// The client's status.
     pub status: Status,
     /// Figures to show beside the status.
     pub stats: Stats,
     /// What to draw; `None` until the match's setup has come.
     pub view: Option<View<'a, G>>,
-    /// The events of the confirmed frames that this update ran. They are final: a death.
+    /// The events of the confirmed frames that this update ran. They are final, so use them for
+    /// what must not be undone, such as a death.
     pub events: &'a [Event<G::Event>],
     /// Each event as soon as any timeline has it, and once however often its frame is run
-    /// again. It may prove wrong: a muzzle flash. A fast-forward gives none.
+    /// again. A cue may prove wrong, so use it for effects such as a muzzle flash. A fast-forward
+    /// gives none.
+    #[doc(alias = "predicted events")]
     pub cues: &'a [Event<G::Event>],
     /// The shots of those confirmed frames, while [`review_shots`](crate::Drawing::review_shots) is on.
     pub reviews: &'a [Review],

@@ -1,4 +1,4 @@
-//! Hit rewind: a shot is judged against what its shooter saw.
+//! Hit rewind, or lag compensation: a shot is judged against what its shooter saw.
 //!
 //! Each target keeps a [`History`] in the game's state, and a [`Shot`] is traced through those
 //! histories at the [`ViewTime`](crate::ViewTime) it carries. All of it runs inside `step`, so
@@ -7,7 +7,7 @@
 //! The state at N is the state after N steps, and its poses are recorded as frame N: frame 0
 //! when the game is created, and frame F + 1 at the end of the step of frame F.
 
-mod corridor;
+mod broad_phase;
 mod history;
 mod pose;
 mod review;

@@ -1,4 +1,4 @@
-//! What a shot was judged against, for a person to look at.
+//! What a shot was tested against, for a debug view.
 
 use super::{History, Miss, Shot};
 use crate::draw::{Canvas, Color};
@@ -18,6 +18,7 @@ const PRESENT: Color = Color::rgb(0xffffff);
 /// target: the one that it hit, or else the nearest to its ray. With no target they are empty.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(alias = "ShotDebugInfo")]
 pub struct Review {
     /// Whose shot it was.
     pub shooter: Seat,

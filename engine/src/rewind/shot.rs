@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::History;
-use super::corridor::Corridor;
+use super::broad_phase::BroadPhase;
 use crate::math::{Fixed, OrientedBox, Ray, Vec3};
 use crate::{FrameNumber, ViewTime};
 
@@ -111,14 +111,14 @@ impl Shot {
         &self,
         targets: impl IntoIterator<Item = (K, &'a History<BOXES>)>,
     ) -> Result<Hit<K>, Miss> {
-        let corridor = Corridor::new(&self.ray);
+        let broad_phase = BroadPhase::new(&self.ray);
         let mut nearest = None;
         let mut reach = self.max_distance;
         let mut longest_history = None;
         for (key, history) in targets {
             longest_history = longest_history.max(Some(history.capacity));
             if let Some((box_index, distance, rewound)) =
-                self.nearest_box(history, &corridor, reach)
+                self.nearest_box(history, &broad_phase, reach)
             {
                 let point = self.ray.at(distance);
                 nearest = Some(Hit { key, box_index, distance, point, rewound });
@@ -135,14 +135,15 @@ impl Shot {
     fn nearest_box<const BOXES: usize>(
         &self,
         history: &History<BOXES>,
-        corridor: &Corridor,
+        broad_phase: &BroadPhase,
         mut reach: Fixed,
     ) -> Option<(u8, Fixed, OrientedBox)> {
         let (from, to) = history.around(self.time)?;
         let fraction = self.time.fraction();
         let mut nearest = None;
         for (index, (from, to)) in from.iter().zip(to).enumerate() {
-            if !corridor.may_touch(from.blend_center(to, fraction), history.radii[index], reach) {
+            if !broad_phase.may_touch(from.blend_center(to, fraction), history.radii[index], reach)
+            {
                 continue;
             }
             let rewound = from.blend(to, fraction).with_size(history.half_extents[index]);

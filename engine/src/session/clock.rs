@@ -1,4 +1,4 @@
-//! The relay's clock, as well as a client can know it. Times here are seconds.
+//! Clock synchronization: a client's estimate of the relay's clock. Times here are seconds.
 
 use std::collections::VecDeque;
 use std::time::Duration;

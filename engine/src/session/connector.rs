@@ -1,4 +1,4 @@
-//! Getting a link to the relay, and getting another whenever it is lost.
+//! Connecting to the relay, and reconnecting whenever the link is lost.
 
 use std::time::Duration;
 
@@ -25,7 +25,7 @@ pub(crate) struct Connector {
     transport: Box<dyn Transport>,
     entropy: Entropy,
     route: u8,
-    /// With it, nobody else can pose as the relay.
+    /// If set, only a relay with this public key is accepted.
     relay_key: Option<[u8; 32]>,
     link: Option<Link>,
     has_had_a_link: bool,
@@ -35,7 +35,7 @@ pub(crate) struct Connector {
     dialing: Option<Dialing>,
     small_datagrams: bool,
     trying_since: Option<Time>,
-    patience: Duration,
+    timeout: Duration,
     /// Kept to reuse its memory.
     plaintext: Vec<u8>,
 }
@@ -59,7 +59,7 @@ pub(crate) enum Received<'a> {
 }
 
 impl Connector {
-    pub(crate) fn new(mut transport: Box<dyn Transport>, room: &str, patience: Duration) -> Self {
+    pub(crate) fn new(mut transport: Box<dyn Transport>, room: &str, timeout: Duration) -> Self {
         Self {
             entropy: Entropy::new(transport.seed()),
             transport,
@@ -71,7 +71,7 @@ impl Connector {
             dialing: None,
             small_datagrams: false,
             trying_since: None,
-            patience,
+            timeout,
             plaintext: Vec::new(),
         }
     }
@@ -184,8 +184,8 @@ impl Connector {
         if self.link.as_ref().is_some_and(|link| link.silence(now) < WEAK_SIGNAL + self.grace) {
             return Ok(());
         }
-        if now.since(*self.trying_since.get_or_insert(now)) >= self.patience {
-            return Err(Ending::Unreachable(self.patience));
+        if now.since(*self.trying_since.get_or_insert(now)) >= self.timeout {
+            return Err(Ending::Unreachable(self.timeout));
         }
         let dialing = self.dialing.get_or_insert_with(|| Dialing {
             dial: Dial::new(

@@ -1,4 +1,4 @@
-//! How bad a delay has been lately, leaving out the one worst moment.
+//! The recent peaks of a delay, from which a jitter buffer is sized.
 
 use std::time::Duration;
 

@@ -14,7 +14,7 @@ use crate::{FrameNumber, Header, TickRate};
 /// The seconds of jitter, and the loss, that are assumed until enough has been measured.
 const FIRST_MARGIN: f64 = 0.03;
 const FIRST_LOSS: f64 = 0.05;
-/// Frames kept in hand beyond the measured delays.
+/// Frames of margin beyond the measured delays.
 const SPARE: f64 = 0.5;
 /// Inputs go early enough that loss makes at most this share of them late.
 const LATE_INPUTS: f64 = 0.005;

@@ -91,12 +91,12 @@ impl Connection {
     }
 
     fn has_failed(&self, failures: u32) -> bool {
-        let patience = match self.socket.ready_state() {
+        let timeout = match self.socket.ready_state() {
             web_sys::WebSocket::CONNECTING => CONNECTING_FOR,
             web_sys::WebSocket::OPEN => SILENT_FOR,
             _ => CLOSED_FOR.saturating_mul(failures.saturating_add(1)).min(SILENT_FOR),
         };
-        self.active_at.elapsed() >= patience
+        self.active_at.elapsed() >= timeout
     }
 }
 

@@ -3,15 +3,15 @@
 use framelock::math::{Angle, Fixed, Ray, Vec3};
 use framelock::{Bot, Rng, View};
 
-use crate::gunnery::RANGE;
+use crate::shooting::RANGE;
 use crate::{Arena, Controls, Order, Tank};
 
-/// It moves its hands in one frame of this many, as a person does.
+/// It changes its input in one frame of this many, as a person does.
 const REACTION_ODDS: u32 = 10;
 /// It keeps about this far from its target.
 const STANDOFF: Fixed = Fixed::from_int(14);
 /// Its shots land within this many units of where it means them to.
-const UNSTEADINESS: Fixed = Fixed::from_ratio(5, 4);
+const AIM_ERROR: Fixed = Fixed::from_ratio(5, 4);
 
 /// A bot that hunts the nearest tank, and fires about once a second.
 pub struct ArenaBot {
@@ -45,7 +45,7 @@ impl Bot for ArenaBot {
             self.controls = self.drive(own, target, is_stuck);
         }
         if fires {
-            let mut slip = || self.rng.fixed(-UNSTEADINESS..UNSTEADINESS);
+            let mut slip = || self.rng.fixed(-AIM_ERROR..AIM_ERROR);
             commands.push(Order::fire(muzzle, target + Vec3::new(slip(), slip(), Fixed::ZERO)));
         }
         self.controls

@@ -5,10 +5,10 @@
 
 mod bot;
 mod controls;
-mod gunnery;
 mod map;
 mod picture;
 mod rules;
+mod shooting;
 mod tank;
 
 pub use bot::ArenaBot;

@@ -4,7 +4,7 @@ use framelock::math::{Fixed, Vec2, Vec3};
 use framelock::{Entities, Events, Frame, FrameNumber, Game, Outcome, Presence, Rng, Seat, Setup};
 use serde::{Deserialize, Serialize};
 
-use crate::gunnery::{self, Wound};
+use crate::shooting::{self, Damage};
 use crate::tank::{FULL_HEALTH, Pace, RADIUS};
 use crate::{Controls, Life, Map, Order, Part, Tank};
 
@@ -27,7 +27,7 @@ pub struct Arena {
     pub score_limit: Option<u32>,
 }
 
-/// It mends the first damaged tank to drive over it.
+/// It repairs the first damaged tank to drive over it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RepairKit {
     /// Where it lies.
@@ -91,10 +91,10 @@ impl Game for Arena {
 
     fn step(&mut self, frame: &Frame<'_, Self>, rng: &mut Rng, events: &mut Events<Self>) {
         // All shots are judged before any does damage, so a low seat number wins no duels.
-        let fire = |order| gunnery::fire(&mut self.tanks, order, frame, rng, events);
-        let wounds: Vec<Wound> = frame.commands().iter().filter_map(fire).collect();
-        for wound in wounds {
-            self.hurt(&wound, frame, events);
+        let fire = |order| shooting::fire(&mut self.tanks, order, frame, rng, events);
+        let hits: Vec<Damage> = frame.commands().iter().filter_map(fire).collect();
+        for damage in hits {
+            self.hurt(&damage, frame, events);
         }
 
         let pace = Pace::at(frame.tick_rate());
@@ -141,14 +141,14 @@ impl Game for Arena {
 }
 
 impl Arena {
-    fn hurt(&mut self, wound: &Wound, frame: &Frame<'_, Self>, events: &mut Events<Self>) {
-        let &Wound { shooter, target, damage } = wound;
+    fn hurt(&mut self, damage: &Damage, frame: &Frame<'_, Self>, events: &mut Events<Self>) {
+        let &Damage { shooter, target, amount } = damage;
         let after = |seconds| frame.number() + seconds * frame.tick_rate().hz();
         let tank = &mut self.tanks[target.index()];
         if !tank.is_alive() {
             return;
         }
-        tank.health -= damage;
+        tank.health -= amount;
         if tank.health <= 0 {
             tank.leave(after(RESPAWN_SECONDS));
             tank.deaths += 1;

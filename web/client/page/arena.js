@@ -1,4 +1,4 @@
-// The arena's page: hands and a screen for the client in WebAssembly.
+// The arena's page: input and drawing for the client in WebAssembly.
 import { Field, areaOf, find, make, scoreRow } from "./canvas.js";
 import load, { Player } from "./engine.js";
 import { Graph } from "./graph.js";
@@ -55,7 +55,7 @@ function keepTicket(player, panel) {
 }
 
 /** @param {Player} player */
-function obeyControls(player) {
+function bindSettings(player) {
   const sliders = ["lag", "jitter", "loss"].map((id) => find(id, HTMLInputElement));
   const switches = ["prediction", "interpolation", "overlay"].map((id) => find(id, HTMLInputElement));
   const apply = () => {
@@ -73,11 +73,11 @@ function obeyControls(player) {
 }
 
 /**
- * Returns a function that tells what the hands have done since it was last called.
+ * Returns a function that gives the keyboard and mouse input since it was last called.
  * @param {Field} field
  * @returns {() => Parameters<Player["update"]>}
  */
-function watchHands(field) {
+function watchInput(field) {
   /** @type {Set<string>} */
   const held = new Set();
   let [pointer, isPressed, hasClicked] = [{ clientX: 0, clientY: 0 }, false, false];
@@ -131,12 +131,12 @@ async function play() {
   /** @type {Shape[]} */
   const scenery = JSON.parse(Player.scenery());
   const field = new Field(find("field", HTMLCanvasElement), areaOf([scenery], 0.03));
-  const [player, hands, graph] = [join(), watchHands(field), new Graph(find("graph", HTMLCanvasElement))];
-  obeyControls(player);
+  const [player, readInput, graph] = [join(), watchInput(field), new Graph(find("graph", HTMLCanvasElement))];
+  bindSettings(player);
   for (let shownAt = -Infinity; ; ) {
     const now = await new Promise(requestAnimationFrame);
     /** @type {{shapes: Shape[], panel: Panel}} */
-    const { shapes, panel } = JSON.parse(player.update(...hands()));
+    const { shapes, panel } = JSON.parse(player.update(...readInput()));
     field.paint([scenery, shapes], (seat) => panel.players.find((it) => it.seat === seat)?.name ?? "");
     graph.add(now, panel);
     panel.news.forEach(announce);

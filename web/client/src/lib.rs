@@ -1,4 +1,4 @@
-//! The arena in a browser. The page gives it hands and a screen, and the rest is here.
+//! The arena in a browser. The page supplies input and draws, and the rest is here.
 #![cfg(target_family = "wasm")]
 
 mod lag;

@@ -44,7 +44,7 @@ impl Scene {
         let Some(view) = &update.view else { return canvas };
         let confirmed = view.confirmed;
         let now = confirmed.time.to_f64() / f64::from(confirmed.simulation.tick_rate().hz());
-        self.take_news(now, update, view);
+        self.handle_events(now, update, view);
         confirmed.current.kits.iter().for_each(|(_, kit)| kit.draw(&mut canvas));
         self.draw_tanks(view, &mut canvas);
         self.effects.retain(|(began, effect)| effect.draw(now - began, &mut canvas));
@@ -54,7 +54,7 @@ impl Scene {
     }
 
     /// A flash is a cue, so the player's own shows at once. A death waits until it is final.
-    fn take_news(&mut self, now: f64, update: &Update<'_, Arena>, view: &View<'_, Arena>) {
+    fn handle_events(&mut self, now: f64, update: &Update<'_, Arena>, view: &View<'_, Arena>) {
         for cue in update.cues {
             if let Happening::Fired { shooter, from, to } = cue.what
                 && shooter == view.seat

@@ -6,7 +6,7 @@ import { Field, areaOf, blank, find, make, scoreRow } from "./canvas.js";
 /** @typedef {{frame: number, kind: "event" | "presence" | "desync", text: string}} Mark */
 /** @typedef {import("./canvas.js").Shape} Shape */
 /**
- * @typedef {object} Film
+ * @typedef {object} PageData
  * @property {string} room
  * @property {string} game
  * @property {number} tick_rate
@@ -31,19 +31,19 @@ const MISSES = { Future: "its view time is in the future", TooOld: "its view tim
 const SHOT_SECONDS = 0.35;
 const LISTED_MARKS = 12;
 
-/** @returns {Promise<Film>} */
+/** @returns {Promise<PageData>} */
 function load() {
-  const bytes = Uint8Array.from(atob(find("film", HTMLElement).textContent ?? ""), (it) => it.charCodeAt(0));
+  const bytes = Uint8Array.from(atob(find("data", HTMLElement).textContent ?? ""), (it) => it.charCodeAt(0));
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
 }
 
-const film = await load().catch((/** @type {Error} */ error) => {
+const data = await load().catch((/** @type {Error} */ error) => {
   find("room", HTMLElement).textContent = "This page is damaged, or the browser is too old for it.";
   throw error;
 });
-const { first_frame: first, last_frame: last, tick_rate: rate, pictures, shots, marks } = film;
+const { first_frame: first, last_frame: last, tick_rate: rate, pictures, shots, marks } = data;
 const samples = pictures.items.filter((_, index) => index % Math.ceil(pictures.items.length / 200) === 0);
-const whole = areaOf([film.scenery, ...samples.map((picture) => picture.shapes)], 0.02);
+const whole = areaOf([data.scenery, ...samples.map((picture) => picture.shapes)], 0.02);
 const field = new Field(find("field", HTMLCanvasElement), whole);
 const [seek, overlay] = [find("seek", HTMLInputElement), find("overlay", HTMLInputElement)];
 const speed = find("speed", HTMLSelectElement);
@@ -57,7 +57,7 @@ let chosen = -1;
 let shotArea = whole;
 
 /** @param {number} seat */
-const nameOf = (seat) => film.players[seat]?.[0] ?? `seat ${seat}`;
+const nameOf = (seat) => data.players[seat]?.[0] ?? `seat ${seat}`;
 /** @param {string} id @param {string} text */
 const write = (id, text) => (find(id, HTMLElement).textContent = text);
 
@@ -82,15 +82,15 @@ const faded = ([kind, color, numbers, text]) => [kind, color - Math.floor((color
 
 function show() {
   const frame = Math.floor(position);
-  const picture = frame === last ? film.last_picture : pictures.items[Math.floor((frame - first) / pictures.step)];
+  const picture = frame === last ? data.last_picture : pictures.items[Math.floor((frame - first) / pictures.step)];
   const recent = shots.items.slice(indexAt(shots.items, frame - SHOT_SECONDS * rate), indexAt(shots.items, frame + 1));
   const shown = chosen >= 0 ? [shots.items[chosen]] : overlay.checked ? recent : [];
   // The picture is faded under a chosen shot, whose boxes would be hard to make out.
   const shapes = chosen < 0 ? picture.shapes : picture.shapes.map(faded);
-  field.paint([film.scenery, shapes, ...shown.map((shot) => shot.shapes)], nameOf);
+  field.paint([data.scenery, shapes, ...shown.map((shot) => shot.shapes)], nameOf);
 
   const ranked = picture.scores.toSorted(([, a], [, b]) => (b ?? 0) - (a ?? 0));
-  const rows = ranked.map(([seat, score]) => scoreRow(nameOf(seat), film.players[seat]?.[1] ?? 0, [score ?? ""]));
+  const rows = ranked.map(([seat, score]) => scoreRow(nameOf(seat), data.players[seat]?.[1] ?? 0, [score ?? ""]));
   find("scores", HTMLElement).replaceChildren(...rows);
   seek.valueAsNumber = frame;
   write("play", isPlaying ? "Pause" : "Play");
@@ -172,16 +172,16 @@ function stepShot(way) {
 }
 
 function describe() {
-  document.title = `${film.room} · replay`;
-  write("room", film.room);
-  write("about", `${film.game} · ${rate} Hz · frames ${first} to ${last}`);
+  document.title = `${data.room} · replay`;
+  write("room", data.room);
+  write("about", `${data.game} · ${rate} Hz · frames ${first} to ${last}`);
   const notices = [
-    film.is_excerpt && "This is a part of the match.",
-    !film.is_complete && "The recording stops before the match's end.",
+    data.is_excerpt && "This is a part of the match.",
+    !data.is_complete && "The recording stops before the match's end.",
     pictures.step > 1 && `Thinned to one frame in ${pictures.step}.`,
-    film.fault && `It stops early: ${film.fault}.`,
+    data.fault && `It stops early: ${data.fault}.`,
     shots.step > 1 && `Thinned to one shot in ${shots.step}.`,
-    film.marks_left_out > 0 && `The last ${film.marks_left_out} events are left out.`,
+    data.marks_left_out > 0 && `The last ${data.marks_left_out} events are left out.`,
   ];
   write("notice", notices.filter(Boolean).join(" "));
   find("shots", HTMLElement).hidden = shots.items.length === 0;

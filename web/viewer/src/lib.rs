@@ -3,15 +3,15 @@
 //! The match is run here, and the page gets its pictures. So it works for any game that
 //! implements [`Draw`], and holds none of the game's code.
 
-mod film;
-mod reel;
+mod downsampled_list;
+mod page_data;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use framelock::draw::Draw;
 use framelock::{FrameNumber, Playback, ReplayError};
 
-use film::Film;
+use page_data::PageData;
 
 const COMPRESSION: u8 = 6;
 
@@ -33,18 +33,19 @@ pub struct Page {
 impl Page {
     /// Runs `playback` from where it is to frame `to`, or to the match's end if that is sooner.
     pub fn new<G: Draw>(playback: Playback<G>, to: FrameNumber) -> Result<Self, ReplayError> {
-        let film = Film::shoot(playback, to)?;
-        let json = serde_json::to_vec(&film).expect("it holds only numbers and text");
+        let data = PageData::collect(playback, to)?;
+        let json = serde_json::to_vec(&data).expect("it holds only numbers and text");
         // As base64, no name can end the element that holds it.
-        let data = STANDARD.encode(miniz_oxide::deflate::compress_to_vec_zlib(&json, COMPRESSION));
+        let encoded =
+            STANDARD.encode(miniz_oxide::deflate::compress_to_vec_zlib(&json, COMPRESSION));
         let modules = [include_str!("../page/canvas.js"), include_str!("../page/viewer.js")];
         let lines = modules.into_iter().flat_map(|module| module.split_inclusive('\n'));
         let script: String = lines.filter(|line| !line.starts_with("import ")).collect();
         let html = include_str!("../page/viewer.html")
             .replace("/* style */", include_str!("../page/style.css"))
             .replace("/* script */", &script)
-            .replace("/* film */", &data);
-        let (frame_step, shot_step) = (film.pictures.step, film.shots.step);
-        Ok(Self { html, last_frame: film.last_frame, frame_step, shot_step, fault: film.fault })
+            .replace("/* data */", &encoded);
+        let (frame_step, shot_step) = (data.pictures.step, data.shots.step);
+        Ok(Self { html, last_frame: data.last_frame, frame_step, shot_step, fault: data.fault })
     }
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use framelock::{Join, Rng, TickRate};
 use framelock_relay::MemoryStore;
 
-use super::observer::{Notes, Observer};
+use super::observer::{Observer, Samples};
 use super::range::Range;
 use super::row::{Measure, Row, Target, percentile};
 use crate::network::Conditions;
@@ -52,15 +52,15 @@ impl Plan {
 }
 
 impl Trial {
-    /// Each player's notes.
-    fn play(&self, plan: Plan) -> Result<Vec<Notes>> {
+    /// Each player's samples.
+    fn play(&self, plan: Plan) -> Result<Vec<Samples>> {
         let mut world = World::<Range>::new(self.seed, Arc::new(()), MemoryStore::default());
         let mut players = Vec::new();
         for index in 0..PLAYERS {
             let join = Join::new("range", index.to_string()).seats(PLAYERS as u8).desync_memory(0);
             let is_laggard = plan.has_laggard && index == PLAYERS - 1;
             let link = if is_laggard { Conditions::new(500, 0, 30.0) } else { plan.link };
-            world.start((plan.style)(index, join), link)?.runner.keep_diary();
+            world.start((plan.style)(index, join), link)?.runner.enable_trace();
             players.push((Observer::new(Rng::new(self.seed, index as u64), plan.shoots), 0));
         }
         let (rate, mut closings) = (TickRate::default(), Vec::new());
@@ -69,14 +69,14 @@ impl Trial {
             closings.resize(world.relay.counters().frames as usize, world.now);
             for (actor, (observer, seen)) in world.actors.iter_mut().zip(&mut players) {
                 if std::mem::replace(seen, actor.updates) != actor.updates {
-                    observer.look(&mut actor.runner);
+                    observer.observe(&mut actor.runner);
                     let received = actor.runner.client.stats().frames_received.0 as usize;
                     let late =
-                        closings[observer.notes.lateness.len()..received].iter().map(|&at| {
+                        closings[observer.samples.lateness.len()..received].iter().map(|&at| {
                             let late = world.now.since(at + plan.link.round_trip / 2);
                             late.as_secs_f64() * f64::from(rate.hz())
                         });
-                    observer.notes.lateness.extend(late);
+                    observer.samples.lateness.extend(late);
                 }
                 if plan.times_arrivals {
                     let arrival = actor.link().down.next_arrival();
@@ -85,18 +85,18 @@ impl Trial {
             }
             closings.len() >= frames
         });
-        Ok(players.into_iter().map(|(observer, _)| observer.notes).collect())
+        Ok(players.into_iter().map(|(observer, _)| observer.samples).collect())
     }
 
     /// The frames by which a frame is late at the 99th percentile, with a round trip of 100 ms.
     pub fn lateness(&self, loss: f64) -> Result<Measure> {
-        let notes = self.play(Plan { times_arrivals: true, ..Plan::on(100, 0, loss) })?;
-        Ok(percentile(Notes::merged(&notes).lateness, 99.0))
+        let samples = self.play(Plan { times_arrivals: true, ..Plan::on(100, 0, loss) })?;
+        Ok(percentile(Samples::merged(&samples).lateness, 99.0))
     }
 
-    /// The notes of the first nine players: with a tenth like them, and with one who lags.
-    fn play_twice(&self, plan: Plan) -> Result<[Notes; 2]> {
-        let nine = |plan| anyhow::Ok(Notes::merged(&self.play(plan)?[..PLAYERS - 1]));
+    /// The samples of the first nine players: with a tenth like them, and with one who lags.
+    fn play_twice(&self, plan: Plan) -> Result<[Samples; 2]> {
+        let nine = |plan| anyhow::Ok(Samples::merged(&self.play(plan)?[..PLAYERS - 1]));
         Ok([nine(plan)?, nine(Plan { has_laggard: true, ..plan })?])
     }
 }
@@ -106,7 +106,7 @@ fn own_input(trial: &Trial) -> Result<Vec<Row>> {
     for round_trip in [0, 100, 250] {
         let plan = Plan::on(round_trip, round_trip / 5, 5.0);
         let link = format!("{round_trip} ms, 5 % loss");
-        let lockstep = Notes::merged(&trial.play(Plan { style: |_, join| join, ..plan })?);
+        let lockstep = Samples::merged(&trial.play(Plan { style: |_, join| join, ..plan })?);
         let worst = trial.play_twice(plan)?.map(|it| percentile(it.frames_to_screen, 100.0));
         rows.extend([
             Row::twice("logic frames until own input shows, worst", &link, worst)
@@ -123,8 +123,8 @@ fn own_input(trial: &Trial) -> Result<Vec<Row>> {
 
 fn lateness(trial: &Trial) -> Result<Vec<Row>> {
     let row = |(loss, limit)| {
-        let notes = trial.play_twice(Plan { times_arrivals: true, ..Plan::on(100, 0, loss) })?;
-        let late = notes.map(|it| percentile(it.lateness, 99.0));
+        let samples = trial.play_twice(Plan { times_arrivals: true, ..Plan::on(100, 0, loss) })?;
+        let late = samples.map(|it| percentile(it.lateness, 99.0));
         let link = format!("100 ms, {loss} % loss");
         Ok(Row::twice("frames that a frame is late, p99", &link, late)
             .target(Target::AtMost(limit)))
@@ -133,9 +133,9 @@ fn lateness(trial: &Trial) -> Result<Vec<Row>> {
 }
 
 fn steadiness(trial: &Trial) -> Result<Vec<Row>> {
-    let notes = trial.play_twice(Plan::on(100, 20, 5.0))?;
-    let row = |figure, value: fn(&Notes) -> _| {
-        Row::twice(figure, "100 ms, 5 % loss", notes.each_ref().map(value))
+    let samples = trial.play_twice(Plan::on(100, 20, 5.0))?;
+    let row = |figure, value: fn(&Samples) -> _| {
+        Row::twice(figure, "100 ms, 5 % loss", samples.each_ref().map(value))
     };
     Ok(vec![
         row("% of inputs in the frame they were meant for", |it| it.on_time.into())
@@ -158,13 +158,13 @@ fn shots(trial: &Trial) -> Result<Vec<Row>> {
     };
     let mut rows = Vec::new();
     for round_trip in [0, 100, 250, 500] {
-        let notes = trial.play(Plan {
+        let samples = trial.play(Plan {
             style,
             shoots: true,
             ..Plan::on(round_trip, round_trip / 5, 5.0)
         })?;
         let [predicted, lockstep, reckoned] =
-            [0, 1, 2].map(|first| Notes::merged(notes[first..].iter().step_by(3)));
+            [0, 1, 2].map(|first| Samples::merged(samples[first..].iter().step_by(3)));
         let link = format!("{round_trip} ms, 5 % loss");
         let target = Target::AtLeast(99.9);
         rows.extend([

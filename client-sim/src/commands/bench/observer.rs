@@ -1,4 +1,4 @@
-//! One player on the range, who also takes notes. It knows only what a game would.
+//! One player on the shooting range, which also takes measurements through the public API.
 
 use std::collections::BTreeMap;
 
@@ -15,8 +15,8 @@ const LANE_LENGTH: i32 = 15;
 
 /// What one or more players saw.
 #[derive(Clone, Default)]
-pub(super) struct Notes {
-    /// For each input: in the how-manyth logic frame after it was given it was on screen.
+pub(super) struct Samples {
+    /// For each input: the logic frames from when it was given until it was on screen.
     pub(super) frames_to_screen: Vec<f64>,
     /// For each frame: by how many frames it arrived later than the path's delay alone.
     pub(super) lateness: Vec<f64>,
@@ -41,19 +41,19 @@ impl Share {
     }
 }
 
-impl Notes {
+impl Samples {
     pub(super) fn merged<'a>(all: impl IntoIterator<Item = &'a Self>) -> Self {
         let mut sum = Self::default();
-        for notes in all {
-            sum.frames_to_screen.extend(&notes.frames_to_screen);
-            sum.lateness.extend(&notes.lateness);
-            sum.rollback_depths.extend(&notes.rollback_depths);
-            sum.backward_steps += notes.backward_steps;
+        for samples in all {
+            sum.frames_to_screen.extend(&samples.frames_to_screen);
+            sum.lateness.extend(&samples.lateness);
+            sum.rollback_depths.extend(&samples.rollback_depths);
+            sum.backward_steps += samples.backward_steps;
             for (sum, share) in [
-                (&mut sum.on_time, notes.on_time),
-                (&mut sum.advancing, notes.advancing),
-                (&mut sum.hits, notes.hits),
-                (&mut sum.hits_unrewound, notes.hits_unrewound),
+                (&mut sum.on_time, samples.on_time),
+                (&mut sum.advancing, samples.advancing),
+                (&mut sum.hits, samples.hits),
+                (&mut sum.hits_unrewound, samples.hits_unrewound),
             ] {
                 (sum.yes, sum.of) = (sum.yes + share.yes, sum.of + share.of);
             }
@@ -63,7 +63,7 @@ impl Notes {
 }
 
 pub(super) struct Observer {
-    pub(super) notes: Notes,
+    pub(super) samples: Samples,
     rng: Rng,
     shoots: bool,
     /// The logic frame on screen when each input that has not shown yet was given.
@@ -77,7 +77,7 @@ pub(super) struct Observer {
 impl Observer {
     pub(super) fn new(rng: Rng, shoots: bool) -> Self {
         Self {
-            notes: Notes::default(),
+            samples: Samples::default(),
             rng,
             shoots,
             given: BTreeMap::new(),
@@ -88,18 +88,18 @@ impl Observer {
     }
 
     /// To be called after each of the client's updates.
-    pub(super) fn look(&mut self, runner: &mut Runner<Range>) {
+    pub(super) fn observe(&mut self, runner: &mut Runner<Range>) {
         let Some(view) = runner.client.view() else { return };
         let (seat, times) = (view.seat, [view.confirmed.time, view.predicted.time]);
         if times[0] == ViewTime::default() {
             return;
         }
         if let Some(before) = self.drawn.replace(times) {
-            self.notes.advancing.count(times[0] > before[0] && times[1] > before[1]);
-            self.notes.backward_steps += u32::from(times[0] < before[0] || times[1] < before[1]);
+            self.samples.advancing.count(times[0] > before[0] && times[1] > before[1]);
+            self.samples.backward_steps += u32::from(times[0] < before[0] || times[1] < before[1]);
         }
         if let depth @ 1.. = runner.client.stats().rollback_depth {
-            self.notes.rollback_depths.push(depth.into());
+            self.samples.rollback_depths.push(depth.into());
         }
         self.read_events(runner, seat);
         if runner.client.status() == Status::Live {
@@ -108,29 +108,29 @@ impl Observer {
     }
 
     fn read_events(&mut self, runner: &mut Runner<Range>, seat: Seat) {
-        let diary = runner.diary.as_mut().expect("an observed client keeps a diary");
-        for cue in diary.cues.drain(..) {
+        let trace = runner.trace.as_mut().expect("an observed client keeps a trace");
+        for cue in trace.cues.drain(..) {
             if let Report::Took(by, serial) = cue.what
                 && by == seat
             {
                 // One that never showed counts until the one that replaced it does.
                 for (serial, given) in self.given.extract_if(..=serial, |_, _| true) {
-                    self.notes.frames_to_screen.push(f64::from(cue.frame.since(given) + 1));
+                    self.samples.frames_to_screen.push(f64::from(cue.frame.since(given) + 1));
                     self.shown.insert(serial, cue.frame);
                 }
             }
         }
-        for event in diary.events.drain(..) {
+        for event in trace.events.drain(..) {
             match event.what {
                 Report::Took(by, landed) if by == seat => {
                     // One that a later input overtook never landed at all.
                     for (serial, meant) in self.shown.extract_if(..=landed, |_, _| true) {
-                        self.notes.on_time.count((serial, meant) == (landed, event.frame));
+                        self.samples.on_time.count((serial, meant) == (landed, event.frame));
                     }
                 }
                 Report::Shot { by, hits, hits_unrewound } if by == seat => {
-                    self.notes.hits.count(hits);
-                    self.notes.hits_unrewound.count(hits_unrewound);
+                    self.samples.hits.count(hits);
+                    self.samples.hits_unrewound.count(hits_unrewound);
                 }
                 _ => {}
             }

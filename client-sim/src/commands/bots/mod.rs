@@ -21,7 +21,7 @@ use crate::Assets;
 use crate::network::{Conditions, Impaired};
 use crate::output::{Output, progress};
 use crate::runner::{POLL_INTERVAL, Runner, bot};
-use report::Named;
+use report::NamedBot;
 
 /// With more, another thread is used, up to one a core.
 const BOTS_A_THREAD: usize = 16;
@@ -121,7 +121,7 @@ impl<B: Bot> Run<'_, B> {
         let mut hint_at = Some(began + HINT_AFTER);
         while !playing.is_empty() && !self.has_failed.load(Ordering::Relaxed) {
             let (mut is_behind, mut is_early) = (false, false);
-            for Named { index, name, runner, .. } in &mut playing {
+            for NamedBot { index, name, runner, .. } in &mut playing {
                 if self.is_interrupted.load(Ordering::Relaxed) {
                     ensure!(
                         runner.client.seat().is_some() || runner.client.header().is_some(),
@@ -159,7 +159,7 @@ impl<B: Bot> Run<'_, B> {
         Ok(failures)
     }
 
-    fn start(&self, index: usize) -> Result<Named<B::Game>> {
+    fn start(&self, index: usize) -> Result<NamedBot<B::Game>> {
         let (flags, (room, name, join)) = (self.flags, self.joins[index].clone());
         let conditions = Conditions::new(flags.rtt, flags.jitter, flags.loss);
         let (udp, assets) = (super::udp(&flags.relay)?, Arc::clone(self.assets));
@@ -176,7 +176,7 @@ impl<B: Bot> Run<'_, B> {
         if let Some(frames) = flags.frames {
             runner.until(FrameNumber(frames));
         }
-        Ok(Named { index, room, name, runner })
+        Ok(NamedBot { index, room, name, runner })
     }
 }
 

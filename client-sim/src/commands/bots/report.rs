@@ -4,10 +4,10 @@ use anyhow::Result;
 use framelock::{Desync, Ending, Game, Status};
 use serde_json::{Value, json};
 
-use crate::output::{Output, aside};
+use crate::output::{Output, print_diagnostic};
 use crate::runner::Runner;
 
-pub(super) struct Named<G: Game> {
+pub(super) struct NamedBot<G: Game> {
     /// Its place among the bots of this process.
     pub(super) index: usize,
     pub(super) room: String,
@@ -15,12 +15,12 @@ pub(super) struct Named<G: Game> {
     pub(super) runner: Runner<G>,
 }
 
-impl<G: Game> Named<G> {
+impl<G: Game> NamedBot<G> {
     pub(super) fn say_what_it_waits_for(&self, relay: &str) {
         match self.runner.client.status() {
-            Status::Connecting => aside(format_args!("no answer from {relay} yet")),
+            Status::Connecting => print_diagnostic(format_args!("no answer from {relay} yet")),
             Status::WaitingForPlayers => {
-                aside(format_args!("waiting for more players in room {:?}", self.room));
+                print_diagnostic(format_args!("waiting for more players in room {:?}", self.room));
             }
             _ => {}
         }
@@ -32,7 +32,7 @@ impl<G: Game> Named<G> {
         let (frames, hash) = match runner.result() {
             Ok(result) => result,
             Err(error) => {
-                aside(format_args!(
+                print_diagnostic(format_args!(
                     "error: {name:?} stopped at frame {}: {error}",
                     runner.frames()
                 ));
@@ -72,11 +72,15 @@ impl<G: Game> Named<G> {
         let has_lost_some = stats.commands_applied < stats.commands_sent
             && runner.client.status() == Status::Ended(Ending::Left);
         if has_lost_some {
-            aside(format_args!("error: {name:?} left before all of its commands had landed"));
+            print_diagnostic(format_args!(
+                "error: {name:?} left before all of its commands had landed"
+            ));
         }
         let is_in_doubt = desyncs.last().is_some_and(|desync| !desync.is_repaired);
         if is_in_doubt {
-            aside(format_args!("error: {name:?} ended on a state that the others do not share"));
+            print_diagnostic(format_args!(
+                "error: {name:?} ended on a state that the others do not share"
+            ));
         }
         Ok(!has_lost_some && !is_in_doubt)
     }

@@ -39,9 +39,9 @@ pub(crate) struct Check {
     pub(crate) seed: u64,
 }
 
-/// A way of running a match that must give the same states as running it plainly.
+/// A way of running a match again, which must give the same states as the plain run.
 #[derive(Clone, Copy)]
-enum Way {
+enum Rerun {
     Again,
     Restored,
     RolledBack,
@@ -72,9 +72,9 @@ impl Check {
         audit::search("assets", &**assets, &mut findings);
         let replay = self.record::<B>(assets, &mut findings)?;
         let mut plain = replay.play::<B::Game>(Arc::clone(assets))?;
-        let mut twins = Vec::new();
-        for way in [Way::Again, Way::Restored, Way::RolledBack] {
-            twins.push((way, replay.play::<B::Game>(Arc::clone(assets))?));
+        let mut reruns = Vec::new();
+        for way in [Rerun::Again, Rerun::Restored, Rerun::RolledBack] {
+            reruns.push((way, replay.play::<B::Game>(Arc::clone(assets))?));
         }
         let bar = progress("frames", replay.frames().0);
         let divergence = loop {
@@ -83,7 +83,7 @@ impl Check {
                 audit::search("state", plain.simulation().game(), &mut findings);
                 bar.set_position(frames.0.into());
             }
-            match step_all(&mut plain, &mut twins) {
+            match step_all(&mut plain, &mut reruns) {
                 Ok(true) => {}
                 done => break done.err(),
             }
@@ -106,7 +106,7 @@ impl Check {
             runner
                 .play(bot::<B>(self.seed, index.into()))
                 .until(FrameNumber(self.frames))
-                .keep_diary();
+                .enable_trace();
         }
         // Long enough to time out, so that the game's code for every presence runs.
         let length = super::usual_rate::<B::Game>()?.duration_of(self.frames);
@@ -116,7 +116,7 @@ impl Check {
         for actor in &world.actors {
             actor.runner.result().context("a bot did not finish the match")?;
             audit::search("input", &actor.runner.input, findings);
-            for command in actor.runner.diary.iter().flat_map(|diary| &diary.commands) {
+            for command in actor.runner.trace.iter().flat_map(|trace| &trace.commands) {
                 audit::search("command", command, findings);
             }
         }
@@ -125,29 +125,29 @@ impl Check {
 }
 
 /// Runs one frame in every way. False at the end of the match; an error says how two differ.
-fn step_all<G: Game>(plain: &mut Playback<G>, twins: &mut [(Way, Playback<G>)]) -> Result<bool> {
+fn step_all<G: Game>(plain: &mut Playback<G>, reruns: &mut [(Rerun, Playback<G>)]) -> Result<bool> {
     let frame = plain.simulation().frames();
     let stepped = plain.step();
     let hash = plain.simulation().hash()?;
-    for (way, twin) in twins {
+    for (way, rerun) in reruns {
         match way {
-            Way::Again => {}
-            Way::Restored => twin.reload().with_context(|| format!("at frame {frame}"))?,
-            Way::RolledBack => drop(twin.clone().step()),
+            Rerun::Again => {}
+            Rerun::Restored => rerun.reload().with_context(|| format!("at frame {frame}"))?,
+            Rerun::RolledBack => drop(rerun.clone().step()),
         }
         // A recorded hash that it misses is reported below, as a difference from the plain run.
-        drop(twin.step());
+        drop(rerun.step());
         let cause = match way {
-            Way::Again => {
+            Rerun::Again => {
                 "when it is run twice: the game reads something outside its state, such as a \
                  global, a clock or the order of a hash map"
             }
-            Way::Restored => {
+            Rerun::Restored => {
                 "after a save and restore: something that affects `step` is skipped by serde"
             }
-            Way::RolledBack => "after a clone has run: clones of the state share something",
+            Rerun::RolledBack => "after a clone has run: clones of the state share something",
         };
-        ensure!(twin.simulation().hash()? == hash, "frame {frame} gives another state {cause}");
+        ensure!(rerun.simulation().hash()? == hash, "frame {frame} gives another state {cause}");
     }
     stepped.context("the replay differs from the live match")
 }

@@ -12,7 +12,7 @@ use crate::output::Output;
 
 /// What a pass over the records finds.
 #[derive(Default)]
-struct Census {
+struct RecordCounts {
     /// Each seat's owner, whether in the header or in a later frame.
     names: Vec<Option<String>>,
     header_bytes: u64,
@@ -27,7 +27,7 @@ struct Census {
 
 pub(super) fn print(replay: &Replay, output: Output) -> Result<()> {
     let Header { match_id, room, game, assets, settings, seed, origin, .. } = replay.header();
-    let Census {
+    let RecordCounts {
         names,
         header_bytes,
         frame_bytes,
@@ -37,7 +37,7 @@ pub(super) fn print(replay: &Replay, output: Output) -> Result<()> {
         restarts,
         keyframes,
         keyframe_bytes,
-    } = Census::take(replay)?;
+    } = RecordCounts::of(replay)?;
     let (frames, rate, bytes) = (replay.frames(), settings.tick_rate, replay.bytes().len() as u64);
     let first = replay.header().first_frame();
     let length = frames.since(first);
@@ -99,33 +99,33 @@ pub(super) fn print(replay: &Replay, output: Output) -> Result<()> {
     output.result(&json, text)
 }
 
-impl Census {
-    fn take(replay: &Replay) -> Result<Self> {
+impl RecordCounts {
+    fn of(replay: &Replay) -> Result<Self> {
         let (header, mut reader) = LogReader::open(replay.bytes())?;
         let names = header.players.into_iter().map(|player| Some(player?.name)).collect();
         let header_bytes = reader.position().offset;
-        let mut census = Self { names, header_bytes, ..Self::default() };
+        let mut counts = Self { names, header_bytes, ..Self::default() };
         while let (before, Some(record)) = (reader.position(), reader.next()) {
             match record? {
                 Record::Frame(frame) => {
-                    census.frame_bytes += reader.position().offset - before.offset;
+                    counts.frame_bytes += reader.position().offset - before.offset;
                     for entry in Entries::new(before.frames, header.settings.seats, frame) {
                         if let (seat, Entry::Join(player)) = entry? {
-                            census.names[seat.index()] = Some(player.name);
+                            counts.names[seat.index()] = Some(player.name);
                         }
                     }
                 }
-                Record::Hash(_) => census.hashes += 1,
-                Record::Dissent(..) => census.dissents += 1,
-                Record::Desync(_) => census.desyncs += 1,
-                Record::Memo(Memo::Reopened(_)) => census.restarts += 1,
+                Record::Hash(_) => counts.hashes += 1,
+                Record::Dissent(..) => counts.dissents += 1,
+                Record::Desync(_) => counts.desyncs += 1,
+                Record::Memo(Memo::Reopened(_)) => counts.restarts += 1,
                 Record::Keyframe(..) => {
-                    census.keyframes += 1;
-                    census.keyframe_bytes += reader.position().offset - before.offset;
+                    counts.keyframes += 1;
+                    counts.keyframe_bytes += reader.position().offset - before.offset;
                 }
                 _ => {}
             }
         }
-        Ok(census)
+        Ok(counts)
     }
 }

@@ -98,8 +98,8 @@ fn commands_by_seat(replay: &Replay, has_planted_desyncs: bool) -> Result<Vec<Pa
 
 impl Life {
     fn of<G: Game>(actor: &Actor<G>) -> Result<Self> {
-        let (client, diary) = (&actor.runner.client, &actor.runner.diary);
-        let issued = diary.iter().flat_map(|diary| &diary.commands).map(codec::encode);
+        let (client, trace) = (&actor.runner.client, &actor.runner.trace);
+        let issued = trace.iter().flat_map(|trace| &trace.commands).map(codec::encode);
         let is_finished =
             client.view().is_some_and(|view| view.confirmed.current.outcome().is_some());
         Ok(Self {

@@ -208,7 +208,7 @@ impl<B: Bot> Trial<B> {
         }
         let actor = self.world.start(join, link)?;
         actor.runner.client.drawing_mut().dead_reckon = rng.chance(1, 4);
-        actor.runner.until(self.frames).keep_diary();
+        actor.runner.until(self.frames).enable_trace();
         if role == Role::Player {
             actor.runner.play(bot::<B>(self.seed, index as u64));
         }

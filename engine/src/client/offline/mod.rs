@@ -88,7 +88,7 @@ impl<R: Rules> Offline<R> {
         let solo = Solo::new(join, rules)?;
         let countdown = solo.header.settings.countdown();
         let mut offline = Self::new(Source::Played(Box::new(solo)));
-        (offline.countdown, offline.is_loading) = (countdown, join.loads_itself);
+        (offline.countdown, offline.is_loading) = (countdown, join.waits_for_loading);
         Ok(offline)
     }
 

@@ -1,4 +1,4 @@
-//! Finding out where our state went wrong, and getting a right one.
+//! Finding the frame and the fields of a desync, and repairing the state.
 //!
 //! All of it runs beside the confirmed timeline, within an update's budget, so the game plays on.
 

@@ -69,7 +69,7 @@ impl<R: Rules> Online<R> {
         rules: R,
     ) -> Result<Self, ConnectError> {
         let request = join.request(&rules)?;
-        let mut connector = Connector::new(transport, &join.room, join.patience);
+        let mut connector = Connector::new(transport, &join.room, join.connect_timeout);
         if let Some(claims) = join.claims()? {
             connector.pin_key(claims.relay_key().map_err(ConnectError::Token)?);
         }
@@ -79,7 +79,7 @@ impl<R: Rules> Online<R> {
             final_state: FinalState::default(),
             updated_at: None,
             catch_up_budget: join.catch_up_budget,
-            loading: if join.loads_itself { Loading::InProgress } else { Loading::Finished },
+            loading: if join.waits_for_loading { Loading::InProgress } else { Loading::Finished },
             last_frame: FrameNumber(u32::MAX),
             phase: Phase::Playing,
         })
@@ -95,7 +95,7 @@ impl<R: Rules> Online<R> {
         if let Err(ending) = self.try_update(now, elapsed, input, cx) {
             self.sync.stop_predicting();
             self.phase = Phase::Ended(match (&self.phase, self.final_state.ending(), &ending) {
-                // However the goodbye went, the reason for it stands.
+                // A client that was leaving keeps its reason, however the goodbye went.
                 (Phase::Leaving(reason, _), ..)
                 | (_, Some(reason), Ending::Unreachable(_) | Ending::Refused(_)) => reason.clone(),
                 _ => ending,

@@ -14,7 +14,7 @@ use crate::match_state::MatchState;
 use crate::rules::Rules;
 use crate::{EncodingError, FrameNumber, Hash};
 
-/// Long enough for a ballot to close, and for the messages of an inquiry after that.
+/// Long enough for a vote on a checkpoint to end, and for the messages of an inquiry after that.
 const SECONDS: u32 = 8;
 /// Bytes of frames that wait for a repair. With more, the client starts over instead.
 const MAX_PINNED: usize = 16 << 20;

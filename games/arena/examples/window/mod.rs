@@ -1,6 +1,6 @@
 //! The game loop that all the examples share. It does not know which kind of client it has.
 //!
-//! A bot stands in for the player's hands, and lines of text for the screen.
+//! A bot stands in for the player, and lines of text for the screen.
 
 use std::error::Error;
 use std::mem::discriminant;
@@ -17,7 +17,7 @@ pub(crate) type Failure = Box<dyn Error + Send + Sync>;
 
 /// Plays for three seconds.
 pub(crate) fn play(who: &str, client: &mut Client<Arena>) -> Result<(), Failure> {
-    let (mut hands, mut controls) =
+    let (mut bot, mut controls) =
         (ArenaBot::new(Rng::new(who.len() as u64, 0)), Controls::default());
     let mut own_tank = Smoother::new(Duration::from_millis(60), 5.0);
     let mut shown = None;
@@ -44,7 +44,7 @@ pub(crate) fn play(who: &str, client: &mut Client<Arena>) -> Result<(), Failure>
                     update.stats.input_delay
                 );
             }
-            controls = hands.act(view, &mut orders);
+            controls = bot.act(view, &mut orders);
             if view.confirmed.simulation.frames() >= LENGTH {
                 client.leave();
             }

@@ -1,10 +1,10 @@
-//! A list that thins itself evenly to stay within a size.
+//! A list that keeps evenly spaced items, to stay within a size.
 
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 
 #[derive(Serialize)]
-pub(crate) struct Reel {
+pub(crate) struct DownsampledList {
     /// It has the first item that it was offered, and one in this many from there.
     pub(crate) step: u32,
     items: Vec<Box<RawValue>>,
@@ -15,7 +15,7 @@ pub(crate) struct Reel {
     budget: usize,
 }
 
-impl Reel {
+impl DownsampledList {
     /// `budget` is in bytes of JSON.
     pub(crate) fn new(budget: usize) -> Self {
         Self { step: 1, items: Vec::new(), offered: 0, size: 0, budget }
@@ -39,8 +39,8 @@ impl Reel {
 
 #[test]
 fn it_keeps_evenly_spaced_items_within_its_budget() {
-    let mut reel = Reel::new(15);
-    (100..130).for_each(|number| reel.offer(|| number));
-    let json = serde_json::to_string(&reel).unwrap();
+    let mut list = DownsampledList::new(15);
+    (100..130).for_each(|number| list.offer(|| number));
+    let json = serde_json::to_string(&list).unwrap();
     assert_eq!(json, r#"{"step":8,"items":[100,108,116,124],"offered":30}"#);
 }

@@ -1,4 +1,4 @@
-//! A quick test that spares most boxes the blending of their rotation and the exact ray test.
+//! The broad phase: a quick test that rules out most boxes before the exact ray test.
 //!
 //! It compares a box's bounding sphere with the ray in coarse numbers, whose products fit in
 //! 64 bits. It may pass a box that is then missed, but never rejects one that would be hit.
@@ -9,13 +9,13 @@ use crate::math::{Fixed, Ray, Vec3};
 const LENGTH_SHIFT: u32 = 24;
 const DIRECTION_BITS: u32 = 20;
 
-/// The space around a ray.
-pub(super) struct Corridor {
+/// A ray in coarse numbers.
+pub(super) struct BroadPhase {
     origin: [i64; 3],
     direction: [i64; 3],
 }
 
-impl Corridor {
+impl BroadPhase {
     pub(super) fn new(ray: &Ray) -> Self {
         // A deserialized ray may have any direction, and the products must still fit.
         let unit = |bits: i64| bits.clamp(-1 << 32, 1 << 32) >> (32 - DIRECTION_BITS);

@@ -12,7 +12,7 @@ use framelock_protocol::{Entropy, InputBytes};
 use super::story::*;
 use crate::network::Wire;
 
-pub(crate) struct Rogue {
+pub(crate) struct RawClient {
     wire: Wire,
     link: Link,
     pub closed: Option<Close>,
@@ -41,7 +41,7 @@ pub(crate) fn request(seats: u8) -> JoinRequest {
     }
 }
 
-impl Rogue {
+impl RawClient {
     pub(crate) fn connect(story: &mut Story, room: &str) -> Self {
         let wire = story.wire(rtt(0));
         let mut dial = Dial::new(link::route(room), false, None, &mut Entropy::new([9; 32]));
@@ -55,15 +55,15 @@ impl Rogue {
         }
     }
 
-    /// A match of `honest` clients and, in the last seat, a rogue.
+    /// A match of `honest` clients and, in the last seat, a raw client.
     pub(crate) fn among(honest: usize) -> (Story, Self) {
         let mut story = Story::new();
         (0..honest).for_each(|index| _ = story.seat(player(index, honest + 1), rtt(20)));
-        let mut rogue = Self::connect(&mut story, "room");
-        rogue.say(&mut story, &ToRelay::Join(request(2).into()));
-        rogue.say(&mut story, &ToRelay::Ready);
+        let mut raw = Self::connect(&mut story, "room");
+        raw.say(&mut story, &ToRelay::Join(request(2).into()));
+        raw.say(&mut story, &ToRelay::Ready);
         story.until_status(0, &Status::Live);
-        (story, rogue)
+        (story, raw)
     }
 
     pub(crate) fn say(&mut self, story: &mut Story, message: &ToRelay) {

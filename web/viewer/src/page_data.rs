@@ -8,7 +8,7 @@ use framelock::{
 use framelock_protocol::log::{LogReader, Record};
 use serde::Serialize;
 
-use crate::reel::Reel;
+use crate::downsampled_list::DownsampledList;
 
 // Bytes of JSON. The page takes about a seventh of their sum.
 const PICTURE_BUDGET: usize = 32 << 20;
@@ -17,7 +17,7 @@ const SHOT_BUDGET: usize = 16 << 20;
 const MAX_MARKS: usize = 20_000;
 
 #[derive(Serialize)]
-pub(crate) struct Film {
+pub(crate) struct PageData {
     room: String,
     game: String,
     tick_rate: u32,
@@ -28,10 +28,10 @@ pub(crate) struct Film {
     pub(crate) fault: Option<String>,
     players: Vec<Option<(String, Color)>>,
     scenery: Canvas,
-    pub(crate) pictures: Reel,
-    /// Thinning may have passed over it.
+    pub(crate) pictures: DownsampledList,
+    /// Downsampling may have skipped it.
     last_picture: Picture,
-    pub(crate) shots: Reel,
+    pub(crate) shots: DownsampledList,
     marks: Vec<Mark>,
     marks_left_out: u32,
 }
@@ -59,22 +59,22 @@ struct Mark {
     text: String,
 }
 
-impl Film {
-    pub(crate) fn shoot<G: Draw>(
+impl PageData {
+    pub(crate) fn collect<G: Draw>(
         mut playback: Playback<G>,
         to: FrameNumber,
     ) -> Result<Self, ReplayError> {
-        let mut film = Self::begin(&playback);
+        let mut data = Self::begin(&playback);
         let seats = || (0..playback.replay().header().settings.seats).map(Seat);
         let mut presences: Vec<_> =
             seats().map(|it| (it, playback.simulation().presence(it))).collect();
         playback.review_shots(true);
         loop {
             let now = playback.simulation();
-            film.pictures.offer(|| Picture::of(now));
-            film.last_frame = now.frames();
+            data.pictures.offer(|| Picture::of(now));
+            data.last_frame = now.frames();
             if now.frames() >= to {
-                film.is_excerpt |= to < playback.replay().frames();
+                data.is_excerpt |= to < playback.replay().frames();
                 break;
             }
             match playback.step() {
@@ -82,19 +82,19 @@ impl Film {
                 Ok(false) => break,
                 // This is the very match that someone wants to look at.
                 Err(error @ (ReplayError::Diverged { .. } | ReplayError::OtherOutcome(_))) => {
-                    film.fault = Some(error.to_string());
+                    data.fault = Some(error.to_string());
                     break;
                 }
                 Err(error) => return Err(error),
             }
-            film.take_step(&playback, &mut presences);
+            data.take_step(&playback, &mut presences);
         }
-        film.last_picture = Picture::of(playback.simulation());
+        data.last_picture = Picture::of(playback.simulation());
         let players = (0..).map(Seat).zip(playback.simulation().players());
-        film.players =
+        data.players =
             players.map(|(seat, it)| Some((it.as_ref()?.name.clone(), Color::of(seat)))).collect();
-        film.mark_desyncs(playback.replay())?;
-        Ok(film)
+        data.mark_desyncs(playback.replay())?;
+        Ok(data)
     }
 
     fn begin<G: Draw>(playback: &Playback<G>) -> Self {
@@ -112,9 +112,9 @@ impl Film {
             fault: None,
             players: Vec::new(),
             scenery,
-            pictures: Reel::new(PICTURE_BUDGET),
+            pictures: DownsampledList::new(PICTURE_BUDGET),
             last_picture: Picture::of(start),
-            shots: Reel::new(SHOT_BUDGET),
+            shots: DownsampledList::new(SHOT_BUDGET),
             marks: Vec::new(),
             marks_left_out: 0,
         }
@@ -134,8 +134,8 @@ impl Film {
         }
         for (seat, before) in presences {
             let after = now.presence(*seat);
-            if let Some(news) = news(std::mem::replace(before, after), after) {
-                self.mark(now.frames(), "presence", format!("{} {news}", name(*seat)));
+            if let Some(change) = describe_change(std::mem::replace(before, after), after) {
+                self.mark(now.frames(), "presence", format!("{} {change}", name(*seat)));
             }
         }
     }
@@ -167,7 +167,7 @@ fn isolated(name: &str) -> String {
     format!("\u{2068}{name}\u{2069}")
 }
 
-fn news(before: Presence, after: Presence) -> Option<&'static str> {
+fn describe_change(before: Presence, after: Presence) -> Option<&'static str> {
     Some(match (before, after) {
         _ if before == after => return None,
         (_, Presence::Left(LeaveReason::Quit)) => "leaves",

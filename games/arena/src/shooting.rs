@@ -1,4 +1,4 @@
-//! Judging a shot against what its shooter saw.
+//! Lag compensation: a shot is tested against what its shooter saw.
 
 use framelock::math::{Fixed, Ray};
 use framelock::rewind::Shot;
@@ -15,10 +15,10 @@ const TURRET_DAMAGE: i32 = 30;
 const CRITICAL_ODDS: u32 = 8;
 
 /// Damage that a shot will do.
-pub(crate) struct Wound {
+pub(crate) struct Damage {
     pub(crate) shooter: Seat,
     pub(crate) target: Seat,
-    pub(crate) damage: i32,
+    pub(crate) amount: i32,
 }
 
 /// Fires a tank's gun, if it can fire.
@@ -28,7 +28,7 @@ pub(crate) fn fire(
     frame: &Frame<'_, Arena>,
     rng: &mut Rng,
     events: &mut Events<Arena>,
-) -> Option<Wound> {
+) -> Option<Damage> {
     let now = frame.number();
     let tank = &mut tanks[shooter.index()];
     let muzzle = tank.muzzle_at(sight.own).filter(|_| now >= tank.loaded_at)?;
@@ -52,5 +52,5 @@ pub(crate) fn fire(
     let is_critical = rng.chance(1, CRITICAL_ODDS);
     let damage = if is_critical { 2 * damage } else { damage };
     events.emit(Happening::Hit { shooter, target: hit.key, part, damage, is_critical });
-    Some(Wound { shooter, target: hit.key, damage })
+    Some(Damage { shooter, target: hit.key, amount: damage })
 }

@@ -33,5 +33,8 @@ pub use header::{Header, InvalidValue, Origin, Outcome, Player, check_name};
 pub use ids::{Hash, MatchId, Seat};
 pub use input::{InputBytes, InputChange};
 pub use settings::{Pausers, RoomSettings, Voting};
-pub use time::{Allowance, TickRate, Time};
+/// Another name for [`TokenBucket`].
+#[doc(no_inline)]
+pub use time::TokenBucket as Allowance;
+pub use time::{TickRate, Time, TokenBucket};
 pub use timeline::{FrameNumber, Sight, ViewTime};

@@ -94,15 +94,15 @@ impl fmt::Display for TickRate {
 
 /// A token bucket. It can go into debt, so that an item larger than its burst size still passes.
 #[derive(Clone, Debug)]
-#[doc(alias("TokenBucket", "RateLimiter"))]
-pub struct Allowance {
+#[doc(alias = "RateLimiter")]
+pub struct TokenBucket {
     per_second: u32,
     burst: Duration,
     /// The time by which everything spent so far will have been refilled.
     paid_at: Time,
 }
 
-impl Allowance {
+impl TokenBucket {
     /// A bucket that refills at `per_second` units a second, and holds at most `burst`.
     pub fn new(per_second: u32, burst: u32) -> Self {
         let burst = Duration::from_secs(burst.into()) / per_second;

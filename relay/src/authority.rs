@@ -2,13 +2,10 @@
 
 use std::time::Duration;
 
-use framelock_protocol::join::{JoinRequest, Role};
+use framelock_protocol::join::Role;
 use framelock_protocol::message::Refusal;
 use framelock_protocol::token::{Access, Claims, Token, to_base64};
-use framelock_protocol::{Header, InvalidValue, MatchId, Player};
-
-use crate::context::Context;
-use crate::peer::Peer;
+use framelock_protocol::{Header, InvalidValue, Player};
 
 /// Longer than any match with its pauses. A ticket is of no use once its match is over.
 const TICKET_LIFE: Duration = Duration::from_secs(48 * 60 * 60);
@@ -42,75 +39,24 @@ pub(crate) fn invalid(cause: InvalidValue) -> Refusal {
     Refusal::Invalid(cause.to_string())
 }
 
-/// The claims that let `peer` into `room`; `None` on a relay with no keys.
-fn claims_for(
-    cx: &Context,
-    peer: &Peer,
-    token: Option<&Token>,
-    room: &str,
-) -> Result<Option<Claims>, Refusal> {
-    let Some(authority) = &cx.authority else { return Ok(None) };
-    let token = token.filter(|_| peer.is_keyed).ok_or(Refusal::TokenRequired)?;
-    match authority.verify(token, cx.unix_time())? {
-        claims if claims.room == room || claims.role == Access::Admin => Ok(Some(claims)),
-        claims if claims.room.is_empty() => {
-            Err(Refusal::Invalid("the token has no `room` claim".into()))
-        }
-        // It must fit in a datagram.
-        claims => Err(Refusal::OtherRoom(claims.room.chars().take(64).collect())),
-    }
-}
-
-/// Makes a request say of its sender what the token does. Returns the match that it is bound to.
-pub(crate) fn authorize_join(
-    cx: &Context,
-    peer: &Peer,
-    request: &mut JoinRequest,
-) -> Result<Option<MatchId>, Refusal> {
-    let Some(claims) = claims_for(cx, peer, request.token.as_ref(), &request.room)? else {
-        return Ok(None);
-    };
-    if claims.role.role() != Some(request.role) {
-        return Err(Refusal::OtherRole);
-    }
-    claims.impose(&mut request.player).and_then(|()| claims.match_id()).map_err(invalid)
-}
-
 /// Who asks for a download.
-pub(crate) enum Reader {
+pub(crate) enum Downloader {
     Anonymous,
     Named(String),
     Admin,
 }
 
-/// Returns the match to look for, and for whom.
-pub(crate) fn authorize_fetch(
-    cx: &Context,
-    peer: &Peer,
-    token: Option<&Token>,
-    (room, wanted): (&str, Option<MatchId>),
-) -> Result<(Option<MatchId>, Reader), Refusal> {
-    let Some(claims) = claims_for(cx, peer, token, room)? else {
-        return Ok((wanted, Reader::Anonymous));
-    };
-    match claims.match_id().map_err(invalid)? {
-        Some(bound) if wanted.is_some_and(|wanted| wanted != bound) => Err(Refusal::OtherMatch),
-        bound if claims.role == Access::Admin => Ok((bound.or(wanted), Reader::Admin)),
-        bound => Ok((bound.or(wanted), Reader::Named(claims.sub))),
-    }
-}
-
-/// A token for one place in one match; `None` on a relay with no keys.
-pub(crate) fn ticket(cx: &Context, header: &Header, holder: &Player, role: Role) -> Option<Token> {
+/// The claims of a token for one place in one match.
+pub(crate) fn ticket(unix_time: Duration, header: &Header, holder: &Player, role: Role) -> Claims {
     let role = match role {
         Role::Player => Access::Player,
         Role::Referee => Access::Referee,
         _ => Access::Spectator,
     };
-    let exp = (cx.unix_time() + TICKET_LIFE).as_secs() as f64;
+    let exp = (unix_time + TICKET_LIFE).as_secs() as f64;
     let mut claims = Claims::new(&holder.name, &header.room, exp);
     (claims.role, claims.match_id) = (role, Some(header.match_id.to_string()));
     // A restart forgets a newcomer whom no frame has announced.
     (claims.team, claims.loadout) = (Some(holder.team), Some(to_base64(&holder.loadout)));
-    Some(cx.authority.as_ref()?.sign(claims))
+    claims
 }

@@ -4,20 +4,17 @@
 //! [`Relay`] is the logic, with no socket, clock or entropy of its own. `Server` runs one on
 //! each core behind a single UDP port.
 
+// Much of `net` is there for the server and for HTTP.
+#![cfg_attr(not(feature = "http"), allow(dead_code, unused_imports))]
+
 mod authority;
-mod census;
 mod config;
-mod context;
 mod counters;
 #[cfg(feature = "http")]
 mod http;
 #[cfg(feature = "keys")]
 mod keys;
-mod lobby;
-mod meter;
-mod outbox;
-mod peer;
-mod relay;
+mod net;
 mod room;
 #[cfg(feature = "server")]
 mod server;
@@ -33,7 +30,9 @@ pub use framelock_protocol::{Header, MatchId, Time};
 pub use http::Http;
 #[cfg(feature = "keys")]
 pub use keys::{KeyError, Keys};
-pub use relay::Relay;
+pub use net::Relay;
 #[cfg(feature = "server")]
 pub use server::Server;
 pub use store::{Answer, DiskStore, LogFile, MemoryStore, Store};
+#[doc(hidden)]
+pub use store::{Executor, Job};

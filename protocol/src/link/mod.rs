@@ -138,6 +138,11 @@ impl Link {
         now.since(self.heard_at)
     }
 
+    /// When the last authenticated datagram came, or the handshake ended.
+    pub fn heard_at(&self) -> Time {
+        self.heard_at
+    }
+
     /// The redundancy that recent losses call for: how many datagrams should carry each input
     /// change or frame from the other end.
     pub fn copies_wanted(&self) -> u8 {

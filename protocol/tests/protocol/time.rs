@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use framelock_protocol::limits::{MAX_MATCH_LENGTH, MAX_TICK_RATE};
-use framelock_protocol::{Allowance, FrameNumber, TickRate, Time, ViewTime, codec};
+use framelock_protocol::{FrameNumber, TickRate, Time, TokenBucket, ViewTime, codec};
 
 use crate::network::{at, ms};
 
@@ -40,7 +40,7 @@ fn only_whole_frames_are_counted() {
 }
 
 /// Spends 10 units at a time for as long as it may, and returns the total.
-fn drain(allowance: &mut Allowance, now: Time) -> usize {
+fn drain(allowance: &mut TokenBucket, now: Time) -> usize {
     let mut spent = 0;
     while allowance.is_open(now) {
         allowance.spend(now, 10);
@@ -51,19 +51,19 @@ fn drain(allowance: &mut Allowance, now: Time) -> usize {
 
 #[test]
 fn an_allowance_gives_its_burst_and_then_its_rate() {
-    let mut allowance = Allowance::new(1000, 100);
+    let mut allowance = TokenBucket::new(1000, 100);
     assert_eq!(drain(&mut allowance, at(0)), 110);
     assert_eq!((1..=5000).map(|now| drain(&mut allowance, at(now))).sum::<usize>(), 5000);
 }
 
 #[test]
 fn an_idle_allowance_saves_up_no_more_than_its_burst() {
-    assert_eq!(drain(&mut Allowance::new(1000, 100), at(3_600_000)), 110);
+    assert_eq!(drain(&mut TokenBucket::new(1000, 100), at(3_600_000)), 110);
 }
 
 #[test]
 fn an_item_larger_than_the_burst_passes_and_is_paid_off() {
-    let mut allowance = Allowance::new(1000, 100);
+    let mut allowance = TokenBucket::new(1000, 100);
     assert!(allowance.is_open(at(0)));
     allowance.spend(at(0), 2000);
     assert!(!allowance.is_open(at(1899)));

@@ -55,7 +55,7 @@ pub(super) fn update(api: &Api) -> io::Result<()> {
 fn add(api: &Api, mut is_whole: bool) -> io::Result<()> {
     let mut logs = Vec::new();
     for worker in &*api.workers {
-        let ended = worker.with_relay(|relay, _| std::mem::take(&mut relay.ended));
+        let ended = worker.with_relay(|relay, _| relay.take_ended());
         is_whole &= !ended.has_overflowed;
         for (room, id) in &ended.matches {
             pending::forget(&pending::path(&api.folder, room, *id));
@@ -110,7 +110,7 @@ fn missing(api: &Api, catalog: &File) -> io::Result<Vec<(MatchId, PathBuf)>> {
     }
     // One that ended during the search is still with its worker, and comes next time.
     for worker in &*api.workers {
-        let pending = worker.with_relay(|relay, _| relay.unreported());
+        let pending = worker.with_relay(|relay, _| relay.room_table().unreported());
         logs.retain(|(id, _)| !pending.contains(id));
     }
     logs.sort();

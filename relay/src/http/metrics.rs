@@ -7,7 +7,7 @@ use axum::response::IntoResponse;
 use super::Api;
 use super::reply::Failure;
 use crate::Counters;
-use crate::relay::Gauges;
+use crate::net::Gauges;
 
 pub(super) async fn health(State(api): State<Api>) -> Result<&'static str, Failure> {
     // A worker that is still reopening its matches, or that hangs, keeps this from answering.

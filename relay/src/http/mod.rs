@@ -32,7 +32,7 @@ use tokio::sync::Semaphore;
 use tower_layer::Layer;
 
 use crate::authority::Authority;
-use crate::census::{Census, Kind};
+use crate::net::{ConnectionLimits, Kind};
 use crate::server::Worker;
 use crate::{Config, DiskStore, Server};
 pub(crate) use pending::Pending;
@@ -54,7 +54,7 @@ const CONNECTION_LIFE: Duration = Duration::from_secs(600);
 struct Api {
     workers: Arc<[Arc<Worker>]>,
     folder: Arc<PathBuf>,
-    census: Census,
+    limits: ConnectionLimits,
     /// As it was at the start, so its keys may be old.
     config: Arc<Config>,
     /// Held from looking for a match's id until its room is made, so that no id is used twice.
@@ -68,9 +68,9 @@ struct Api {
 
 impl Api {
     fn new(server: &Server, folder: PathBuf) -> Self {
-        let (census, config) = server.workers[0].with_relay(|relay, _| relay.limits());
+        let (limits, config) = server.workers[0].with_relay(|relay, _| relay.limits());
         Self {
-            census,
+            limits,
             config: config.into(),
             workers: server.workers.clone().into(),
             folder: folder.into(),
@@ -217,7 +217,7 @@ async fn accept(listener: tokio::net::TcpListener, api: Api) -> io::Error {
             continue;
         };
         let from = (!api.config.behind_proxy).then_some(peer.ip());
-        let Ok(permit) = api.census.admit(&api.config, Kind::Http, from) else { continue };
+        let Ok(permit) = api.limits.admit(&api.config, Kind::Http, from) else { continue };
         let stream = wire::Wire::new(stream);
         let service = TowerToHyperService::new(
             Extension((peer, stream.credit.clone())).layer(router.clone()),

@@ -43,7 +43,7 @@ pub(super) async fn list(State(api): State<Api>, Query(page): Query<Page>) -> Re
     api.run(move |api| {
         let names = api.workers.iter().flat_map(|worker| {
             worker.with_relay(|relay, _| {
-                relay.room_names(&page.after, page.player.as_deref(), limit + 1)
+                relay.room_table().names(&page.after, page.player.as_deref(), limit + 1)
             })
         });
         let mut names: Vec<String> = names.collect();
@@ -104,7 +104,10 @@ pub(super) async fn end(api: State<Api>, room: Path<String>) -> Reply {
     let room = order(api.clone(), room, Order::End).await?;
     let (id, began) = (match_of(&room)?, Instant::now());
     let is_written = move |api: &Api| {
-        Ok(api.workers.iter().all(|it| it.with_relay(|relay, _| !relay.is_unfinished(id))))
+        Ok(api
+            .workers
+            .iter()
+            .all(|it| it.with_relay(|relay, _| !relay.room_table().is_unfinished(id))))
     };
     while !api.0.clone().run(is_written).await? && began.elapsed() < END_WAIT {
         tokio::time::sleep(Duration::from_millis(20)).await;

@@ -11,14 +11,14 @@ use axum::http::{HeaderMap, StatusCode, Uri, header};
 use axum::response::Response;
 use framelock_protocol::limits::MAX_DATAGRAM;
 use framelock_protocol::link::{ConnectionId, ROUTE_OFFSET};
-use framelock_protocol::{Allowance, Time};
+use framelock_protocol::{Time, TokenBucket};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 
 use super::Api;
 use super::reply::Failure;
 use super::wire::Credit;
-use crate::census::Kind;
+use crate::net::Kind;
 use crate::server::Tunnel;
 
 /// Datagrams that wait for a slow socket. More are dropped, as a slow path would drop them.
@@ -53,7 +53,7 @@ pub(super) async fn upgrade(
             tracing::warn!("a WebSocket came through a proxy, and --behind-proxy is off")
         });
     }
-    let permit = api.census.admit(config, Kind::WebSocket, Some(ip));
+    let permit = api.limits.admit(config, Kind::WebSocket, Some(ip));
     let permit = permit.map_err(|it| Failure(StatusCode::TOO_MANY_REQUESTS, it.to_string()))?;
     let upgrade = upgrade.max_message_size(MAX_DATAGRAM).max_frame_size(MAX_DATAGRAM);
     Ok(upgrade
@@ -101,7 +101,7 @@ async fn carry(
     let tunnel = Tunnel::open(Arc::clone(worker), client, exit);
     tunnel.deliver(first.into());
 
-    let mut allowance = Allowance::new(MESSAGE_RATE, MESSAGE_BURST);
+    let mut allowance = TokenBucket::new(MESSAGE_RATE, MESSAGE_BURST);
     let mut answered_at = None;
     loop {
         let is_open = allowance.is_open(Time::ZERO + began.elapsed());

@@ -1,124 +1,94 @@
-//! A room: who is in it, and the match that they play.
+//! A room: who is in it, and the match that they play. It does no I/O.
+//!
+//! A room is first [`Filling`] and then [`Running`]. A running one is made of six parts, each with
+//! private state: `log`, `roster`, `tick`, `delivery`, `desync` and `snapshots`. A part may read
+//! those before it in this list. It takes an event and returns the actions that should follow.
 
-mod ballots;
-mod barrier;
-mod cases;
-mod collector;
-mod connection;
-#[cfg(feature = "http")]
+mod action;
+mod context;
+mod delivery;
 mod description;
+mod desync;
 mod ending;
-mod epochs;
-mod feed;
-mod gallery;
-mod gathering;
-mod inbound;
-mod journal;
-mod member;
-#[cfg(feature = "http")]
-mod operator;
-mod pauses;
-mod play;
-mod recent;
-mod reopen;
-mod rulings;
-mod sanctions;
-mod schedule;
-mod seating;
-mod sequencer;
-mod shelf;
-mod side;
+mod filling;
+mod log;
+mod order;
+mod parts;
+mod phase;
+mod place;
+mod roster;
+mod running;
 mod snapshots;
-mod stage;
-mod standing;
-mod system;
-mod tickets;
-mod voting;
+mod tick;
 
+use std::io;
 use std::time::Duration;
 
-use framelock_protocol::frame::LeaveReason;
 use framelock_protocol::join::JoinRequest;
-use framelock_protocol::message::{Close, Refusal};
-use framelock_protocol::{Allowance, Header, MatchId, Time};
+use framelock_protocol::link::Rejected;
+use framelock_protocol::live::Uplink;
+use framelock_protocol::message::{Close, Refusal, ToRelay};
+use framelock_protocol::{Malformed, MatchId, Seat, Time};
+use serde_json::Value;
 use tracing::Span;
 
-pub(crate) use ending::LINGER;
-pub(crate) use journal::Write;
-pub(crate) use member::Place;
-#[cfg(feature = "http")]
-pub(crate) use operator::{Booking, Order, OrderError};
+pub(crate) use context::{Context, Environment, LinkId, LinkQuality, LinkStatus, Links};
+pub(crate) use log::{Clearance, Hold};
+pub(crate) use order::{Booking, Order, OrderError};
+pub(crate) use place::Place;
+pub(crate) use roster::Arrival;
 
-use crate::authority::Reader;
-use crate::context::Context;
-use connection::{Connection, HEARTBEAT};
-use member::Members;
-use play::Play;
-use sanctions::Sanctions;
+use crate::authority::Downloader;
+use crate::store::{Append, LogFile};
+use delivery::BUSY_INTERVAL;
+use filling::{Filling, Next};
+use parts::Parts;
+use phase::{Phase, check_message, check_uplink};
+use running::Running;
 
-/// How often a room wakes between frames while a stream is busy. At 60 Hz the frames suffice.
-const BUSY_INTERVAL: Duration = Duration::from_millis(20);
 /// How long what spectators say waits for the room, so that a crowd costs it few wakings.
 const CROWD_INTERVAL: Duration = Duration::from_millis(2);
 
 pub(crate) struct Room {
-    /// Until the match begins, its `players` are those for whom the backend reserved a seat.
-    header: Header,
-    /// For a match with an origin: who had each seat there.
-    former_names: Vec<Option<String>>,
-    /// Whether the header names the assets. A backend may leave that to the first client.
-    knows_assets: bool,
-    /// For a room that the backend created or kicked from: until when it waits while empty.
-    kept_until: Option<Time>,
-    sanctions: Sanctions,
-    side_allowances: Vec<Allowance>,
-    members: Members,
-    /// `None` while the seats fill.
-    play: Option<Play>,
-    gather_until: Time,
-    /// After a restart, the players who are not back by then have timed out.
-    expected_until: Time,
+    state: State,
     /// `None` once the room can be dropped.
     deadline: Option<Time>,
     span: Span,
 }
 
+enum State {
+    Filling(Box<Filling>),
+    Running(Box<Running>),
+}
+
 impl Room {
-    pub(crate) fn new(cx: &mut Context, request: &JoinRequest) -> Self {
-        let (origin, former_names) = request.origin.clone().unzip();
-        let JoinRequest { room, game, assets, settings, seed, .. } = request;
-        let id = MatchId::new(cx.unix_ms(), &mut cx.entropy);
-        let seed = seed.unwrap_or_else(|| u64::from_le_bytes(cx.entropy.bytes()));
-        let mut header =
-            Header::new(id, room.clone(), game.clone(), *assets, settings.clone(), seed);
-        header.origin = origin;
-        let room = Self::with(cx, header, Members::new(request.settings.seats));
-        Self { former_names: former_names.unwrap_or_default(), ..room }
+    /// The room that a client's join asks for. The client has yet to join it.
+    pub(crate) fn create(cx: &mut Context<'_>, request: &JoinRequest) -> Self {
+        Self::new(cx.now, State::Filling(Box::new(Filling::create(cx, request))))
     }
 
-    fn with(cx: &Context, header: Header, members: Members) -> Self {
-        Self {
-            span: tracing::info_span!("room", room = header.room, match_id = %header.match_id),
-            former_names: Vec::new(),
-            knows_assets: true,
-            kept_until: None,
-            sanctions: Sanctions::default(),
-            side_allowances: vec![side::allowance(); header.players.len()],
-            header,
-            members,
-            play: None,
-            gather_until: Time::NEVER,
-            expected_until: Time::NEVER,
-            deadline: Some(cx.now),
-        }
+    /// A room that the backend booked `age` ago.
+    pub(crate) fn book(cx: &mut Context<'_>, booking: Booking, age: Duration) -> Self {
+        Self::new(cx.now, State::Filling(Box::new(Filling::book(cx, booking, age))))
+    }
+
+    /// Takes a match up from its log. This waits for the disk.
+    pub(crate) fn recover(cx: &mut Context<'_>, file: Box<dyn LogFile>) -> io::Result<Self> {
+        Ok(Self::new(cx.now, State::Running(Box::new(Running::recover(cx, file)?))))
+    }
+
+    fn new(now: Time, state: State) -> Self {
+        let header = state.phase().header();
+        let span = tracing::info_span!("room", room = header.room, match_id = %header.match_id);
+        Self { state, deadline: Some(now), span }
     }
 
     pub(crate) fn name(&self) -> &str {
-        &self.header.room
+        &self.state.phase().header().room
     }
 
     pub(crate) fn match_id(&self) -> MatchId {
-        self.header.match_id
+        self.state.phase().header().match_id
     }
 
     /// When to call [`advance`](Self::advance); `None` once the room can be dropped.
@@ -126,153 +96,252 @@ impl Room {
         self.deadline
     }
 
+    /// Whether its match has a file.
+    pub(crate) fn has_begun(&self) -> bool {
+        self.state.parts().is_some_and(|it| it.log.has_file())
+    }
+
     /// Whether its name is free for a new match.
     pub(crate) fn has_ended(&self) -> bool {
-        self.deadline.is_none() || self.play.as_ref().and_then(Play::end_reason).is_some()
-    }
-
-    /// Whether its log is not yet complete, and it is ending or has a player connected.
-    pub(crate) fn is_in_use(&self) -> bool {
-        !self.is_sealed()
-            && (self.has_ended() || self.members.iter().any(|it| it.connection.is_some()))
-    }
-
-    /// The log of a match in play is not for one who was kicked, nor a way around the delay.
-    pub(crate) fn check_reader(&self, reader: &Reader) -> Result<(), Refusal> {
-        match reader {
-            Reader::Admin => Ok(()),
-            _ if self.has_ended() => Ok(()),
-            Reader::Named(name) if self.sanctions.kicked.contains(name) => Err(Refusal::Kicked),
-            _ if self.header.settings.spectator_delay_ms > 0 => Err(Refusal::Delayed),
-            _ => Ok(()),
-        }
+        self.deadline.is_none()
+            || self.state.parts().is_some_and(|it| it.tick.end_reason().is_some())
     }
 
     /// Whether its log has its end record, in the file or on the way there.
     pub(crate) fn is_sealed(&self) -> bool {
-        self.play.as_ref().is_some_and(|play| play.journal.is_sealed)
+        self.state.parts().is_some_and(|it| it.log.is_sealed())
     }
 
-    pub(crate) fn wants_write(&self, now: Time) -> bool {
-        self.play.as_ref().is_some_and(|play| play.journal.wants_write(now))
+    /// Whether its log has bytes that the file should get and does not have yet.
+    pub(crate) fn has_unwritten(&self) -> bool {
+        self.state.parts().is_some_and(|it| !it.log.is_written())
     }
 
-    /// What must reach the file before anything that the room has said is sent.
-    pub(crate) fn take_write(&mut self, now: Time) -> Option<Write> {
-        self.play.as_mut()?.journal.take_write(now)
+    pub(crate) fn is_durable(&self) -> bool {
+        self.state.parts().is_none_or(|it| it.log.is_durable())
     }
 
-    pub(crate) fn finish_write(&mut self, now: Time, write: Write) {
-        if let Some(play) = &mut self.play {
-            play.journal.finish_write(now, write);
+    /// Whether stopping the relay now would cost something: a player is connected, or the end of
+    /// the match is not yet in its file.
+    pub(crate) fn is_in_use(&self) -> bool {
+        let has_player = || self.state.phase().roster().players().any(|it| it.is_connected());
+        match self.is_sealed() {
+            true => self.has_unwritten(),
+            false => self.has_ended() || self.has_unwritten() || has_player(),
         }
+    }
+
+    /// Whether a seat is this name's, or is reserved for it.
+    pub(crate) fn has_seat_for(&self, name: &str) -> bool {
+        let (header, roster) = (self.state.phase().header(), self.state.phase().roster());
+        let mut owners = (0..header.settings.seats).filter_map(|it| roster.owner(header, Seat(it)));
+        owners.any(|owner| owner.name == name)
+    }
+
+    /// The log of a match in play is not for one who was kicked, nor a way around the delay.
+    pub(crate) fn check_download(&self, by: &Downloader) -> Result<(), Refusal> {
+        let phase = self.state.phase();
+        match by {
+            Downloader::Admin => Ok(()),
+            _ if self.has_ended() => Ok(()),
+            Downloader::Named(name) if phase.roster().sanctions().is_kicked(name) => {
+                Err(Refusal::Kicked)
+            }
+            _ if phase.header().settings.spectator_delay_ms > 0 => Err(Refusal::Delayed),
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn describe(&self, cx: &Context<'_>) -> Value {
+        description::describe(cx, self.state.phase(), self.state.parts())
+    }
+
+    /// What the datagrams that it has made so far must wait for, if anything.
+    pub(crate) fn hold(&self, now: Time) -> Option<Hold> {
+        self.state.parts()?.log.hold(now)
+    }
+
+    /// `None` while the datagrams of `hold` must wait.
+    pub(crate) fn clear(&mut self, now: Time, hold: Hold) -> Option<Clearance> {
+        self.state.running()?.clear(now, hold)
+    }
+
+    pub(crate) fn wants_append(&self, now: Time) -> bool {
+        self.state.parts().is_some_and(|it| it.log.wants_append(now))
+    }
+
+    /// What is new in its log. Run it on any thread, and give it back.
+    pub(crate) fn take_append(&mut self, now: Time) -> Option<Append> {
+        self.state.running()?.take_append(now)
+    }
+
+    pub(crate) fn finish_append(&mut self, cx: &mut Context<'_>, append: Append) {
+        if let Some(running) = self.state.running() {
+            running.finish_append(cx, append);
+        }
+        // Its end record may be all that it was waiting for.
+        if self.is_sealed() {
+            self.advance(cx);
+        }
+    }
+
+    /// Gives a client a place, or says why not.
+    pub(crate) fn handle_join(
+        &mut self,
+        cx: &mut Context<'_>,
+        arrival: &Arrival,
+    ) -> Result<Place, Close> {
+        let entered = self.span.clone().entered();
+        let place = self.state.phase_mut().handle_join(cx, arrival)?;
+        let (player, address) =
+            (&arrival.request.player.name, cx.links.quality(arrival.link).address);
+        match place {
+            Place::Spectator(_) => tracing::debug!(player, %address, "watching"),
+            _ => tracing::info!(%place, player, %address, "seated"),
+        }
+        drop(entered);
+        self.read_stream(cx, place);
+        self.advance_for(cx, place);
+        Ok(place)
+    }
+
+    /// Takes the plaintext of a live datagram.
+    pub(crate) fn handle_live(&mut self, cx: &mut Context<'_>, place: Place, bytes: &[u8]) {
+        let (phase, mut uplink) = (self.state.phase_mut(), Uplink::default());
+        if uplink.read(bytes, phase.inputs_until(place)).is_err() {
+            return cx.env.counters.reject(Rejected::Malformed);
+        }
+        match check_uplink(place, &uplink).and_then(|()| phase.handle_uplink(cx, place, &uplink)) {
+            Ok(true) => self.advance(cx),
+            Ok(false) => {}
+            Err(violation) => self.span.in_scope(|| remove(cx, phase, place, violation)),
+        }
+    }
+
+    /// Something has come on a client's stream: messages, or acknowledgements.
+    pub(crate) fn handle_stream(&mut self, cx: &mut Context<'_>, place: Place) {
+        if self.read_stream(cx, place) {
+            self.advance_for(cx, place);
+        }
+        self.span.in_scope(|| self.state.phase_mut().send_stream(cx, place));
+    }
+
+    /// A client has closed its link.
+    pub(crate) fn handle_close(&mut self, cx: &mut Context<'_>, place: Place, reason: &Close) {
+        let (phase, goodbye) =
+            (self.state.phase_mut(), ToRelay::Goodbye { state: None, outcome: None });
+        match reason {
+            Close::Suspended => phase.handle_suspend(place),
+            _ => self.span.in_scope(|| _ = phase.handle_message(cx, place, goodbye)),
+        }
+        self.advance_for(cx, place);
+    }
+
+    pub(crate) fn handle_order(
+        &mut self,
+        cx: &mut Context<'_>,
+        order: Order,
+    ) -> Result<(), OrderError> {
+        let (entered, (action, player)) = (self.span.clone().entered(), order.summary());
+        // Even a match that never began gets a log, so that its backend hears how it ended.
+        if let (State::Filling(filling), Order::End) = (&mut self.state, &order) {
+            self.state = State::Running(filling.begin(cx));
+        }
+        match &mut self.state {
+            State::Filling(filling) => filling.handle_order(cx, order)?,
+            State::Running(running) => running.handle_order(cx, order)?,
+        }
+        tracing::info!(action, player, "the operator acted");
+        drop(entered);
+        self.advance(cx);
+        Ok(())
     }
 
     /// Does all that is due, and sends each client what it should get.
-    pub(crate) fn advance(&mut self, cx: &mut Context) {
-        let _entered = self.span.clone().entered();
-        self.drop_failures(cx);
-        if self.play.is_none() {
-            self.gather(cx);
-        }
-        if let Some(play) = &mut self.play {
-            play.advance(cx, &mut self.members);
-        }
-        self.judge(cx);
-        self.seal_if_due(cx);
-        self.serve_snapshots(cx);
-        self.hand_out_tickets(cx);
-
-        // The players' frames leave first, and every client's before anyone's catch-up.
-        for (place, connection) in self.members.connections() {
-            connection.send_live(cx, self.play.as_ref().map(|play| play.outlook(cx.now, place)));
-        }
-        for (_, connection) in self.members.connections() {
-            connection.send_stream(cx, self.play.as_mut().map(|play| &mut play.journal));
-        }
-
-        let spent = match &self.play {
-            Some(play) => play.is_spent(cx, &self.members).then_some(Close::TimedOut),
-            None if self.members.voters().next().is_none() && self.kept_until.is_none() => {
-                Some(Close::Refused(Refusal::NoSuchRoom))
+    pub(crate) fn advance(&mut self, cx: &mut Context<'_>) {
+        let _entered = self.span.enter();
+        self.deadline = loop {
+            match &mut self.state {
+                State::Running(running) => break running.advance(cx),
+                State::Filling(filling) => match filling.advance(cx) {
+                    Next::Wait(deadline) => break Some(deadline),
+                    Next::Run(running) => self.state = State::Running(running),
+                    Next::Drop => break None,
+                },
             }
-            None => None,
         };
-        if let Some(reason) = &spent {
-            self.turn_away(cx, reason);
-        }
-        let is_busy = self.members.connections().any(|(_, it)| it.is_busy(cx.now));
-        let interval = if is_busy { BUSY_INTERVAL } else { HEARTBEAT };
-        let closing = self.play.as_ref().map_or(Time::NEVER, Play::deadline);
-        self.deadline = spent.is_none().then_some(closing.min(cx.now + interval));
     }
 
     /// Acts on what the client in `place` has done: at once, unless it is a spectator.
-    fn stir(&mut self, cx: &mut Context, place: Place) {
+    fn advance_for(&mut self, cx: &mut Context<'_>, place: Place) {
         match place {
-            Place::Spectator(_) => self.deadline = self.deadline.min(Some(cx.now + CROWD_INTERVAL)),
+            Place::Spectator(_) => self.advance_by(cx.now + CROWD_INTERVAL),
             _ => self.advance(cx),
         }
     }
 
-    fn drop_failures(&mut self, cx: &mut Context) {
-        for place in self.members.places() {
-            if let Some(reason) = self.members.connection(place).and_then(|it| it.failure(cx)) {
-                self.disconnect(cx, place, reason);
+    fn advance_by(&mut self, time: Time) {
+        self.deadline = self.deadline.map(|deadline| deadline.min(time));
+    }
+
+    /// Acts on the messages that have come. True if one should not wait for the next frame.
+    fn read_stream(&mut self, cx: &mut Context<'_>, place: Place) -> bool {
+        let (entered, phase) = (self.span.enter(), self.state.phase_mut());
+        let (mut is_urgent, mut has_side_message) = (false, false);
+        while let Some(link) = phase.roster().link(place)
+            && let Some(message) = cx.links.next_message(link).transpose()
+        {
+            match message {
+                Ok(ToRelay::Say(..)) => has_side_message = true,
+                Ok(ToRelay::Command { .. } | ToRelay::Hash(_) | ToRelay::Piece(..)) => {}
+                _ => is_urgent = true,
+            }
+            let checked = message.and_then(|it| check_message(place, &it).map(|()| it));
+            if let Err(violation) = checked.and_then(|it| phase.handle_message(cx, place, it)) {
+                remove(cx, phase, place, violation);
             }
         }
-        if cx.now >= self.expected_until {
-            self.expected_until = Time::NEVER;
-            for (_, member) in self.members.seated().filter(|(_, it)| it.connection.is_none()) {
-                member.left.get_or_insert(LeaveReason::TimedOut);
-            }
+        drop(entered);
+        // Not at once: a room of talkers then shares datagrams.
+        if has_side_message {
+            self.advance_by(cx.now + BUSY_INTERVAL);
+        }
+        is_urgent
+    }
+}
+
+impl State {
+    fn phase(&self) -> &dyn Phase {
+        match self {
+            Self::Filling(filling) => &**filling,
+            Self::Running(running) => &**running,
         }
     }
 
-    /// Empties a room that has no more use.
-    fn turn_away(&mut self, cx: &mut Context, reason: &Close) {
-        self.kept_until = None;
-        for place in self.members.places() {
-            self.disconnect(cx, place, reason.clone());
-            *self.members.slot(place) = None;
+    fn phase_mut(&mut self) -> &mut dyn Phase {
+        match self {
+            Self::Filling(filling) => &mut **filling,
+            Self::Running(running) => &mut **running,
         }
     }
 
-    /// Closes a place's connection, if it has one. That opens a spectator's place, and before the
-    /// match begins any other, unless it is a host's who may come back.
-    fn disconnect(&mut self, cx: &mut Context, place: Place, reason: Close) {
-        let Some(member) = self.members.get(place) else { return };
-        let Some(connection) = member.connection.take() else { return };
-        let left = match reason {
-            Close::Done => LeaveReason::Quit,
-            Close::TimedOut | Close::Stalled | Close::Replaced | Close::Suspended => {
-                LeaveReason::TimedOut
-            }
-            Close::Refused(_) | Close::Violation(_) => LeaveReason::Removed,
-            Close::Diverged => LeaveReason::Diverged,
-        };
-        member.left.get_or_insert(left);
-        let player = member.player.name.clone();
-        let is_kept = cx.is_host(&player) && reason != Close::Done;
-        if place.seat().is_none() && left == LeaveReason::TimedOut && reason != Close::Replaced {
-            self.members.onlooker_lost_at = Some(cx.now);
+    fn parts(&self) -> Option<&Parts> {
+        match self {
+            Self::Filling(_) => None,
+            Self::Running(running) => Some(running.parts()),
         }
-        if left != LeaveReason::TimedOut || place.is_spectator() {
-            self.report(cx, place, None);
-        }
-        if !place.is_spectator() {
-            tracing::info!(parent: &self.span, %place, player, ?reason, "disconnected");
-        }
-        self.note(place, format!("disconnected: {reason:?}"));
-        if place.is_spectator() || (self.play.is_none() && !is_kept) {
-            *self.members.slot(place) = None;
-        }
-        cx.dismissed.push((connection.peer, reason));
     }
 
-    fn note(&mut self, place: Place, text: String) {
-        if let Some((play, seat)) = self.play.as_mut().zip(place.seat()) {
-            play.journal.note(seat, text);
+    fn running(&mut self) -> Option<&mut Running> {
+        match self {
+            Self::Filling(_) => None,
+            Self::Running(running) => Some(running),
         }
     }
+}
+
+/// Disconnects a client that has broken the protocol.
+fn remove(cx: &mut Context<'_>, phase: &mut dyn Phase, place: Place, violation: Malformed) {
+    cx.env.counters.reject(Rejected::Malformed);
+    phase.disconnect(cx, place, Close::Violation(violation.0.into()));
 }

@@ -1,9 +1,9 @@
 //! A relay on real sockets: one port, and a thread for each worker.
 
-mod alarm;
+mod append_pool;
 #[cfg(target_os = "linux")]
 mod batched;
-mod patient;
+mod poller;
 #[cfg(any(test, not(target_os = "linux")))]
 mod portable;
 #[cfg(test)]
@@ -15,22 +15,25 @@ mod worker;
 use std::io;
 use std::net::{SocketAddr, UdpSocket};
 use std::num::NonZero;
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
-use std::time::{Instant, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use framelock_protocol::{Header, Time, link};
 use socket2::{Domain, Socket, Type};
 
-use crate::census::Census;
-use crate::{Config, Counters, LogFile, Relay, Store};
+use crate::config::Config;
+use crate::counters::Counters;
+use crate::net::{ConnectionLimits, Relay};
+use crate::store::{LogFile, Storage, Store};
+use append_pool::ThreadPool;
 #[cfg(target_os = "linux")]
 use batched as platform;
-use patient::Patient;
 #[cfg(not(target_os = "linux"))]
 use portable as platform;
 #[cfg(feature = "http")]
 pub(crate) use tunnel::Tunnel;
+use worker::Clock;
 pub(crate) use worker::Worker;
 
 /// What each socket asks for in each direction. The system may grant less.
@@ -42,7 +45,8 @@ const MAX_WORKERS: usize = 256;
 pub struct Server {
     address: SocketAddr,
     pub(crate) workers: Vec<Arc<Worker>>,
-    threads: Vec<JoinHandle<io::Result<Counters>>>,
+    /// The two threads of each worker.
+    threads: Vec<Vec<JoinHandle<io::Result<()>>>>,
 }
 
 impl Server {
@@ -65,31 +69,26 @@ impl Server {
             None => Vec::new(),
         };
         let (mut server, workers) = (Self::new(&sockets[0])?, sockets.len());
-        let (census, clock) = (Census::new(config), (Instant::now(), Time::ZERO));
+        let limits = ConnectionLimits::new(config);
+        let clock = Clock { zero: Instant::now(), began: Time::ZERO };
         let unix_time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         for (index, socket) in sockets.into_iter().enumerate() {
             let mut seed = [0; 32];
             getrandom::fill(&mut seed).map_err(io::Error::other)?;
-            let store = Patient::new(store.clone())?;
-            let relay = Relay::beside(
-                census.clone(),
-                config.clone(),
-                Box::new(store.clone()),
-                seed,
-                unix_time,
-            );
+            let storage = Storage::background(store.clone(), ThreadPool);
+            let relay =
+                Relay::with_limits(limits.clone(), config.clone(), storage, seed, unix_time);
             let is_ours = |room: &str| usize::from(link::route(room)) % workers == index;
             let files: Vec<_> = unfinished.extract_if(.., |it| is_ours(&it.0.room)).collect();
             #[cfg(feature = "http")]
             let bookings: Vec<_> =
                 bookings.extract_if(.., |it| is_ours(&it.booking.room)).collect();
-            server.spawn(socket, relay, clock, move |relay, now| {
+            server.spawn(socket, relay, clock, move |relay| {
                 files
                     .into_iter()
-                    .for_each(|(header, file)| reopen(relay, now(), &header, store.wrap(file)));
+                    .for_each(|(header, file)| reopen(relay, clock.now(), &header, file));
                 #[cfg(feature = "http")]
-                bookings.into_iter().for_each(|it| it.restore(relay, now()));
-                store.start_serving();
+                bookings.into_iter().for_each(|it| it.restore(relay, clock.now()));
             })?;
         }
         Ok(server)
@@ -101,7 +100,9 @@ impl Server {
     pub fn adopt(address: SocketAddr, relay: Relay, now: Time) -> io::Result<Self> {
         let socket = bind_one(address, |_| Ok(()))?;
         let mut server = Self::new(&socket)?;
-        server.spawn(socket, relay, (Instant::now(), now), |_, _| ()).map(|()| server)
+        server
+            .spawn(socket, relay, Clock { zero: Instant::now(), began: now }, |_| ())
+            .map(|()| server)
     }
 
     fn new(socket: &UdpSocket) -> io::Result<Self> {
@@ -113,21 +114,24 @@ impl Server {
         &mut self,
         socket: UdpSocket,
         relay: Relay,
-        (zero, began): (Instant, Time),
-        prepare: impl FnOnce(&mut Relay, &dyn Fn() -> Time) + Send + 'static,
+        clock: Clock,
+        prepare: impl FnOnce(&mut Relay) + Send + 'static,
     ) -> io::Result<()> {
-        let worker = Arc::new(Worker::new(socket, relay, (zero, began))?);
-        let thread = thread::Builder::new().name(format!("worker-{}", self.workers.len()));
-        self.workers.push(Arc::clone(&worker));
-        let (has_relay, wait) = std::sync::mpsc::channel::<()>();
-        self.threads.push(thread.spawn(move || {
-            worker.with_relay(|relay, _| {
+        let (worker, index) = (Arc::new(Worker::new(socket, relay, clock)?), self.workers.len());
+        let named = |name: &str| thread::Builder::new().name(format!("{name}-{index}"));
+        let ((first, second), (has_relay, wait)) =
+            ((Arc::clone(&worker), Arc::clone(&worker)), mpsc::channel::<()>());
+        let first = named("worker").spawn(move || {
+            first.with_relay(|relay, _| {
                 drop(has_relay);
-                prepare(relay, &|| began + zero.elapsed());
+                prepare(relay);
             });
-            worker.run()
-        })?);
-        let _ = wait.recv();
+            first.run(0)
+        })?;
+        self.workers.push(worker);
+        self.threads.push(vec![first]);
+        self.threads[index].push(named("standby").spawn(move || second.run(1))?);
+        _ = wait.recv();
         Ok(())
     }
 
@@ -156,23 +160,36 @@ impl Server {
 
     /// Whether a worker has died. [`stop`](Self::stop) then says why.
     pub fn has_failed(&self) -> bool {
-        self.threads.iter().any(JoinHandle::is_finished)
+        self.threads.iter().flatten().any(JoinHandle::is_finished)
     }
 
     /// Stops the workers and returns their totals. Unfinished matches stay on disk for the next
     /// relay, except that one in a player's process is ended first, which takes up to 2 s.
+    ///
+    /// # Errors
+    /// If a worker has failed, or the disk has not taken all of a log within another 1.5 s. The
+    /// error then names those matches.
     pub fn stop(mut self) -> io::Result<Counters> {
         self.join()
     }
 
     fn join(&mut self) -> io::Result<Counters> {
         self.workers.iter().for_each(|worker| worker.stop());
-        let results: Vec<_> = self.threads.drain(..).map(JoinHandle::join).collect();
-        let mut total = Counters::default();
-        for result in results {
-            total += result.map_err(|_| io::Error::other("a worker panicked"))??;
+        let (mut result, mut incomplete) = (Ok(()), Vec::new());
+        for (worker, threads) in self.workers.iter().zip(self.threads.drain(..)) {
+            result = result.and(join_worker(worker, threads));
+            incomplete.extend(worker.with_relay(|relay, _| relay.room_table().incomplete()));
         }
-        Ok(total)
+        result?;
+        if incomplete.is_empty() {
+            return Ok(self.counters());
+        }
+        let names: Vec<String> =
+            incomplete.iter().map(|(room, id)| format!("{id} in room {room:?}")).collect();
+        let names = names.join(", ");
+        Err(io::Error::other(format!(
+            "the disk has not taken the whole log of these matches: {names}"
+        )))
     }
 }
 
@@ -182,6 +199,19 @@ impl Drop for Server {
             tracing::error!(%error, "a worker failed");
         }
     }
+}
+
+/// A thread that hangs in an append is left behind.
+fn join_worker(worker: &Worker, threads: Vec<JoinHandle<io::Result<()>>>) -> io::Result<()> {
+    while !threads.iter().any(JoinHandle::is_finished) {
+        thread::sleep(Duration::from_millis(1));
+    }
+    worker.end_standby();
+    threads.iter().for_each(|it| it.thread().unpark());
+    let threads = threads.into_iter().enumerate();
+    let mut threads =
+        threads.filter(|(index, it)| it.is_finished() || !worker.is_appending(*index));
+    threads.try_for_each(|(_, it)| it.join().map_err(|_| io::Error::other("a worker panicked"))?)
 }
 
 fn reopen(relay: &mut Relay, now: Time, header: &Header, file: Box<dyn LogFile>) {

@@ -10,7 +10,7 @@ use framelock_protocol::desync::{Report, SavedReport};
 use framelock_protocol::limits::MAX_MESSAGE_TO_CLIENT;
 use framelock_protocol::{Header, MatchId, log};
 
-use crate::room::LINGER;
+use super::LINGER;
 
 /// The extension of the file in which a booking waits for its match.
 pub(crate) const BOOKING: &str = "booking";

@@ -3,7 +3,10 @@
 mod disk;
 pub(crate) mod folder;
 mod memory;
+mod read_ahead;
 pub(crate) mod scan;
+mod shared_file;
+mod task;
 
 use std::io;
 use std::path::Path;
@@ -15,6 +18,13 @@ pub use disk::DiskStore;
 #[cfg(feature = "http")]
 pub(crate) use disk::reader;
 pub use memory::MemoryStore;
+pub(crate) use read_ahead::ReadAhead;
+pub(crate) use shared_file::{Append, SharedFile};
+pub use task::{Executor, Job};
+pub(crate) use task::{Storage, Task};
+
+/// How long an ended match still serves its frames to a client that has not said goodbye.
+pub(crate) const LINGER: std::time::Duration = std::time::Duration::from_secs(60);
 
 /// Takes the result of [`Store::find`], now or later. If it is dropped uncalled, the client is
 /// told that the relay is full.

@@ -1,0 +1,429 @@
+//! One worker's logic. It only routes: each datagram, timer and order goes to its room.
+
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::task::Waker;
+use std::time::Duration;
+
+use framelock_protocol::join::JoinRequest;
+use framelock_protocol::limits::{MAX_DATAGRAM, MAX_NAME};
+use framelock_protocol::link::{ConnectionId, Gate, Packet};
+use framelock_protocol::message::{Close, Refusal};
+use framelock_protocol::{Entropy, MatchId, Time};
+use serde_json::Value;
+
+use super::RoomKey;
+use super::admission::{Destination, authorize_join};
+use super::connection::Connection;
+use super::context::NetContext;
+use super::events::{Caller, Event, RoomAppend};
+use super::limits::{ConnectionLimits, Kind, Permit};
+use super::outbox::Outbox;
+use super::pending::PendingConnections;
+use super::rooms::{Ended, Origin, RoomTable};
+use super::table::ConnectionTable;
+use crate::authority::Authority;
+use crate::config::Config;
+use crate::counters::Counters;
+use crate::room::{Arrival, Booking, Context, Environment, Hold, Order, OrderError, Room};
+use crate::store::{Executor, Job, LogFile, Storage, Store};
+
+/// A relay's logic, to be driven by a socket loop or by a test.
+///
+/// Give it each datagram with [`handle`](Self::handle), call [`advance`](Self::advance) at its
+/// [`deadline`](Self::deadline), and after either [`send`](Self::send) what it has to say.
+/// The calls may come in any order, as long as the time never goes back.
+pub struct Relay {
+    cx: NetContext,
+    pending: PendingConnections,
+    connections: ConnectionTable,
+    rooms: RoomTable,
+}
+
+/// How things stand now.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Gauges {
+    pub(crate) rooms: usize,
+    pub(crate) connections: usize,
+    pub(crate) undurable: usize,
+    pub(crate) is_draining: bool,
+}
+
+impl Relay {
+    /// A relay with no rooms. It calls `store` on the caller's thread.
+    ///
+    /// `seed` must be secret, since its keys come from it. `unix_time` is the wall clock at
+    /// [`Time::ZERO`], and only dates the matches.
+    pub fn new(
+        config: Config,
+        store: impl Store + 'static,
+        seed: [u8; 32],
+        unix_time: Duration,
+    ) -> Self {
+        let limits = ConnectionLimits::new(&config);
+        Self::with_limits(limits, config, Storage::inline(store), seed, unix_time)
+    }
+
+    /// A relay that has `executor` make its disk calls. It lets a test play a slow disk.
+    #[doc(hidden)]
+    pub fn with_executor(
+        config: Config,
+        (store, executor): (impl Store + Clone + 'static, impl Executor + 'static),
+        seed: [u8; 32],
+        unix_time: Duration,
+    ) -> Self {
+        let limits = ConnectionLimits::new(&config);
+        Self::with_limits(limits, config, Storage::background(store, executor), seed, unix_time)
+    }
+
+    /// One that shares `limits` with other workers.
+    pub(crate) fn with_limits(
+        limits: ConnectionLimits,
+        config: Config,
+        storage: Storage,
+        seed: [u8; 32],
+        unix_time: Duration,
+    ) -> Self {
+        let mut entropy = Entropy::new(seed);
+        let pending = PendingConnections::new(Gate::new(entropy.fork()));
+        let env = Environment::new(config, storage, entropy, unix_time);
+        let (outbox, events) = (Outbox::default(), Arc::default());
+        Self {
+            cx: NetContext { now: Time::ZERO, env, limits, outbox, events },
+            pending,
+            connections: ConnectionTable::default(),
+            rooms: RoomTable::default(),
+        }
+    }
+
+    /// Takes up a match from a file that [`Store::unfinished`] gave. Its clients then come back
+    /// by themselves. A torn tail is cut off; a file with any other flaw is left as it is.
+    #[doc(alias = "recover")]
+    pub fn reopen(&mut self, now: Time, file: Box<dyn LogFile>) -> io::Result<()> {
+        self.cx.now = now;
+        let room = self.without_room(|cx| Room::recover(cx, file))?;
+        if self.rooms.by_match(room.match_id()).is_some() {
+            return Err(io::Error::other("another file holds the same match"));
+        }
+        let permit = self.cx.limits.readmit_room();
+        let key = self.rooms.insert(&self.cx, room, Origin::Recovered, permit);
+        self.with_room(key, |_, _| ());
+        Ok(())
+    }
+
+    /// Takes in a datagram. A bad one is counted and dropped.
+    pub fn handle(&mut self, now: Time, from: SocketAddr, datagram: &[u8]) {
+        let cx = &mut self.cx;
+        cx.now = now;
+        cx.env.counters.datagrams_in += 1;
+        cx.env.counters.bytes_in += datagram.len() as u64;
+        let Some(id) = ConnectionId::of(datagram) else {
+            return self.pending.handle_unsealed(cx, from, datagram);
+        };
+        let Some((connection, key, place)) = self.connections.find(id) else {
+            if let Some((connection, request)) =
+                self.pending.handle_sealed(cx, &self.rooms, id, (from, datagram))
+            {
+                self.join(connection, *request);
+            }
+            return;
+        };
+        let mut plaintext = [0; MAX_DATAGRAM];
+        let Some(packet) = connection.receive(cx, (from, datagram), &mut plaintext) else { return };
+        self.with_room(key, |room, cx| match packet {
+            Packet::Live(bytes) => room.handle_live(cx, place, bytes),
+            Packet::Stream => room.handle_stream(cx, place),
+            Packet::Close(reason) => room.handle_close(cx, place, &reason),
+            Packet::Probe(_) | Packet::ProbeReply(_) => {}
+        });
+    }
+
+    /// Does all that is due: frames first, then a few handshakes.
+    pub fn advance(&mut self, now: Time) {
+        self.handle_events(now);
+        while let Some(key) = self.rooms.pop_due(now) {
+            self.with_room(key, Room::advance);
+        }
+        self.pending.advance(&mut self.cx, &self.connections);
+    }
+
+    /// When [`advance`](Self::advance) next has work. It may be in the past.
+    pub fn deadline(&self) -> Time {
+        match self.cx.events.has_any() {
+            true => Time::ZERO,
+            false => {
+                self.rooms.deadline().min(self.pending.deadline()).min(self.cx.outbox.deadline())
+            }
+        }
+    }
+
+    /// Writes what is new to the logs. Then it hands over the datagrams to send, each with its
+    /// address, and forgets them. So no client sees a frame that the store has not been given.
+    pub fn send<R>(
+        &mut self,
+        send: impl FnOnce(&mut dyn Iterator<Item = (SocketAddr, &[u8])>) -> R,
+    ) -> R {
+        while let Some(mut append) = self.pop_append() {
+            if let Some(executor) = self.cx.env.storage.executor() {
+                executor.spawn(self.append_job(append));
+            } else {
+                append.run();
+                self.finish_append(append);
+            }
+        }
+        self.send_cleared(send)
+    }
+
+    /// The totals so far.
+    pub fn counters(&self) -> Counters {
+        let counters = self.cx.env.counters;
+        Counters { overflow: counters.overflow + self.cx.outbox.dropped(), ..counters }
+    }
+
+    /// How many rooms it holds, with those that only serve the end of a finished match.
+    pub fn rooms(&self) -> usize {
+        self.rooms.iter().len()
+    }
+
+    /// Changes the keys. Connections stay as they are, and each is given a ticket for the newest.
+    #[cfg(feature = "keys")]
+    pub fn set_keys(&mut self, keys: crate::keys::Keys) {
+        self.cx.env.authority = Some(Arc::new(keys));
+        self.cx.env.key_generation += 1;
+    }
+
+    /// From now on it refuses new rooms. Returns how many matches are ending, have a player, or
+    /// have something that is not yet in their file.
+    pub fn drain(&mut self) -> usize {
+        self.rooms.drain();
+        self.rooms.iter().filter(|room| room.is_in_use()).count()
+    }
+}
+
+/// What a worker's loop needs, to do [`Relay::send`] in steps.
+impl Relay {
+    /// `waker` is woken when the disk has answered on another thread.
+    pub(crate) fn notify(&self, waker: Waker) {
+        self.cx.events.set_notify(waker);
+    }
+
+    /// Takes the answers of the disk.
+    pub(crate) fn handle_events(&mut self, now: Time) {
+        self.cx.now = now;
+        for event in self.cx.events.take() {
+            match event {
+                Event::Ready(Caller::Room(key)) => _ = self.with_room(key, Room::advance),
+                Event::Ready(Caller::Download(id)) => self.pending.handle_read(&mut self.cx, id),
+                Event::Appended(append) => self.finish_append(append),
+            }
+        }
+    }
+
+    /// Run it, and give it to [`finish_append`](Self::finish_append); or make it a job.
+    pub(crate) fn pop_append(&mut self) -> Option<RoomAppend> {
+        self.rooms.pop_append(self.cx.now)
+    }
+
+    /// Runs `append` on any thread, and brings the result back as an event.
+    pub(crate) fn append_job(&self, mut append: RoomAppend) -> Job {
+        let events = Arc::clone(&self.cx.events);
+        Box::new(move || {
+            append.run();
+            events.push(Event::Appended(append));
+        })
+    }
+
+    pub(crate) fn finish_append(&mut self, append: RoomAppend) {
+        let (key, append) = append.into_parts();
+        self.with_room(key, |room, cx| room.finish_append(cx, append));
+    }
+
+    /// Lets a failed append be tried again when it is time, without advancing any room.
+    pub(crate) fn retry_appends(&mut self) {
+        for key in self.rooms.keys() {
+            self.with_room(key, |_, _| ());
+        }
+    }
+
+    /// Hands over the datagrams that no longer wait for a log.
+    pub(crate) fn send_cleared<R>(
+        &mut self,
+        send: impl FnOnce(&mut dyn Iterator<Item = (SocketAddr, &[u8])>) -> R,
+    ) -> R {
+        let NetContext { now, env, outbox, .. } = &mut self.cx;
+        outbox.release(|key, hold| self.rooms.get_mut(key)?.0.clear(*now, hold));
+        outbox.send(&mut env.counters, send)
+    }
+
+    /// The date moves against the clock when it is corrected, or the machine sleeps.
+    pub(crate) fn set_date(&mut self, now: Time, unix_time: Duration) {
+        self.cx.env.unix_time_at_zero = unix_time.saturating_sub(now.since(Time::ZERO));
+    }
+
+    /// Ends every match because its host has left. True once each has its end record, which
+    /// takes 2 s at most.
+    pub(crate) fn handle_host_left(&mut self, now: Time) -> bool {
+        if !std::mem::replace(&mut self.cx.env.has_host_left, true) {
+            self.cx.now = now;
+            for key in self.rooms.keys() {
+                self.with_room(key, Room::advance);
+            }
+        }
+        self.rooms.iter().all(Room::is_sealed)
+    }
+}
+
+/// What the control API needs.
+impl Relay {
+    /// Returns the room's description.
+    pub(crate) fn book(&mut self, now: Time, booking: Booking) -> Result<Value, OrderError> {
+        if self.rooms.by_name(&booking.room).is_some() {
+            return Err(OrderError::Conflict("that room has another match"));
+        }
+        let permit = match self.rooms.is_draining() {
+            true => Err(Refusal::Draining),
+            false => self.cx.limits.admit(self.config(), Kind::Room, None),
+        };
+        let permit = permit.map_err(OrderError::Unavailable)?;
+        self.insert_booked(now, (booking, Duration::ZERO), permit).ok_or(OrderError::NoSuchRoom)
+    }
+
+    /// Takes up a booking that was accepted `age` ago, whatever the limits. A reopened match in
+    /// its room had ended by then, so the booking gets the name.
+    pub(crate) fn rebook(&mut self, now: Time, booking: Booking, age: Duration) {
+        self.insert_booked(now, (booking, age), self.cx.limits.readmit_room());
+    }
+
+    /// Returns the room's description as it is afterwards.
+    pub(crate) fn order(
+        &mut self,
+        now: Time,
+        room: &str,
+        order: Order,
+    ) -> Result<Value, OrderError> {
+        self.cx.now = now;
+        let key = self.rooms.by_name(room).ok_or(OrderError::NoSuchRoom)?;
+        let described = self
+            .with_room(key, |room, cx| room.handle_order(cx, order).map(|()| room.describe(cx)));
+        described.unwrap_or(Err(OrderError::NoSuchRoom))
+    }
+
+    pub(crate) fn describe_room(&mut self, name: &str) -> Option<Value> {
+        self.with_room(self.rooms.by_name(name)?, |room, cx| room.describe(cx))
+    }
+
+    pub(crate) fn describe_match(&mut self, id: MatchId) -> Option<Value> {
+        self.with_room(self.rooms.by_match(id)?, |room, cx| room.describe(cx))
+    }
+
+    pub(crate) fn room_table(&self) -> &RoomTable {
+        &self.rooms
+    }
+
+    pub(crate) fn take_ended(&mut self) -> Ended {
+        self.rooms.take_ended()
+    }
+
+    pub(crate) fn gauges(&self) -> Gauges {
+        Gauges {
+            rooms: self.rooms.named(),
+            connections: self.connections.len(),
+            undurable: self.rooms.iter().filter(|room| !room.is_durable()).count(),
+            is_draining: self.rooms.is_draining(),
+        }
+    }
+
+    pub(crate) fn config(&self) -> &Config {
+        &self.cx.env.config
+    }
+
+    pub(crate) fn limits(&self) -> (ConnectionLimits, Config) {
+        (self.cx.limits.clone(), self.config().clone())
+    }
+
+    /// `None` on an open relay.
+    pub(crate) fn authority(&self) -> Option<Arc<dyn Authority>> {
+        self.cx.env.authority.clone()
+    }
+}
+
+impl Relay {
+    fn insert_booked(
+        &mut self,
+        now: Time,
+        (booking, age): (Booking, Duration),
+        permit: Permit,
+    ) -> Option<Value> {
+        self.cx.now = now;
+        let room = self.without_room(|cx| Room::book(cx, booking, age));
+        let key = self.rooms.insert(&self.cx, room, Origin::Booked, permit);
+        self.with_room(key, |room, cx| room.describe(cx))
+    }
+
+    fn join(&mut self, connection: Connection, mut request: JoinRequest) {
+        let (address, serial) = (connection.address(), connection.handshake().serial);
+        let key = match authorize_join(&self.cx, &self.rooms, &connection, &mut request) {
+            Ok(Destination::Room(key)) => key,
+            Ok(Destination::NewRoom(permit)) => {
+                let room = self.without_room(|cx| Room::create(cx, &request));
+                self.rooms.insert(&self.cx, room, Origin::Created, permit)
+            }
+            Err(reason) => {
+                log_refusal(address, &request, &reason);
+                return self.pending.close(&mut self.cx, connection, reason);
+            }
+        };
+        let link = self.connections.insert(connection);
+        let arrival = Arrival { link, serial, request };
+        let joined = self.with_room(key, |room, cx| {
+            room.handle_join(cx, &arrival).map_err(|reason| {
+                log_refusal(address, &arrival.request, &reason);
+                cx.links.close(link, reason);
+            })
+        });
+        if let Some(Ok(place)) = joined {
+            self.connections.place(link, key, place);
+        }
+    }
+
+    /// The only way to lend a room its links, so that all it sends is held until its log has
+    /// caught up. `None` if the room is gone.
+    fn with_room<T>(
+        &mut self,
+        key: RoomKey,
+        work: impl FnOnce(&mut Room, &mut Context<'_>) -> T,
+    ) -> Option<T> {
+        let (room, waker) = self.rooms.get_mut(key)?;
+        let (now, first) = (self.cx.now, self.cx.outbox.len());
+        let links = &mut self.connections.links(now, &mut self.cx.outbox);
+        let result = work(room, &mut Context { now, env: &mut self.cx.env, links, waker });
+        while let Some((connection, reason)) = self.connections.pop_closed() {
+            self.pending.close(&mut self.cx, connection, reason);
+        }
+        if self.cx.outbox.len() > first
+            && let Some(hold) = room.hold(now)
+        {
+            self.cx.outbox.hold(first, key, hold);
+        }
+        if let Some(mut removed) = self.rooms.update(now, key) {
+            let mut give_up = |hold: Hold| removed.clear(hold.deadline(), hold);
+            self.cx.outbox.release(|of, hold| if of == key { give_up(hold) } else { None });
+        }
+        Some(result)
+    }
+
+    /// For making a room, which has no links yet and asks the disk for nothing.
+    fn without_room<T>(&mut self, work: impl FnOnce(&mut Context<'_>) -> T) -> T {
+        let NetContext { now, env, outbox, .. } = &mut self.cx;
+        let links = &mut self.connections.links(*now, outbox);
+        work(&mut Context { now: *now, env, links, waker: Waker::noop() })
+    }
+}
+
+fn log_refusal(address: SocketAddr, request: &JoinRequest, reason: &Close) {
+    // They may be refused for their length.
+    let [room, player] = [&request.room, &request.player.name]
+        .map(|name| &name[..name.floor_char_boundary(MAX_NAME)]);
+    tracing::info!(room, player, %address, ?reason, "refused a join");
+}

@@ -33,13 +33,12 @@ impl Backend {
         let line = format!(
             "framelock-relay serve --listen {listen} --data data --key relay.key --http 127.0.0.1:0 {flags}"
         );
-        let relay = Relay::of(desk.start(&line));
+        Self::of(Relay::of(desk.start(&line)), &token(desk, "--name ops --role admin"))
+    }
+
+    pub(crate) fn of(relay: Relay, token: &str) -> Self {
         let http = address_of(&relay.process);
-        Self {
-            relay,
-            http,
-            authorization: format!("Bearer {}", token(desk, "--name ops --role admin")),
-        }
+        Self { relay, http, authorization: format!("Bearer {token}") }
     }
 
     /// A POST if there is a body.

@@ -10,6 +10,7 @@ mod operating;
 mod orders;
 mod process;
 mod recovery;
+mod releases;
 mod second_game;
 mod stalls;
 mod tools;

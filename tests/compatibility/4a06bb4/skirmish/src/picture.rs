@@ -1,0 +1,20 @@
+//! The two armies from above, for the replay viewer.
+
+use framelock::Seat;
+use framelock::draw::{Canvas, Color, Draw};
+use framelock::math::Fixed;
+
+use crate::Skirmish;
+
+impl Draw for Skirmish {
+    fn draw(&self, canvas: &mut Canvas) {
+        for (_, unit) in self.units.iter() {
+            let color = Color::of(unit.commander.unwrap_or(Seat(unit.team)));
+            canvas.circle(unit.position, Fixed::HALF, color);
+        }
+    }
+
+    fn score(&self, seat: Seat) -> Option<i64> {
+        Some(self.kills[usize::from(self.teams[seat.index()])].into())
+    }
+}

@@ -14,8 +14,11 @@ use crate::{FrameNumber, InputBytes, InputChange, Malformed, Seat, Time, codec};
 pub const MAX_CHANGES: usize = 32;
 /// The most commands in one datagram.
 pub const MAX_COMMANDS: usize = 32;
-/// The least redundancy: the fewest datagrams that carry each input change or frame.
+/// The usual redundancy: the fewest datagrams that carry each input change or frame, unless the
+/// link is clean.
 pub const MIN_COPIES: u8 = 3;
+/// The redundancy on a link that has lost nothing for a long time. It still covers a first loss.
+pub const CLEAN_COPIES: u8 = 2;
 /// The most redundancy that an end can ask for.
 pub const MAX_COPIES: u8 = 10;
 /// The most bytes that a [`Downlink`] needs in addition to its frames.
@@ -67,7 +70,8 @@ impl<'a> Uplink<'a> {
         out.clear();
         out.push((self.copies.clamp(MIN_COPIES, MAX_COPIES) - MIN_COPIES) << 4);
         put_varint(out, self.received.0);
-        if self.missing > 0 {
+        // The flags cannot say it, so an empty gap does. A relay that ignores that sends three.
+        if self.missing > 0 || self.copies == CLEAN_COPIES {
             out[0] |= GAP;
             put_varint(out, self.missing);
         }
@@ -106,6 +110,9 @@ impl<'a> Uplink<'a> {
         self.commands.clear();
         if flags & GAP != 0 {
             self.missing = reader.varint()?;
+            if self.missing == 0 {
+                self.copies = CLEAN_COPIES;
+            }
         }
         if flags & PING != 0 {
             self.ping = Some(reader.byte()?);

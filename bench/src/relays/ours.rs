@@ -29,6 +29,7 @@ use super::subject::{Served, Tally};
 const ROUND_TRIP: u32 = 6;
 const LEAD: u32 = 2;
 const IDLE_INTERVAL: u32 = 6;
+const CLEAN_IDLE_INTERVAL: u32 = 10;
 const PING_INTERVAL: u32 = 30;
 const HELLO_INTERVAL: u32 = 15;
 
@@ -79,6 +80,8 @@ pub(super) struct Client {
     ticks: u32,
     sent_at: u32,
     repeats: u8,
+    /// As the relay last asked.
+    copies: u8,
     plaintext: Vec<u8>,
 }
 
@@ -121,6 +124,7 @@ impl Client {
             ticks: 0,
             sent_at: 0,
             repeats: 1,
+            copies: MIN_COPIES,
             plaintext: Vec::new(),
         })
     }
@@ -175,7 +179,7 @@ impl Client {
         let (from, input) = (self.seen + LEAD, InputBytes::new(&input).unwrap_or_default());
         if self.changes.back().is_none_or(|(last, held)| *held != input && *last < from) {
             self.changes.push_back((from, input));
-            self.repeats = MIN_COPIES;
+            self.repeats = self.copies;
         }
         while self.changes.get(1).is_some_and(|(from, _)| *from <= self.seen.back(ROUND_TRIP)) {
             self.changes.pop_front();
@@ -188,7 +192,7 @@ impl Client {
         let uplink = Uplink {
             received: if missing > 0 { self.received } else { self.received.back(ROUND_TRIP) },
             missing,
-            copies: MIN_COPIES,
+            copies: self.link.as_ref().map_or(MIN_COPIES, |link| link.copies_wanted()),
             ping: pings.then_some(self.ticks as u8),
             inputs: Some(Inputs { through: self.seen + LEAD, lead_ms: 83, changes }),
             ..Uplink::default()
@@ -201,7 +205,11 @@ impl Puppet for Client {
     fn receive(&mut self, now: Time, datagram: &[u8]) -> Result<()> {
         let Some(mut link) = self.link.take() else { return self.shake_hands(now, datagram) };
         match link.open(now, datagram, &mut [0; MAX_DATAGRAM]) {
-            Ok(Packet::Live(bytes)) => self.take_frames(Downlink::decode(bytes)?.frames, &mut link),
+            Ok(Packet::Live(bytes)) => {
+                let Downlink { report, frames } = Downlink::decode(bytes)?;
+                self.copies = report.map_or(self.copies, |report| report.copies);
+                self.take_frames(frames, &mut link);
+            }
             Ok(Packet::Stream) => {
                 while let Some(message) = link.next_message()? {
                     self.take_message(message, &mut link);
@@ -220,9 +228,10 @@ impl Puppet for Client {
             self.hold(input);
         }
         let pings = self.ticks.is_multiple_of(PING_INTERVAL);
+        let idle = if self.copies < MIN_COPIES { CLEAN_IDLE_INTERVAL } else { IDLE_INTERVAL };
         let is_due = match self.link {
             Some(_) => {
-                pings || self.seen > self.received || self.ticks - self.sent_at >= IDLE_INTERVAL
+                pings || self.seen > self.received || self.ticks - self.sent_at >= idle
             }
             None => self.ticks - self.sent_at >= HELLO_INTERVAL,
         };

@@ -30,5 +30,6 @@ mod storage;
 mod story;
 mod strict;
 mod tokens;
+mod traffic;
 mod violations;
 mod voting;

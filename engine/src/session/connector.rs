@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use framelock_protocol::limits::MAX_DATAGRAM;
 use framelock_protocol::link::{self, Answer, ConnectionId, Dial, Link, Packet, WEAK_SIGNAL};
-use framelock_protocol::live::Uplink;
+use framelock_protocol::live::{MIN_COPIES, Uplink};
 use framelock_protocol::message::{Close, Refusal, ToClient, ToRelay};
 use framelock_protocol::{Entropy, Time};
 
@@ -235,7 +235,7 @@ impl Connector {
     pub(crate) fn hang_up(&mut self, reason: &Close) {
         if let Some(mut link) = self.link.take() {
             // Nothing will be sent again, so the last messages go as often as the close does.
-            let copies = link.copies_wanted();
+            let copies = link.copies_wanted().max(MIN_COPIES);
             link.flush(self.now(), |sealed| (0..copies).for_each(|_| self.transport.send(sealed)));
             for _ in 0..copies {
                 link.send_close(reason, |sealed| self.transport.send(sealed));

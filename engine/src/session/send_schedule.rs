@@ -3,14 +3,10 @@
 use std::time::Duration;
 
 use framelock_protocol::Time;
-use framelock_protocol::live::MIN_COPIES;
+use framelock_protocol::live::{CLEAN_COPIES, MIN_COPIES};
 
 use super::timing::Timing;
 use crate::FrameNumber;
-
-/// The longest between two datagrams when nothing changes. On a lossy link it is half this, so
-/// that a few losses in a row do not look like silence.
-const IDLE_INTERVAL: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
 pub(super) struct SendSchedule {
@@ -41,8 +37,7 @@ impl SendSchedule {
         let interval = timing.send_interval();
         let is_tick = next_input.since(self.sent_inputs) >= interval
             || quiet >= timing.tick_rate().duration_of(interval + 1);
-        let is_lossy = timing.copies() > MIN_COPIES + 1;
-        quiet >= if is_lossy { IDLE_INTERVAL / 2 } else { IDLE_INTERVAL }
+        quiet >= keepalive_interval(timing.copies())
             || (is_tick && (self.repeats > 0 || is_needed || timing.is_ping_due(now)))
     }
 
@@ -50,4 +45,14 @@ impl SendSchedule {
         self.repeats = self.repeats.saturating_sub(1);
         (self.sent_at, self.sent_inputs) = (now, next_input);
     }
+}
+
+/// The longest between two datagrams when nothing changes. The more a link loses, the shorter it
+/// is, so that losses in a row do not look like silence.
+fn keepalive_interval(copies: u8) -> Duration {
+    Duration::from_millis(match copies {
+        ..=CLEAN_COPIES => 160,
+        _ if copies <= MIN_COPIES + 1 => 100,
+        _ => 50,
+    })
 }

@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use framelock_protocol::Time;
-use framelock_protocol::live::{Halt, MIN_COPIES, Report};
+use framelock_protocol::live::{CLEAN_COPIES, Halt, MIN_COPIES, Report};
 
 use super::clock::RelayClock;
 use super::peaks::RecentPeaks;
@@ -113,6 +113,7 @@ impl Timing {
 
     pub(super) fn handle_link_change(&mut self) {
         self.clock.reset();
+        self.copies = self.copies.max(MIN_COPIES);
     }
 
     pub(super) fn handle_header(&mut self, header: &Header) {
@@ -123,7 +124,7 @@ impl Timing {
 
     pub(super) fn handle_report(&mut self, now: Time, report: &Report) {
         self.clock.handle_report(now, report);
-        self.copies = report.copies.max(MIN_COPIES);
+        self.copies = report.copies.max(CLEAN_COPIES);
         self.uplink_loss = f64::from(report.loss) / 256.0;
         if let Some(ms) = report.transit_ms {
             self.transits.add(now, f64::from(ms.max(0)) / 1e3);

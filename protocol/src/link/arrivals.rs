@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::Time;
-use crate::live::{MAX_COPIES, MIN_COPIES};
+use crate::live::{CLEAN_COPIES, MAX_COPIES, MIN_COPIES};
 
 /// Loss is counted over the current period and the one before it, each of this length.
 const MEMORY: Duration = Duration::from_secs(5);
@@ -11,6 +11,11 @@ const MEMORY: Duration = Duration::from_secs(5);
 const OUTAGE: u64 = 16;
 /// The fewest datagrams from which a loss rate is estimated.
 const SAMPLE: u32 = 64;
+/// A link is clean once this many datagrams in a row have come in order. One that loses 1 % is
+/// then taken for clean less than 1 % of the time.
+const CLEAN_RUN: u64 = 512;
+/// The same after several losses in a row, since two copies would not cover the next such burst.
+const CLEAN_RUN_AFTER_BURST: u64 = 16 * CLEAN_RUN;
 
 pub(super) struct Arrivals {
     /// One past the highest number seen.
@@ -20,6 +25,8 @@ pub(super) struct Arrivals {
     /// This period and the one before.
     periods: [Period; 2],
     period_ends: Time,
+    /// The link is clean from this packet number on.
+    clean_from: u64,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -31,7 +38,13 @@ struct Period {
 
 impl Arrivals {
     pub(super) fn new(now: Time) -> Self {
-        Self { next: 0, seen: 0, periods: Default::default(), period_ends: now + MEMORY }
+        Self {
+            next: 0,
+            seen: 0,
+            periods: Default::default(),
+            period_ends: now + MEMORY,
+            clean_from: CLEAN_RUN,
+        }
     }
 
     /// Recovers a packet number from its low 16 bits: the candidate nearest to the expected one.
@@ -51,6 +64,10 @@ impl Arrivals {
         };
         self.seen = self.seen.unbounded_shl(skipped as u32 + 1) | 1;
         self.next = number + 1;
+        if skipped > 0 {
+            let run = if skipped == 1 { CLEAN_RUN } else { CLEAN_RUN_AFTER_BURST };
+            self.clean_from = self.clean_from.max(number + run);
+        }
         if now >= self.period_ends {
             self.periods = [Period::default(), self.periods[0]];
             self.period_ends = now + MEMORY;
@@ -68,6 +85,9 @@ impl Arrivals {
     /// spare. Counting runs suits both scattered loss and the bursts of a radio link. Heavy loss
     /// will soon bring a longer run than any seen so far, so the loss rate also sets a minimum.
     pub(super) fn copies_wanted(&self) -> u8 {
+        if self.next >= self.clean_from {
+            return CLEAN_COPIES;
+        }
         let [this, last] = self.periods;
         let coming = if this.sent.saturating_add(last.sent) < SAMPLE { 0 } else { self.loss() / 8 };
         (this.longest_run.max(last.longest_run).max(coming) + 2).clamp(MIN_COPIES, MAX_COPIES)

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use framelock_protocol::frame::{Command, FrameRun};
 use framelock_protocol::live::{
-    DOWNLINK_OVERHEAD, Downlink, Halt, Inputs, MAX_CHANGES, MAX_COMMANDS, MAX_COPIES, MIN_COPIES,
-    Report, Uplink,
+    CLEAN_COPIES, DOWNLINK_OVERHEAD, Downlink, Halt, Inputs, MAX_CHANGES, MAX_COMMANDS, MAX_COPIES,
+    MIN_COPIES, Report, Uplink,
 };
 use framelock_protocol::{FrameNumber, Seat, Time};
 use proptest::collection::{btree_map, vec};
@@ -170,6 +170,14 @@ fn the_longest_report_fits_the_overhead() {
     };
     let frames = FrameRun { first: FrameNumber(u32::MAX), bytes: &[0] };
     assert!(down(&Downlink { report: Some(report), frames }).len() <= DOWNLINK_OVERHEAD + 1);
+}
+
+#[test]
+fn a_clean_link_is_an_empty_gap_beside_flags_that_ask_for_three_copies() {
+    let clean = Uplink { copies: CLEAN_COPIES, received: FrameNumber(9), ..Uplink::default() };
+    assert_eq!(up(&clean), [0x01, 9, 0]);
+    assert_eq!(Uplink::decode(&up(&clean)).unwrap(), clean);
+    assert_eq!(Uplink::decode(&up(&Uplink { missing: 1, ..clean })).unwrap().copies, MIN_COPIES);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use framelock_protocol::limits::MAX_DATAGRAM;
 use framelock_protocol::link::{Link, PROBE_SIZE, Packet, Rejected, SEAL_OVERHEAD};
-use framelock_protocol::live::{MAX_COPIES, MIN_COPIES};
+use framelock_protocol::live::{CLEAN_COPIES, MAX_COPIES, MIN_COPIES};
 
 use crate::network::{at, connect, entropy, ms, seal};
 use crate::samples;
@@ -128,6 +128,19 @@ fn the_copies_wanted_follow_the_longest_recent_run_of_losses() {
     assert_eq!(lose(15, 0), MAX_COPIES);
     assert_eq!(lose(0, 5_000), MAX_COPIES);
     assert_eq!(lose(0, 10_000), MIN_COPIES);
+}
+
+#[test]
+fn a_link_is_clean_after_a_long_run_without_loss_and_a_longer_one_after_a_burst() {
+    let (mut client, mut relay) = connect(1, false);
+    let mut until_clean_after_losing = |count| {
+        (0..count).for_each(|_| client.send_live(&[1], |_| {}));
+        (1..).find(|_| {
+            open(&mut relay, 0, &seal(&mut client, &[1])).unwrap();
+            relay.copies_wanted() == CLEAN_COPIES
+        })
+    };
+    assert_eq!([0, 1, 2].map(&mut until_clean_after_losing), [512, 512, 8192].map(Some));
 }
 
 #[test]

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use framelock_protocol::live::{DOWNLINK_OVERHEAD, Downlink, MAX_COPIES, Report, Uplink};
+use framelock_protocol::live::{
+    DOWNLINK_OVERHEAD, Downlink, MAX_COPIES, MIN_COPIES, Report, Uplink,
+};
 use framelock_protocol::message::{Close, Refusal, ToClient};
 use framelock_protocol::{FrameNumber, Time};
 
@@ -16,6 +18,9 @@ pub(super) const HEARTBEAT: Duration = Duration::from_millis(100);
 /// A client silent for this long is sent nothing until it speaks. If only its uplink is dead,
 /// that is how it finds out.
 const GIVE_UP_SENDING: Duration = Duration::from_secs(1);
+/// A client that is told that its link is clean sends fewer keepalives. With a shorter silence
+/// timeout than this, none is told.
+const CLEAN_SILENCE: Duration = Duration::from_millis(500);
 
 pub(super) struct Subscriber {
     link: LinkId,
@@ -133,7 +138,10 @@ impl Subscriber {
                 match_time: view.and_then(|view| view.match_time),
                 echo: self.ping.take().map(echo),
                 transit_ms: self.transit_ms.take(),
-                copies: quality.copies_wanted,
+                copies: match cx.env.config.silence_timeout < CLEAN_SILENCE {
+                    true => quality.copies_wanted.max(MIN_COPIES),
+                    false => quality.copies_wanted,
+                },
                 closed,
                 loss: quality.loss,
                 halt: view.and_then(|view| view.halt),

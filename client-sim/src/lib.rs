@@ -4,6 +4,7 @@
 #![allow(missing_docs, reason = "only `internals` has none")]
 
 mod commands;
+mod disk;
 mod network;
 mod output;
 mod runner;

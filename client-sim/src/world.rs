@@ -8,9 +8,10 @@ use std::sync::{Arc, MutexGuard};
 use std::time::Duration;
 
 use framelock::transport::Time;
-use framelock::{Client, ConnectError, Game, Join, Rng};
-use framelock_relay::{Config, Counters, Relay, Store};
+use framelock::{Client, ConnectError, Game, Header, Join, Rng};
+use framelock_relay::{Config, Counters, LogFile, Relay, Store};
 
+use crate::disk::SimulatedDisk;
 use crate::network::{Conditions, Wire, WireState};
 use crate::runner::Runner;
 
@@ -19,6 +20,8 @@ const UNIX_TIME: Duration = Duration::from_secs(1_767_225_600);
 
 pub(crate) struct World<G: Game> {
     pub(crate) relay: Relay,
+    /// Set if the relay's calls to its store take virtual time.
+    disk: Option<SimulatedDisk>,
     pub(crate) now: Time,
     /// The relay does nothing, and its datagrams wait, until then.
     pub(crate) relay_frozen_until: Time,
@@ -75,7 +78,8 @@ impl<G: Game> World<G> {
     pub(crate) fn new(seed: u64, assets: Arc<G::Assets>, store: impl Store + 'static) -> Self {
         let mut rng = Rng::new(seed, 0);
         Self {
-            relay: new_relay(&mut rng, Config::default(), store, Time::ZERO),
+            relay: Relay::new(Config::default(), store, relay_seed(&mut rng), UNIX_TIME),
+            disk: None,
             is_relay_down: false,
             config: Config::default(),
             relay_began: Time::ZERO,
@@ -103,18 +107,45 @@ impl<G: Game> World<G> {
             return;
         }
         self.now = self.now.max(self.relay_deadline().min(self.now + Duration::from_millis(20)));
+        self.advance_disk();
         self.relay.advance(self.relay_time());
         self.relay.send(|_| ());
+        self.advance_disk();
+        self.disk.iter().for_each(SimulatedDisk::forget_calls);
         self.is_relay_down = true;
     }
 
     /// Starts a new relay, which takes up the unfinished matches in `store`.
+    #[cfg(test)]
     pub(crate) fn start_relay(&mut self, mut store: impl Store + 'static) -> io::Result<()> {
         let files = store.unfinished()?;
-        self.past = self.counters();
-        self.relay = new_relay(&mut self.rng, self.config.clone(), store, self.now);
+        let (seed, date) = (relay_seed(&mut self.rng), UNIX_TIME + self.now.since(Time::ZERO));
+        self.disk = None;
+        self.replace_relay(Relay::new(self.config.clone(), store, seed, date), files)
+    }
+
+    /// Starts a new relay, which takes up the unfinished matches on `disk` and never waits for it.
+    pub(crate) fn start_relay_on(&mut self, disk: &SimulatedDisk) -> io::Result<()> {
+        let files = disk.clone().unfinished()?;
+        let (seed, date) = (relay_seed(&mut self.rng), UNIX_TIME + self.now.since(Time::ZERO));
+        let relay =
+            Relay::with_executor(self.config.clone(), (disk.clone(), disk.clone()), seed, date);
+        self.disk = Some(disk.clone());
+        self.replace_relay(relay, files)
+    }
+
+    fn replace_relay(
+        &mut self,
+        relay: Relay,
+        files: Vec<(Header, Box<dyn LogFile>)>,
+    ) -> io::Result<()> {
+        (self.past, self.relay) = (self.counters(), relay);
         (self.relay_began, self.is_relay_down) = (self.now, false);
         files.into_iter().try_for_each(|(_, file)| self.relay.reopen(Time::ZERO, file))
+    }
+
+    fn advance_disk(&self) {
+        self.disk.iter().for_each(|disk| disk.advance(self.now));
     }
 
     fn relay_time(&self) -> Time {
@@ -194,6 +225,7 @@ impl<G: Game> World<G> {
     /// Moves to the next moment at which anything happens, `limit` at the latest, and does it.
     fn step(&mut self, limit: Time) {
         let arrivals = self.wires.iter().map(|wire| wire.state().up.next_arrival());
+        let arrivals = arrivals.chain(self.disk.iter().map(SimulatedDisk::deadline));
         let relay_at = arrivals.fold(self.relay_deadline(), Time::min).max(self.relay_frozen_until);
         let next = self.actors.iter().map(|actor| actor.wake_at).fold(relay_at, Time::min);
         self.now = next.clamp(self.now, limit);
@@ -210,6 +242,7 @@ impl<G: Game> World<G> {
     }
 
     fn run_relay(&mut self) {
+        self.advance_disk();
         let relay_time = self.relay_time();
         let Self { relay, wires, now, is_relay_down, .. } = self;
         let mut addresses = Vec::with_capacity(wires.len());
@@ -237,7 +270,6 @@ impl<G: Game> World<G> {
     }
 }
 
-fn new_relay(rng: &mut Rng, config: Config, store: impl Store + 'static, now: Time) -> Relay {
-    let seed = std::array::from_fn(|_| rng.next_u32() as u8);
-    Relay::new(config, store, seed, UNIX_TIME + now.since(Time::ZERO))
+fn relay_seed(rng: &mut Rng) -> [u8; 32] {
+    std::array::from_fn(|_| rng.next_u32() as u8)
 }

@@ -107,11 +107,11 @@ fn a_relay_starts_beside_files_that_it_cannot_reopen_and_leaves_them_alone() {
 
 #[cfg(unix)]
 #[test]
-fn a_file_that_may_grow_no_further_stops_neither_the_relay_nor_the_match() {
+fn a_full_disk_stops_no_match_and_a_relay_that_is_stopped_then_names_what_it_lost() {
     let desk = Desk::new();
     let serve = desk.command("framelock-relay");
     let mut limited = Command::new("sh");
-    let line = r#"ulimit -f 2 && RUST_LOG=off exec "$0" serve --listen 127.0.0.1:0 --data data"#;
+    let line = r#"ulimit -f 2 && RUST_LOG=off exec "$0" serve --listen 127.0.0.1:0 --data data --drain-timeout 3"#;
     limited.args(["-c", line]).arg(serve.get_program()).current_dir(desk.path(""));
     let relay = Relay::of(Process::start(&mut limited));
     let bots = desk.run(&relay.bots("--room r --players 4 --frames 600 --hz 144")).objects();
@@ -119,4 +119,10 @@ fn a_file_that_may_grow_no_further_stops_neither_the_relay_nor_the_match() {
     let log =
         desk.run(&format!("framelock-sim replay verify {} --json", desk.matches()[0])).object();
     assert!(log["frames"].as_u64() < Some(600) && log["torn_bytes"] == 0, "{log}");
+
+    let began = std::time::Instant::now();
+    relay.process.signal(nix::sys::signal::Signal::SIGTERM);
+    let id = framelock::Replay::open(desk.path(&desk.matches()[0])).unwrap().header().match_id;
+    relay.process.finish().fails(1, &format!("the whole log of these matches: {id} in room \"r\""));
+    assert!(began.elapsed().as_secs() >= 3, "it did not wait for the drain's time");
 }

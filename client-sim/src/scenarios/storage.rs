@@ -1,69 +1,17 @@
 //! A disk that fails, and a relay's memory.
 
-use std::io;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-
-use framelock::{Header, MatchId};
-use framelock_relay::{Answer, DiskStore, LogFile, MemoryStore, Store};
+use framelock::Download;
+use framelock_relay::DiskStore;
 
 use super::story::*;
+use crate::disk::SimulatedDisk;
 
-#[derive(Default)]
-struct Faults {
-    is_full: AtomicBool,
-    is_unreadable: AtomicBool,
-    garbles_next_read: AtomicBool,
-}
-
-/// Wraps a store or a file.
-struct Flaky<T>(T, Arc<Faults>);
-
-fn fail_if(flag: &AtomicBool) -> io::Result<()> {
-    if flag.load(Ordering::Relaxed) { Err(io::ErrorKind::StorageFull.into()) } else { Ok(()) }
-}
-
-impl Store for Flaky<MemoryStore> {
-    fn create(&mut self, header: &Header, start: &[u8]) -> io::Result<Box<dyn LogFile>> {
-        fail_if(&self.1.is_full)?;
-        Ok(Box::new(Flaky(self.0.create(header, start)?, Arc::clone(&self.1))))
-    }
-
-    fn find(&mut self, room: &str, match_id: Option<MatchId>, answer: Answer) {
-        self.0.find(room, match_id, answer);
-    }
-
-    fn unfinished(&mut self) -> io::Result<Vec<(Header, Box<dyn LogFile>)>> {
-        self.0.unfinished()
-    }
-}
-
-impl LogFile for Flaky<Box<dyn LogFile>> {
-    fn size(&self) -> u64 {
-        self.0.size()
-    }
-
-    fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
-        fail_if(&self.1.is_full).and_then(|()| self.0.append(bytes))
-    }
-
-    fn truncate(&mut self, size: u64) -> io::Result<()> {
-        self.0.truncate(size)
-    }
-
-    fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
-        fail_if(&self.1.is_unreadable).and_then(|()| self.0.read_at(offset, buffer))?;
-        buffer[9] ^= u8::from(self.1.garbles_next_read.swap(false, Ordering::Relaxed));
-        Ok(())
-    }
-}
-
-fn on_flaky_disk(log_buffer: usize) -> (Story, Arc<Faults>) {
-    let (mut story, faults) = (Story::new(), Arc::<Faults>::default());
-    let store = Flaky(story.store.clone(), Arc::clone(&faults));
+fn on_disk(log_buffer: usize) -> (Story, SimulatedDisk) {
+    let mut story = Story::new();
+    let disk = SimulatedDisk::new(story.store.clone());
     story.config.log_buffer = log_buffer;
-    story.start_relay(store).unwrap();
-    (story, faults)
+    story.start_relay_on(&disk).unwrap();
+    (story, disk)
 }
 
 #[test]
@@ -78,11 +26,72 @@ fn a_frame_is_in_the_log_before_any_client_has_it() {
 }
 
 #[test]
+fn a_frame_waits_for_a_slow_append() {
+    let (story, disk) = on_disk(1 << 20);
+    disk.state().faults.delay = ms(20);
+    let mut story = story.filled(2, rtt(0));
+    let (store, mut most_unlogged) = (story.store.clone(), 0);
+    story.run_until(secs(2), |world| {
+        let logged = Replay::from_bytes(store.files().remove(0)).unwrap().frames();
+        assert!(world.actors.iter().all(|it| it.runner.client.stats().frames_received <= logged));
+        most_unlogged = most_unlogged.max(world.relay.counters().frames - u64::from(logged.0));
+        false
+    });
+    assert!(most_unlogged >= 2 && story.frames(0) > 100);
+}
+
+#[test]
+fn a_hung_disk_costs_one_wait_of_50_ms_and_frames_wait_for_it_again_once_it_is_back() {
+    let (story, disk) = on_disk(1 << 20);
+    let mut story = story.filled(2, rtt(0));
+    story.wait(secs(1));
+    disk.state().faults.is_hung = true;
+    story.wait(secs(5));
+    assert!(story.stats(0).frames_received.since(story.replay().frames()) > 290);
+    assert!((ms(50)..ms(90)).contains(&story.stats(0).longest_stall), "{:?}", story.stats(0));
+
+    disk.state().faults.is_hung = false;
+    story.wait(secs(1));
+    disk.state().faults.is_hung = true;
+    story.wait(ms(45));
+    assert_eq!(story.stats(0).frames_received, story.replay().frames());
+    assert!(story.closed() > story.replay().frames().0);
+    disk.state().faults.is_hung = false;
+    story.finish();
+}
+
+#[test]
+fn no_room_waits_while_a_slow_disk_is_read_for_a_latecomer_and_a_download() {
+    let (story, disk) = on_disk(1 << 20);
+    let mut story = story.filled(2, rtt(20));
+    story.actors[0].runner.input = note(1);
+    story.wait(secs(300));
+    disk.state().faults.delay = ms(20);
+    let other = story.join(Join::new("other", "ada").seats(1), rtt(20));
+    story.until_status(other, &Status::Live);
+
+    let late = story.join(player(2, 2).spectate().without_snapshots(), rtt(20));
+    assert!(story.until_status(late, &Status::Live) < secs(3));
+    assert_eq!(story.stats(late).simulated_from, FrameNumber(0));
+    let (wire, size) = (story.wire(rtt(20)), story.store.files()[0].len());
+    let mut download = Download::new(wire.clone(), "room", None).unwrap();
+    let mut file = None;
+    story.until(|world| {
+        wire.state().now = world.now;
+        file = download.poll().unwrap();
+        file.is_some()
+    });
+    assert_eq!(file.unwrap()[..size], story.store.files()[0][..size]);
+    assert_eq!(disk.state().blocking_calls, 0);
+    assert!(story.stats(other).longest_stall < ms(55), "{:?}", story.stats(other));
+}
+
+#[test]
 fn a_full_disk_stops_neither_the_match_nor_a_rejoin_and_the_log_ends_whole() {
-    let (story, faults) = on_flaky_disk(1 << 20);
+    let (story, disk) = on_disk(1 << 20);
     let mut story = story.filled(2, rtt(50));
     story.wait(secs(20));
-    faults.is_full.store(true, Ordering::Relaxed);
+    disk.state().faults.is_full = true;
     let written = story.replay().frames();
     story.wait(secs(30));
     story.actors[0].kill();
@@ -90,15 +99,15 @@ fn a_full_disk_stops_neither_the_match_nor_a_rejoin_and_the_log_ends_whole() {
     story.until_status(again, &Status::Live);
     assert_eq!(story.replay().frames(), written);
 
-    faults.is_full.store(false, Ordering::Relaxed);
+    disk.state().faults.is_full = false;
     story.finish();
     assert_eq!(story.replay().end_reason(), Some(EndReason::EveryoneLeft));
 }
 
 #[test]
 fn a_match_whose_file_cannot_be_created_is_refused() {
-    let (mut story, faults) = on_flaky_disk(1 << 20);
-    faults.is_full.store(true, Ordering::Relaxed);
+    let (mut story, disk) = on_disk(1 << 20);
+    disk.state().faults.is_full = true;
     story.join(player(0, 1), rtt(50));
     assert_eq!(story.ending(0), Ending::Refused(Refusal::Storage));
     assert_eq!(story.relay.rooms(), 0);
@@ -106,10 +115,10 @@ fn a_match_whose_file_cannot_be_created_is_refused() {
 
 #[test]
 fn a_match_outlasts_its_buffer_and_its_file_says_where_the_recording_stops() {
-    let (story, faults) = on_flaky_disk(8 * 1024);
+    let (story, disk) = on_disk(8 * 1024);
     let mut story = story.filled(2, rtt(50));
     story.wait(secs(20));
-    faults.is_full.store(true, Ordering::Relaxed);
+    disk.state().faults.is_full = true;
     let written = story.replay().frames();
     story.wait(secs(120));
     story.actors[0].kill();
@@ -117,7 +126,7 @@ fn a_match_outlasts_its_buffer_and_its_file_says_where_the_recording_stops() {
     assert!(story.until_status(again, &Status::Live) < secs(2));
     assert!(story.stats(1).longest_stall < ms(35) && story.counters().failed_writes >= 120);
 
-    faults.is_full.store(false, Ordering::Relaxed);
+    disk.state().faults.is_full = false;
     story.client(again).command(&note(WIN)).unwrap();
     assert!([1, again].iter().all(|&client| matches!(story.ending(client), Ending::Finished(_))));
     assert_eq!(
@@ -131,10 +140,10 @@ fn a_match_outlasts_its_buffer_and_its_file_says_where_the_recording_stops() {
 
 #[test]
 fn a_log_that_cannot_be_read_is_no_bar_to_a_rejoin() {
-    let (story, faults) = on_flaky_disk(1 << 20);
+    let (story, disk) = on_disk(1 << 20);
     let mut story = story.filled(2, rtt(50));
     story.wait(secs(20));
-    faults.is_unreadable.store(true, Ordering::Relaxed);
+    disk.state().faults.is_unreadable = true;
     story.actors[0].kill();
     let again = story.join(player(0, 2), rtt(50));
     assert!(story.until_status(again, &Status::Live) < secs(3));
@@ -145,10 +154,10 @@ fn a_log_that_cannot_be_read_is_no_bar_to_a_rejoin() {
 
 #[test]
 fn a_joiner_checks_its_snapshot_and_falls_back_on_the_frames() {
-    let (story, faults) = on_flaky_disk(1 << 20);
+    let (story, disk) = on_disk(1 << 20);
     let mut story = story.filled(2, rtt(50));
     story.wait(secs(20));
-    faults.garbles_next_read.store(true, Ordering::Relaxed);
+    disk.state().faults.garbles_next_read = true;
     story.actors[0].kill();
     let again = story.join(player(0, 2), rtt(50));
     story.finish();

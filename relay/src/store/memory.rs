@@ -83,4 +83,8 @@ impl LogFile for MemoryFile {
         let mut rest = matches[self.index].bytes.get(offset as usize..).unwrap_or_default();
         io::Read::read_exact(&mut rest, buffer)
     }
+
+    fn reader(&self) -> Option<Box<dyn LogFile>> {
+        Some(self.store.open(self.index, self.size as usize))
+    }
 }

@@ -9,11 +9,15 @@ use framelock_protocol::join::Role;
 use framelock_relay::Store;
 
 use super::trial::Trial;
+use crate::disk::DiskFaults;
 
 /// No other fault begins this soon after a desync, since a lone player's state is not checked.
 const DESYNC_CALM: Duration = Duration::from_secs(5);
+/// The relay is not killed this soon after a fault of its disk. Its match may be undurable until
+/// then, and would rightly lose frames.
+const DISK_CALM: Duration = Duration::from_secs(2);
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Fault {
     Outage,
     UplinkOutage,
@@ -27,6 +31,10 @@ enum Fault {
     Suspension,
     Pause,
     Desync,
+    SlowDisk,
+    FailingDisk,
+    HungDisk,
+    FullDisk,
 }
 
 #[derive(Clone, Copy)]
@@ -40,9 +48,13 @@ pub(super) enum RelayHealth {
 impl<B: Bot> Trial<B> {
     /// Lets time pass, brings a killed relay back, and times how soon its match goes on.
     pub(super) fn run_for(&mut self, length: Duration) -> Result<()> {
+        if self.world.now >= self.disk_healed_at {
+            self.disk.state().faults =
+                DiskFaults { delay: self.disk_delay, ..DiskFaults::default() };
+        }
         match self.relay {
             RelayHealth::DownUntil(until) if self.world.now >= until => {
-                self.world.start_relay(self.store.clone()).context("the relay did not restart")?;
+                self.world.start_relay_on(&self.disk).context("the relay did not restart")?;
                 // With a player away or a pause on, the wait would say nothing of the relay.
                 let is_fair = self.parts[..self.players].iter().all(|it| it.healed_at <= until);
                 let back = RelayHealth::Back(self.world.now, self.world.counters().frames);
@@ -84,6 +96,10 @@ impl<B: Bot> Trial<B> {
             Suspension,
             Pause,
             Desync,
+            SlowDisk,
+            FailingDisk,
+            HungDisk,
+            FullDisk,
         ];
         let fault = faults[self.rng.below(faults.len() as u32) as usize];
         let part = self.rng.below(self.parts.len() as u32) as usize;
@@ -95,6 +111,14 @@ impl<B: Bot> Trial<B> {
         let is_rested = now >= self.parts[part].healed_at + Duration::from_secs(1);
         let is_possible = match fault {
             Desync => self.can_catch_desync(part),
+            RelayKill if now < self.disk_healed_at + DISK_CALM => false,
+            // A match whose file cannot be created is refused.
+            SlowDisk | FailingDisk | HungDisk | FullDisk if self.store.files().is_empty() => false,
+            SlowDisk | FailingDisk | HungDisk | FullDisk
+                if now < self.disk_healed_at + DISK_CALM =>
+            {
+                false
+            }
             _ => matches!(self.relay, RelayHealth::Up),
         };
         let actor = self.actor(part).filter(|&it| !self.world.actors[it].is_killed());
@@ -111,7 +135,23 @@ impl<B: Bot> Trial<B> {
             Freeze => actor.wake_at = until,
             Restart => actor.kill(),
             NewAddress => actor.link().address = address,
-            RelayStall => self.world.relay_frozen_until = now + length / 8,
+            RelayStall => {
+                self.world.relay_frozen_until = now + length / 8;
+                self.disk_healed_at = self.disk_healed_at.max(self.world.relay_frozen_until);
+            }
+            SlowDisk | FailingDisk | HungDisk | FullDisk => {
+                let slowness = Duration::from_millis(20 + u64::from(self.rng.below(400)));
+                self.disk.state().faults = DiskFaults {
+                    delay: if fault == SlowDisk { slowness } else { self.disk_delay },
+                    is_hung: fault == HungDisk,
+                    is_full: matches!(fault, FullDisk | FailingDisk),
+                    is_unreadable: fault == FailingDisk,
+                    fails_to_sync: fault == FailingDisk,
+                    garbles_next_read: false,
+                };
+                self.disk_healed_at = until;
+                return Ok(());
+            }
             RelayKill => return self.kill_relay(length / 2),
             Suspension => actor.runner.client.suspend(),
             // A refusal is one more case to survive.

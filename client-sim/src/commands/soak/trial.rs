@@ -13,6 +13,7 @@ use super::Totals;
 use super::faults::RelayHealth;
 use super::judge::judge;
 use crate::Assets;
+use crate::disk::SimulatedDisk;
 use crate::network::Conditions;
 use crate::runner::bot;
 use crate::world::{Actor, World};
@@ -27,6 +28,11 @@ pub(super) struct Trial<B: Bot> {
     seed: u64,
     pub(super) world: World<B::Game>,
     pub(super) store: MemoryStore,
+    pub(super) disk: SimulatedDisk,
+    /// How long a call takes while the disk has no fault.
+    pub(super) disk_delay: Duration,
+    /// When the disk's fault is over, or a stall that kept the relay from it.
+    pub(super) disk_healed_at: Time,
     pub(super) rng: Rng,
     hz: u16,
     send_interval: u8,
@@ -83,6 +89,9 @@ pub(crate) fn run_seed<B: Bot>(seed: u64, assets: &Assets<B>) -> Result<Totals> 
     let mut trial = Trial::<B> {
         seed,
         world: World::new(seed, Arc::clone(assets), store.clone()),
+        disk: SimulatedDisk::new(store.clone()),
+        disk_delay: Duration::from_millis(rng.below(40).saturating_sub(20).into()),
+        disk_healed_at: Time::ZERO,
         store,
         hz,
         send_interval,
@@ -98,6 +107,7 @@ pub(crate) fn run_seed<B: Bot>(seed: u64, assets: &Assets<B>) -> Result<Totals> 
         calm_until: Time::ZERO,
         totals: Totals::default(),
     };
+    trial.world.start_relay_on(&trial.disk)?;
     trial.play()?;
     let Trial { world, parts, store, totals, .. } = trial;
     let stats = || world.actors.iter().map(|it| it.runner.client.stats());
@@ -147,7 +157,8 @@ impl<B: Bot> Trial<B> {
             }
             self.send_latecomers_home();
             if self.world.is_over() && !is_anyone_due_back {
-                // The end record may wait a moment for a referee that was killed.
+                // The end record may wait for the disk, and a moment for a referee that was killed.
+                self.run_for(self.disk_healed_at.since(self.world.now))?;
                 return self.run_for(Duration::from_secs(3));
             }
             if !is_calm && self.world.now >= self.calm_until && self.rng.chance(1, 10) {

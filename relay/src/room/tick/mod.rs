@@ -248,11 +248,10 @@ impl Tick {
         let has_quit = |seat| roster.get(Place::Seat(seat)).is_some_and(Holder::has_quit);
         match self.stage {
             // The time for loading begins when there is something to load.
-            Stage::Loading(_) if lacks_origin => {
-                if roster.origin_holders().next().is_some() {
-                    self.stage = Stage::Loading(now + cx.env.config.ready_timeout);
-                }
+            Stage::Loading(_) if lacks_origin && roster.origin_holders().next().is_some() => {
+                self.stage = Stage::Loading(now + cx.env.config.ready_timeout);
             }
+            Stage::Loading(_) if lacks_origin => {}
             Stage::Loading(until)
                 if any(&|it| it.is_playing() && it.has_loaded())
                     && (now >= until || !any(&|it| !it.has_loaded() && !it.has_quit())) =>

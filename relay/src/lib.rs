@@ -9,6 +9,8 @@
 
 mod authority;
 mod config;
+#[cfg(feature = "http")]
+mod control;
 mod counters;
 #[cfg(feature = "http")]
 mod http;

@@ -288,7 +288,7 @@ fn every_route_in_the_openapi_file_is_served_and_all_but_the_public_ones_need_an
             }
         }
     }
-    assert_eq!(operations, 3 * 17);
+    assert_eq!(operations, 3 * 18);
 }
 
 #[test]

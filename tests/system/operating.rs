@@ -21,7 +21,8 @@ fn a_flag_overrides_a_variable_which_overrides_the_file() {
         let relay =
             Relay::of(Process::start(serve.envs(variable.map(|it| ("FRAMELOCK_DATA", it)))));
         desk.run(&relay.bots("--room r --players 2 --bots 1 --frames 1")).object();
-        assert_eq!(fs::read_dir(desk.path(used)).unwrap().count(), 2);
+        let files = fs::read_dir(desk.path(used)).unwrap().map(|file| file.unwrap().path());
+        assert_eq!(files.filter(|path| path.extension().is_some_and(|it| it == "flk")).count(), 1);
     }
 }
 

@@ -19,8 +19,6 @@ use crate::{file, keys};
 const MAX_LOG_LINES: usize = 8192;
 const WATCH_INTERVAL: Duration = Duration::from_millis(100);
 const RETENTION_INTERVAL: Duration = Duration::from_secs(60 * 60);
-/// Requests that may wait for a worker or the disk at once. More wait their turn.
-const BLOCKING_THREADS: usize = 8;
 
 pub(crate) fn run(settings: &Settings, json: bool) -> Result<(), String> {
     if let Err(cause) = settings.check() {
@@ -30,8 +28,7 @@ pub(crate) fn run(settings: &Settings, json: bool) -> Result<(), String> {
     file::warn_of_unknown_variables(&Settings::augment_args(clap::Command::new("serve")));
     #[cfg(unix)]
     raise_file_limit();
-    let mut runtime = tokio::runtime::Builder::new_current_thread();
-    let runtime = runtime.max_blocking_threads(BLOCKING_THREADS).enable_all().build();
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let runtime = runtime.map_err(|error| error.to_string())?;
     let served = runtime.block_on(serve(settings, json));
     runtime.shutdown_timeout(Duration::from_secs(1));
@@ -61,8 +58,8 @@ async fn serve(settings: &Settings, json: bool) -> Result<(), String> {
     let address = server.address();
     let _ =
         crate::print(json, &json!({ "listening": address }), &format!("listening on {address}"));
-    let http = http.map(|_| Http::new(&server, &store));
-    if let Some((listener, http)) = listener.zip(http.clone()) {
+    if let Some(listener) = listener {
+        let http = Http::new(&server, &store);
         let address = listener.local_addr().map_err(|error| error.to_string())?;
         let _ = crate::print(json, &json!({ "http": address }), &format!("http on {address}"));
         tokio::spawn(async {
@@ -72,7 +69,7 @@ async fn serve(settings: &Settings, json: bool) -> Result<(), String> {
     }
     let retention = async {
         if let Some(age) = settings.retention_days {
-            delete_old_matches(&store, http.as_ref(), age).await;
+            delete_old_matches(&store, age).await;
         }
         std::future::pending().await
     };
@@ -81,9 +78,7 @@ async fn serve(settings: &Settings, json: bool) -> Result<(), String> {
         () = retention => {}
     }
     let totals = server.stop().map_err(|error| format!("the relay failed: {error}"))?;
-    if let Err(error) = http.as_ref().map_or(Ok(()), Http::update_feed) {
-        tracing::error!(%error, "cannot add to the feed; the next start will");
-    }
+    store.flush().map_err(|error| format!("the last frames may not be on the disk: {error}"))?;
     let Counters { frames, malformed, unauthenticated, overflow, .. } = totals;
     tracing::info!(frames, malformed, unauthenticated, overflow, "stopped");
     Ok(())
@@ -114,19 +109,14 @@ async fn watch(server: &Server, settings: &Settings, mut signals: Signals) {
     }
 }
 
-async fn delete_old_matches(store: &DiskStore, http: Option<&Http>, age: Duration) {
+async fn delete_old_matches(store: &DiskStore, age: Duration) {
     loop {
-        let (store, http) = (store.clone(), http.cloned());
-        let deleted = tokio::task::spawn_blocking(move || {
-            // The feed is made from the logs.
-            http.as_ref().map_or(Ok(()), Http::update_feed)?;
-            store.delete_older_than(age)
-        });
-        let deleted = deleted.await;
+        let store = store.clone();
+        let deleted = tokio::task::spawn_blocking(move || store.delete_older_than(age)).await;
         match deleted.unwrap_or_else(|error| Err(error.into())) {
             Ok(0) => {}
             Ok(matches) => tracing::info!(matches, "deleted old matches"),
-            Err(error) => tracing::error!(%error, "cannot look for old matches"),
+            Err(error) => tracing::error!(%error, "cannot delete old matches"),
         }
         tokio::time::sleep(RETENTION_INTERVAL.min(age)).await;
     }

@@ -1,41 +1,40 @@
-//! `/healthz` and `/metrics`. They need no token, so they hold nothing of any user's.
+//! `/healthz`, `/readyz` and `/metrics`. They need no token, so they hold nothing of any user's.
 
 use axum::extract::State;
-use axum::http::{StatusCode, header};
+use axum::http::header;
 use axum::response::IntoResponse;
 
 use super::Api;
 use super::reply::Failure;
-use crate::Counters;
-use crate::net::Gauges;
+use super::scheduler::Work;
+use crate::control::{Health, Status};
+use crate::counters::Counters;
 
-pub(super) async fn health(State(api): State<Api>) -> Result<&'static str, Failure> {
-    // A worker that is still reopening its matches, or that hangs, keeps this from answering.
-    match api.run(|api| Ok(totals(api).1.is_draining)).await? {
-        true => Err(Failure(StatusCode::SERVICE_UNAVAILABLE, "the relay is shutting down".into())),
-        false => Ok("ok\n"),
+const DRAINING: &str = "the relay is shutting down";
+
+/// A bad disk does not fail it, since a restart would lose the matches that play on from memory.
+pub(super) async fn health(api: State<Api>) -> Result<String, Failure> {
+    match api.run(Work::Probe, |control| control.health()).await? {
+        Health::Ready => Ok("ok\n".into()),
+        Health::Degraded(fault) => Ok(format!("degraded: {fault}\n")),
+        Health::Draining => Err(Failure::unavailable(DRAINING)),
     }
 }
 
-pub(super) async fn metrics(State(api): State<Api>) -> Result<impl IntoResponse, Failure> {
-    let (counters, gauges) = api.run(|api| Ok(totals(api))).await?;
-    Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4")], text(&counters, gauges)))
-}
-
-fn totals(api: &Api) -> (Counters, Gauges) {
-    let (mut counters, mut sum) = (Counters::default(), Gauges::default());
-    for worker in &*api.workers {
-        let gauges = worker.with_relay(|relay, _| relay.gauges());
-        counters += worker.counters();
-        sum.rooms += gauges.rooms;
-        sum.connections += gauges.connections;
-        sum.undurable += gauges.undurable;
-        sum.is_draining |= gauges.is_draining;
+pub(super) async fn readiness(api: State<Api>) -> Result<&'static str, Failure> {
+    match api.run(Work::Probe, |control| control.health()).await? {
+        Health::Ready => Ok("ok\n"),
+        Health::Degraded(fault) => Err(Failure::unavailable(fault)),
+        Health::Draining => Err(Failure::unavailable(DRAINING)),
     }
-    (counters, sum)
 }
 
-fn text(totals: &Counters, gauges: Gauges) -> String {
+pub(super) async fn metrics(api: State<Api>) -> Result<impl IntoResponse, Failure> {
+    let status = api.run(Work::Probe, |control| control.status()).await?;
+    Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4")], text(&status)))
+}
+
+fn text(Status { counters: totals, gauges, store }: &Status) -> String {
     let mut text = String::new();
     let mut add = |kind: &str, name: &str, help: &str, samples: &[(String, f64)]| {
         text += &format!("# HELP framelock_{name} {help}\n# TYPE framelock_{name} {kind}\n");
@@ -53,9 +52,20 @@ fn text(totals: &Counters, gauges: Gauges) -> String {
         ("rooms", "Rooms whose match has not ended.", gauges.rooms),
         ("connections", "Players, referees and spectators who are connected.", gauges.connections),
         ("undurable_rooms", "Rooms whose log is not reaching the disk.", gauges.undurable),
+        (
+            "disk_fault",
+            "1 while the disk is full, failing or stalled.",
+            store.fault.is_some().into(),
+        ),
+        ("index_complete", "1 once every ended match is indexed.", store.is_index_complete.into()),
     ] {
         add("gauge", name, help, &[(String::new(), value as f64)]);
     }
+    let help =
+        "How long after it was due the slowest recent fsync of a log returned, or has yet to.";
+    add("gauge", "log_sync_lag_seconds", help, &[(String::new(), store.syncs.lag.as_secs_f64())]);
+    let syncs = by("result", &[("ok", store.syncs.succeeded), ("failed", store.syncs.failed)]);
+    add("counter", "log_syncs_total", "Calls of fsync on a log.", &syncs);
     for (name, help, value) in [
         ("frames_total", "Frames closed.", totals.frames),
         ("slips_total", "Times that the relay was so late that it moved a schedule.", totals.slips),

@@ -8,47 +8,56 @@ use axum::response::{IntoResponse, Response};
 use framelock_protocol::InvalidValue;
 use serde_json::{Value, json};
 
-use crate::room::OrderError;
+use crate::control::ControlError;
 
 /// More than any of the framework's own messages takes.
 const MAX_MESSAGE: usize = 128 * 1024;
 
 pub(super) type Reply = Result<Json<Value>, Failure>;
 
-pub(super) struct Failure(pub(super) StatusCode, pub(super) String);
+pub(super) struct Failure {
+    status: StatusCode,
+    pub(super) cause: String,
+}
 
 impl Failure {
-    pub(super) fn invalid(cause: impl Into<String>) -> Self {
-        Self(StatusCode::UNPROCESSABLE_ENTITY, cause.into())
+    pub(super) fn new(status: StatusCode, cause: impl ToString) -> Self {
+        Self { status, cause: cause.to_string() }
+    }
+
+    pub(super) fn unavailable(cause: impl ToString) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, cause)
     }
 }
 
 impl IntoResponse for Failure {
     fn into_response(self) -> Response {
-        (self.0, Json(json!({ "error": self.1 }))).into_response()
+        (self.status, Json(json!({ "error": self.cause }))).into_response()
+    }
+}
+
+impl From<ControlError> for Failure {
+    fn from(error: ControlError) -> Self {
+        let status = match error {
+            ControlError::Invalid(_) => StatusCode::UNPROCESSABLE_ENTITY,
+            ControlError::NotFound(_) => StatusCode::NOT_FOUND,
+            ControlError::Conflict(_) => StatusCode::CONFLICT,
+            ControlError::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
+            ControlError::Storage(_) => StatusCode::INTERNAL_SERVER_ERROR,
+        };
+        Self::new(status, error)
     }
 }
 
 impl From<InvalidValue> for Failure {
     fn from(cause: InvalidValue) -> Self {
-        Self::invalid(cause.to_string())
+        ControlError::from(cause).into()
     }
 }
 
 impl From<io::Error> for Failure {
     fn from(error: io::Error) -> Self {
-        Self(StatusCode::INTERNAL_SERVER_ERROR, error.to_string())
-    }
-}
-
-impl From<OrderError> for Failure {
-    fn from(error: OrderError) -> Self {
-        let status = match error {
-            OrderError::NoSuchRoom => StatusCode::NOT_FOUND,
-            OrderError::Conflict(_) => StatusCode::CONFLICT,
-            OrderError::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
-        };
-        Self(status, error.to_string())
+        ControlError::from(error).into()
     }
 }
 

@@ -1,69 +1,52 @@
-//! Looking at the rooms that have a match, and acting on them.
-
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+//! `/v1/rooms`: booking rooms, looking at them, and acting on them.
 
 use axum::Json;
 use axum::extract::{Path, Query, State};
-use framelock_protocol::limits::MAX_COMMAND;
+use axum::http::StatusCode;
+use axum::response::Response;
 use framelock_protocol::token::from_base64;
-use framelock_protocol::{MatchId, check_name};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::pending::{self, Sanction};
 use super::reply::{Failure, Reply};
-use super::{Api, catalog};
-use crate::room::{Order, OrderError};
+use super::scheduler::Work;
+use super::{Api, streaming};
+use crate::control::{Booked, BookingRequest, ControlError, PageRequest};
 
-const MAX_PAGE: usize = 1000;
-const USUAL_PAGE: usize = 100;
-/// Longer than an end record waits for players. Only a late referee or the disk takes more.
-const END_WAIT: Duration = Duration::from_secs(10);
-
-/// Which part of a list is wanted.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Page {
     #[serde(default)]
-    pub(super) after: String,
+    after: String,
     limit: Option<usize>,
-    pub(super) player: Option<String>,
+    player: Option<String>,
 }
 
-impl Page {
-    pub(super) fn limit(&self) -> Result<usize, Failure> {
-        let limit = Some(self.limit.unwrap_or(USUAL_PAGE)).filter(|it| (1..=MAX_PAGE).contains(it));
-        limit.ok_or_else(|| Failure::invalid(format!("the limit is 1 to {MAX_PAGE}")))
+impl From<Page> for PageRequest {
+    fn from(Page { after, limit, player }: Page) -> Self {
+        Self { after, limit, player }
     }
 }
 
-pub(super) async fn list(State(api): State<Api>, Query(page): Query<Page>) -> Reply {
-    let limit = page.limit()?;
-    api.run(move |api| {
-        let names = api.workers.iter().flat_map(|worker| {
-            worker.with_relay(|relay, _| {
-                relay.room_table().names(&page.after, page.player.as_deref(), limit + 1)
-            })
-        });
-        let mut names: Vec<String> = names.collect();
-        names.sort_unstable();
-        let next = names.get(limit - 1).filter(|_| names.len() > limit);
-        // One at a time, so that no frame waits for a whole page.
-        let describe =
-            |name: &String| api.worker_of(name).with_relay(|it, _| it.describe_room(name));
-        let rooms: Vec<_> = names.iter().take(limit).filter_map(describe).collect();
-        Ok(Json(json!({ "rooms": rooms, "next": next })))
+pub(super) async fn book(
+    api: State<Api>,
+    Json(request): Json<BookingRequest>,
+) -> Result<(StatusCode, Json<Value>), Failure> {
+    Ok(match api.run_steps(|control| control.book(request)).await? {
+        Booked::Created(room) => (StatusCode::CREATED, Json(room)),
+        Booked::Existing(known) => (StatusCode::OK, Json(known)),
     })
-    .await
 }
 
-pub(super) async fn inspect(State(api): State<Api>, Path(room): Path<String>) -> Reply {
-    api.run(move |api| {
-        let description = api.worker_of(&room).with_relay(|relay, _| relay.describe_room(&room));
-        Ok(Json(description.ok_or(OrderError::NoSuchRoom)?))
-    })
-    .await
+pub(super) async fn list(api: State<Api>, Query(page): Query<Page>) -> Result<Response, Failure> {
+    let page = api.run(Work::Rooms, |control| control.rooms(&page.into())).await??;
+    let fields = [("next", page.next.clone().into())];
+    let rooms = page.map(|room| Ok(room.to_string().into()));
+    streaming::json_list(&api, Work::Rooms, "rooms", rooms, &fields).await
+}
+
+pub(super) async fn inspect(api: State<Api>, Path(room): Path<String>) -> Reply {
+    Ok(Json(api.run(Work::Rooms, move |control| control.room(&room)).await??))
 }
 
 #[derive(Deserialize)]
@@ -72,9 +55,12 @@ pub(super) struct Kick {
     name: String,
 }
 
-pub(super) async fn kick(api: State<Api>, room: Path<String>, Json(kick): Json<Kick>) -> Reply {
-    check_name("the name", &kick.name)?;
-    sanction(api, room, Sanction::Kick(kick.name)).await
+pub(super) async fn kick(
+    api: State<Api>,
+    Path(room): Path<String>,
+    Json(kick): Json<Kick>,
+) -> Reply {
+    api.run_steps(|control| control.kick(room, kick.name)).await.map(Json)
 }
 
 #[derive(Deserialize)]
@@ -84,9 +70,12 @@ pub(super) struct Mute {
     muted: bool,
 }
 
-pub(super) async fn mute(api: State<Api>, room: Path<String>, Json(mute): Json<Mute>) -> Reply {
-    check_name("the name", &mute.name)?;
-    sanction(api, room, Sanction::Mute(mute.name, mute.muted)).await
+pub(super) async fn mute(
+    api: State<Api>,
+    Path(room): Path<String>,
+    Json(mute): Json<Mute>,
+) -> Reply {
+    api.run_steps(move |control| control.mute(room, mute.name, mute.muted)).await.map(Json)
 }
 
 #[derive(Deserialize)]
@@ -96,25 +85,11 @@ pub(super) struct Pause {
 }
 
 pub(super) async fn pause(api: State<Api>, room: Path<String>, Json(pause): Json<Pause>) -> Reply {
-    order(api, room, Order::Hold(pause.paused)).await
+    Ok(Json(api.run(Work::Rooms, move |control| control.pause(&room, pause.paused)).await??))
 }
 
-/// It answers once the log is complete and in the feed, so that the backend can read both at once.
-pub(super) async fn end(api: State<Api>, room: Path<String>) -> Reply {
-    let room = order(api.clone(), room, Order::End).await?;
-    let (id, began) = (match_of(&room)?, Instant::now());
-    let is_written = move |api: &Api| {
-        Ok(api
-            .workers
-            .iter()
-            .all(|it| it.with_relay(|relay, _| !relay.room_table().is_unfinished(id))))
-    };
-    while !api.0.clone().run(is_written).await? && began.elapsed() < END_WAIT {
-        tokio::time::sleep(Duration::from_millis(20)).await;
-    }
-    // The match has ended even if this fails, and the feed's own loop reports that.
-    let _ = api.0.run(|api| Ok(catalog::update(api)?)).await;
-    Ok(room)
+pub(super) async fn end(api: State<Api>, Path(room): Path<String>) -> Reply {
+    api.run_steps(|control| control.end(room)).await.map(Json)
 }
 
 #[derive(Deserialize)]
@@ -127,45 +102,13 @@ pub(super) struct Command {
 
 pub(super) async fn command(
     api: State<Api>,
-    room: Path<String>,
-    Json(command): Json<Command>,
+    Path(room): Path<String>,
+    Json(Command { text, bytes, number }): Json<Command>,
 ) -> Reply {
-    let payload = match (command.text, command.bytes) {
+    let payload = match (text, bytes) {
         (Some(text), None) => text.into_bytes(),
         (None, Some(bytes)) => from_base64("the bytes field", &bytes)?,
-        _ => return Err(Failure::invalid("give either text or bytes")),
+        _ => return Err(ControlError::invalid("give either text or bytes").into()),
     };
-    if payload.len() > MAX_COMMAND {
-        let size = payload.len();
-        return Err(Failure::invalid(format!(
-            "the command is {size} bytes long; the limit is {MAX_COMMAND}"
-        )));
-    }
-    order(api, room, Order::Command(command.number, payload)).await
-}
-
-async fn order(State(api): State<Api>, Path(room): Path<String>, order: Order) -> Reply {
-    let work = move |api: &Api| {
-        api.worker_of(&room).with_relay(|relay, now| relay.order(now, &room, order))
-    };
-    api.run(|api| Ok(Json(work(api)?))).await
-}
-
-async fn sanction(State(api): State<Api>, Path(room): Path<String>, sanction: Sanction) -> Reply {
-    // So that the file has them in the room's order.
-    let turn = Arc::clone(&api.booking).lock_owned().await;
-    api.run(move |api| {
-        let (_turn, worker) = (turn, api.worker_of(&room));
-        let now_is =
-            worker.with_relay(|relay, now| relay.order(now, &room, sanction.clone().into()))?;
-        if now_is["state"] == "gathering" {
-            pending::amend(&pending::path(&api.folder, &room, match_of(&now_is)?), &sanction)?;
-        }
-        Ok(Json(now_is))
-    })
-    .await
-}
-
-fn match_of(room: &Value) -> Result<MatchId, Failure> {
-    Ok(room["match_id"].as_str().unwrap_or_default().parse()?)
+    Ok(Json(api.run(Work::Rooms, move |control| control.command(&room, number, payload)).await??))
 }

@@ -1,4 +1,4 @@
-//! `GET /ws`: a browser's way in. Each binary message is one datagram of the usual protocol.
+//! `GET /ws`: how a browser connects. Each binary message is one datagram of the usual protocol.
 
 use std::net::{IpAddr, SocketAddr};
 use std::sync::{Arc, Once};
@@ -16,8 +16,8 @@ use tokio::sync::mpsc;
 use tokio::time::timeout;
 
 use super::Api;
+use super::metered::Credit;
 use super::reply::Failure;
-use super::wire::Credit;
 use crate::net::Kind;
 use crate::server::Tunnel;
 
@@ -27,7 +27,7 @@ const MAX_WAITING: usize = 256;
 const MESSAGE_RATE: u32 = 1000;
 const MESSAGE_BURST: u32 = 256;
 /// Until the relay has a link on a socket, each of its messages counts as this many.
-const STRANGER_COST: usize = 10;
+const UNLINKED_COST: usize = 10;
 const BUFFER: usize = 4096;
 /// Bytes that may be read ahead of the last whole message, and what each message earns beside
 /// its own. The library reads empty fragments for as long as they come.
@@ -44,7 +44,7 @@ pub(super) async fn upgrade(
     let is_private = api.is_loopback && config.keys.is_none() && !config.behind_proxy;
     if is_private && !has_local_origin(&headers) {
         let cause = "a relay with no key serves only pages on localhost";
-        return Err(Failure(StatusCode::FORBIDDEN, cause.into()));
+        return Err(Failure::new(StatusCode::FORBIDDEN, cause));
     }
     let ip = if config.behind_proxy { forwarded(&headers)? } else { peer.ip() };
     if !config.behind_proxy && headers.contains_key("x-forwarded-for") {
@@ -54,7 +54,7 @@ pub(super) async fn upgrade(
         });
     }
     let permit = api.limits.admit(config, Kind::WebSocket, Some(ip));
-    let permit = permit.map_err(|it| Failure(StatusCode::TOO_MANY_REQUESTS, it.to_string()))?;
+    let permit = permit.map_err(|it| Failure::new(StatusCode::TOO_MANY_REQUESTS, it))?;
     let upgrade = upgrade.max_message_size(MAX_DATAGRAM).max_frame_size(MAX_DATAGRAM);
     Ok(upgrade
         .read_buffer_size(BUFFER)
@@ -62,7 +62,7 @@ pub(super) async fn upgrade(
         .write_buffer_size(0)
         .on_upgrade(async move |socket| {
             credit.set(READ_AHEAD);
-            carry(&api, socket, &credit, SocketAddr::new(ip, peer.port())).await;
+            forward_datagrams(&api, socket, &credit, SocketAddr::new(ip, peer.port())).await;
             drop(permit);
         }))
 }
@@ -80,19 +80,19 @@ fn forwarded(headers: &HeaderMap) -> Result<IpAddr, Failure> {
     let list = headers.get_all("x-forwarded-for").iter().next_back();
     let last = list.and_then(|it| it.to_str().ok()?.rsplit(',').next()).unwrap_or_default().trim();
     last.parse().ok().or_else(|| Some(last.parse::<SocketAddr>().ok()?.ip())).ok_or_else(|| {
-        Failure(StatusCode::BAD_REQUEST, "the proxy gave no address in X-Forwarded-For".into())
+        Failure::new(StatusCode::BAD_REQUEST, "the proxy gave no address in X-Forwarded-For")
     })
 }
 
 /// Returns when the socket fails, or either end has been silent for the heartbeat timeout.
-async fn carry(
+async fn forward_datagrams(
     api: &Api,
     mut socket: WebSocket,
     credit: &Credit,
     client: SocketAddr,
 ) -> Option<()> {
-    let (patience, began) = (api.config.heartbeat_timeout, Instant::now());
-    let Message::Binary(first) = timeout(patience, socket.recv()).await.ok()??.ok()? else {
+    let (max_silence, began) = (api.config.heartbeat_timeout, Instant::now());
+    let Message::Binary(first) = timeout(max_silence, socket.recv()).await.ok()??.ok()? else {
         return None;
     };
     let worker = &api.workers[usize::from(*first.get(ROUTE_OFFSET)?) % api.workers.len()];
@@ -110,14 +110,14 @@ async fn carry(
             datagram = waiting.recv() => {
                 let datagram = datagram?;
                 answered_at = ConnectionId::of(&datagram).map(|_| Instant::now()).or(answered_at);
-                timeout(patience, socket.send(Message::Binary(datagram.into()))).await.ok()?.ok()?;
+                timeout(max_silence, socket.send(Message::Binary(datagram.into()))).await.ok()?.ok()?;
             }
             // Only a sealed answer counts, since anyone can get a challenge.
-            () = tokio::time::sleep_until((answered_at.unwrap_or(began) + patience).into()) => {
+            () = tokio::time::sleep_until((answered_at.unwrap_or(began) + max_silence).into()) => {
                 return None;
             }
             message = socket.recv(), if is_open => {
-                let (message, cost) = (message?.ok()?, answered_at.map_or(STRANGER_COST, |_| 1));
+                let (message, cost) = (message?.ok()?, answered_at.map_or(UNLINKED_COST, |_| 1));
                 allowance.spend(Time::ZERO + began.elapsed(), cost);
                 let earned = FRAMING + message.clone().into_data().len();
                 credit.set(READ_AHEAD.min(credit.left() + earned));

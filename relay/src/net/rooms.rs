@@ -1,7 +1,7 @@
 //! One worker's rooms, by name, by match and by when each is next due.
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashMap, HashSet, VecDeque};
+use std::collections::{BinaryHeap, HashMap, VecDeque};
 use std::ops::Index;
 use std::task::Waker;
 
@@ -14,7 +14,7 @@ use super::events::{Caller, RoomAppend};
 use super::limits::Permit;
 use crate::room::Room;
 
-/// Ends that wait to be indexed. With more, the whole folder is looked through.
+/// Ends that wait for the feed. A further one gets there later, when its log is closed.
 const MAX_ENDED: usize = 4096;
 
 #[derive(Default)]
@@ -59,13 +59,11 @@ pub(super) enum Origin {
 #[derive(Default)]
 pub(crate) struct Ended {
     pub(crate) matches: Vec<(String, MatchId)>,
-    pub(crate) has_overflowed: bool,
 }
 
 impl Ended {
     fn push(&mut self, room: &Room) {
-        self.has_overflowed |= self.matches.len() == MAX_ENDED;
-        if !self.has_overflowed {
+        if self.matches.len() < MAX_ENDED {
             self.matches.push((room.name().to_owned(), room.match_id()));
         }
     }
@@ -79,12 +77,6 @@ impl RoomTable {
     /// Whether it has this match, whose file is not yet complete.
     pub(crate) fn is_unfinished(&self, id: MatchId) -> bool {
         self.by_match(id).is_some_and(|key| !self.entries[key].is_reported)
-    }
-
-    /// The matches that the next [`take_ended`](Self::take_ended) gives, or a later one.
-    pub(crate) fn unreported(&self) -> HashSet<MatchId> {
-        let live = self.entries.values().filter(|it| !it.is_reported).map(|it| it.room.match_id());
-        live.chain(self.ended.matches.iter().map(|(_, id)| *id)).collect()
     }
 
     /// The first `most` names after `after`, of the rooms in which `player` has a seat.

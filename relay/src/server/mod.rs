@@ -23,8 +23,12 @@ use framelock_protocol::{Header, Time, link};
 use socket2::{Domain, Socket, Type};
 
 use crate::config::Config;
+#[cfg(feature = "http")]
+use crate::control::{Control, RelayHandle, SavedBooking};
 use crate::counters::Counters;
 use crate::net::{ConnectionLimits, Relay};
+#[cfg(feature = "http")]
+use crate::store::DiskStore;
 use crate::store::{LogFile, Storage, Store};
 use append_pool::ThreadPool;
 #[cfg(target_os = "linux")]
@@ -64,10 +68,8 @@ impl Server {
         let mut unfinished =
             if config.host.is_none() { store.clone().unfinished()? } else { Vec::new() };
         #[cfg(feature = "http")]
-        let mut bookings = match store.folder().filter(|_| config.host.is_none()) {
-            Some(folder) => crate::http::Pending::all(folder)?,
-            None => Vec::new(),
-        };
+        let mut bookings =
+            store.as_disk().filter(|_| config.host.is_none()).map_or(Vec::new(), SavedBooking::all);
         let (mut server, workers) = (Self::new(&sockets[0])?, sockets.len());
         let limits = ConnectionLimits::new(config);
         let clock = Clock { zero: Instant::now(), began: Time::ZERO };
@@ -81,8 +83,7 @@ impl Server {
             let is_ours = |room: &str| usize::from(link::route(room)) % workers == index;
             let files: Vec<_> = unfinished.extract_if(.., |it| is_ours(&it.0.room)).collect();
             #[cfg(feature = "http")]
-            let bookings: Vec<_> =
-                bookings.extract_if(.., |it| is_ours(&it.booking.room)).collect();
+            let bookings: Vec<_> = bookings.extract_if(.., |it| is_ours(it.room())).collect();
             server.spawn(socket, relay, clock, move |relay| {
                 files
                     .into_iter()
@@ -133,6 +134,12 @@ impl Server {
         self.threads[index].push(named("standby").spawn(move || second.run(1))?);
         _ = wait.recv();
         Ok(())
+    }
+
+    /// `store` is the one with which it was started.
+    #[cfg(feature = "http")]
+    pub(crate) fn control(&self, store: &DiskStore) -> Control {
+        Control::new(self.workers.iter().map(|it| Arc::clone(it) as Arc<dyn RelayHandle>), store)
     }
 
     /// Changes the keys without dropping a connection. See [`Relay::set_keys`].
@@ -190,6 +197,17 @@ impl Server {
         Err(io::Error::other(format!(
             "the disk has not taken the whole log of these matches: {names}"
         )))
+    }
+}
+
+#[cfg(feature = "http")]
+impl RelayHandle for Worker {
+    fn lend(&self, work: &mut dyn FnMut(&mut Relay, Time)) {
+        self.with_relay(work);
+    }
+
+    fn totals(&self) -> Counters {
+        self.counters()
     }
 }
 

@@ -1,11 +1,11 @@
 //! Matches in memory, for tests and simulations.
 
 use std::io;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use framelock_protocol::{Header, MatchId};
 
-use super::{Answer, LogFile, Store};
+use super::{Answer, LogFile, Store, lock};
 
 /// A store that keeps every match in memory. Its clones share their matches.
 #[derive(Clone, Default)]
@@ -29,7 +29,7 @@ impl MemoryStore {
     }
 
     fn matches(&self) -> MutexGuard<'_, Vec<Stored>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 
     fn open(&self, index: usize, size: usize) -> Box<dyn LogFile> {

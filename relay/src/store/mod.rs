@@ -1,30 +1,36 @@
 //! Where matches are kept.
 
 mod disk;
-pub(crate) mod folder;
 mod memory;
+mod pool;
 mod read_ahead;
 pub(crate) mod scan;
 mod shared_file;
 mod task;
 
 use std::io;
-use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use framelock_protocol::desync::Report;
 use framelock_protocol::{Header, MatchId};
 
 pub use disk::DiskStore;
+#[cfg(all(test, feature = "http"))]
+pub(crate) use disk::test_disk;
 #[cfg(feature = "http")]
-pub(crate) use disk::reader;
+pub(crate) use disk::{
+    BackendStore, DesyncReports, DiskFault, FeedPage, StoreStatus, StoredBooking,
+};
 pub use memory::MemoryStore;
+pub(crate) use pool::Pool;
 pub(crate) use read_ahead::ReadAhead;
 pub(crate) use shared_file::{Append, SharedFile};
 pub use task::{Executor, Job};
 pub(crate) use task::{Storage, Task};
 
 /// How long an ended match still serves its frames to a client that has not said goodbye.
-pub(crate) const LINGER: std::time::Duration = std::time::Duration::from_secs(60);
+pub(crate) const LINGER: Duration = Duration::from_secs(60);
 
 /// Takes the result of [`Store::find`], now or later. If it is dropped uncalled, the client is
 /// told that the relay is full.
@@ -45,9 +51,9 @@ pub trait Store: Send {
     /// Keeps a desync report apart from its match's log, which has it too.
     fn save_report(&mut self, _header: &Header, _report: &Report) {}
 
-    /// Its folder, if it has one. A server restores the bookings that it finds there.
+    /// A server restores the bookings of a [`DiskStore`].
     #[doc(hidden)]
-    fn folder(&self) -> Option<&Path> {
+    fn as_disk(&self) -> Option<&DiskStore> {
         None
     }
 }
@@ -78,4 +84,9 @@ pub trait LogFile: Send {
     fn is_syncing(&self) -> bool {
         true
     }
+}
+
+/// A thread that panicked has been reported, and must not take the others with it.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,25 +1,20 @@
-//! `POST /v1/rooms`: a room, made before its players come.
+//! A backend's request for a room, and the checks on it.
 
 use std::collections::BTreeSet;
 use std::io;
-use std::sync::Arc;
 use std::time::SystemTime;
 
-use axum::Json;
-use axum::extract::State;
-use axum::http::StatusCode;
 use framelock_protocol::token::from_base64;
 use framelock_protocol::{Entropy, MatchId, Pausers, Player, RoomSettings, Voting, check_name};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use super::reply::Failure;
-use super::{Api, matches, pending};
-use crate::room::{Booking, OrderError};
+use super::error::ControlError;
+use crate::room::Booking;
 
+/// Its JSON is both the body of `POST /v1/rooms` and the first line of a booking's file.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct NewRoom {
+pub(crate) struct BookingRequest {
     room: String,
     game: String,
     match_id: Option<String>,
@@ -28,7 +23,7 @@ pub(super) struct NewRoom {
     /// By default, as many as there are players.
     seats: Option<u8>,
     #[serde(default)]
-    players: Vec<Option<Reserved>>,
+    players: Vec<Option<ReservedSeat>>,
     tick_rate: Option<u16>,
     send_interval: Option<u8>,
     strict_ms: Option<u32>,
@@ -39,7 +34,7 @@ pub(super) struct NewRoom {
     #[serde(default)]
     options: String,
     #[serde(default)]
-    voting: Rule,
+    voting: VotingRule,
     spectators: Option<u16>,
     #[serde(default)]
     spectator_delay_ms: u32,
@@ -47,7 +42,7 @@ pub(super) struct NewRoom {
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Reserved {
+struct ReservedSeat {
     name: String,
     #[serde(default)]
     team: u8,
@@ -57,59 +52,37 @@ struct Reserved {
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Rule {
+enum VotingRule {
     #[default]
     Majority,
     Teams,
     Referee,
 }
 
-pub(super) async fn create(
-    State(api): State<Api>,
-    Json(mut new): Json<NewRoom>,
-) -> Result<(StatusCode, Json<Value>), Failure> {
-    let may_repeat = new.match_id.is_some();
-    if !may_repeat {
-        new.match_id = Some(fresh_id()?.to_string());
-    }
-    let booking = new.check()?;
-    // Those behind it wait here, where they hold no job's place.
-    let turn = Arc::clone(&api.booking).lock_owned().await;
-    api.run(move |api| {
-        let _turn = turn;
-        match may_repeat.then(|| matches::describe(api, booking.match_id)).transpose()?.flatten() {
-            Some(known) if known["room"] == *booking.room => Ok((StatusCode::OK, Json(known))),
-            Some(_) => Err(OrderError::Conflict("that match id is another room's").into()),
-            None => {
-                let path = pending::path(&api.folder, &booking.room, booking.match_id);
-                pending::save(&path, &new)?;
-                let worker = api.worker_of(&booking.room);
-                let room = worker.with_relay(|relay, now| relay.book(now, booking));
-                Ok((StatusCode::CREATED, Json(room.inspect_err(|_| pending::forget(&path))?)))
-            }
+impl BookingRequest {
+    /// Gives it a new match id unless it has one, and returns whether it did.
+    pub(super) fn assign_id(&mut self) -> io::Result<bool> {
+        if self.match_id.is_some() {
+            return Ok(false);
         }
-    })
-    .await
-}
+        let mut seed = [0; 32];
+        getrandom::fill(&mut seed).map_err(io::Error::other)?;
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        let id = MatchId::new(now.as_millis() as u64, &mut Entropy::new(seed));
+        self.match_id = Some(id.to_string());
+        Ok(true)
+    }
 
-fn fresh_id() -> io::Result<MatchId> {
-    let mut seed = [0; 32];
-    getrandom::fill(&mut seed).map_err(io::Error::other)?;
-    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-    Ok(MatchId::new(now.as_millis() as u64, &mut Entropy::new(seed)))
-}
-
-impl NewRoom {
-    pub(super) fn check(&self) -> Result<Booking, Failure> {
+    pub(super) fn check(&self) -> Result<Booking, ControlError> {
         check_name("the room's name", &self.room)?;
         check_name("the game's id", &self.game)?;
         let settings = self.settings()?;
         if self.players.len() > settings.seats.into() {
-            return Err(Failure::invalid("there are more players than seats"));
+            return Err(ControlError::invalid("there are more players than seats"));
         }
         let (mut players, mut names) = (vec![None; settings.seats.into()], BTreeSet::new());
         for (seat, reserved) in players.iter_mut().zip(&self.players) {
-            let Some(Reserved { name, team, loadout }) = reserved else { continue };
+            let Some(ReservedSeat { name, team, loadout }) = reserved else { continue };
             let player = Player {
                 name: name.clone(),
                 team: *team,
@@ -117,7 +90,7 @@ impl NewRoom {
             };
             player.check()?;
             if !names.insert(player.name.clone()) {
-                return Err(Failure::invalid(format!("{:?} has two seats", player.name)));
+                return Err(ControlError::invalid(format!("{:?} has two seats", player.name)));
             }
             *seat = Some(player);
         }
@@ -132,7 +105,7 @@ impl NewRoom {
         })
     }
 
-    fn settings(&self) -> Result<RoomSettings, Failure> {
+    fn settings(&self) -> Result<RoomSettings, ControlError> {
         let mut settings = RoomSettings::default();
         let listed = u8::try_from(self.players.len()).unwrap_or(u8::MAX);
         settings.seats = self.seats.unwrap_or(if listed > 0 { listed } else { settings.seats });
@@ -144,9 +117,9 @@ impl NewRoom {
         settings.pausers = if self.pause_ms > 0 { Pausers::Anyone } else { Pausers::Nobody };
         settings.options = from_base64("the options field", &self.options)?;
         settings.voting = match self.voting {
-            Rule::Majority => Voting::Majority,
-            Rule::Teams => Voting::Teams,
-            Rule::Referee => Voting::Referee,
+            VotingRule::Majority => Voting::Majority,
+            VotingRule::Teams => Voting::Teams,
+            VotingRule::Referee => Voting::Referee,
         };
         settings.check()?;
         Ok(settings)

@@ -1,4 +1,5 @@
-//! A TCP connection that a WebSocket cannot fill with frames which make no message.
+//! A TCP connection with a limit on how far it is read, so that a WebSocket cannot keep the
+//! relay busy with frames that never make a message.
 
 use std::io;
 use std::pin::Pin;
@@ -13,7 +14,7 @@ use tokio::net::TcpStream;
 #[cfg(target_os = "linux")]
 const MAX_UNSENT: u32 = 16 * 1024;
 
-pub(super) struct Wire {
+pub(super) struct MeteredStream {
     stream: TcpStream,
     pub(super) credit: Credit,
 }
@@ -32,9 +33,9 @@ impl Credit {
     }
 }
 
-impl Wire {
+impl MeteredStream {
     pub(super) fn new(stream: TcpStream) -> Self {
-        // These are wishes: it works without them.
+        // It works without these options.
         let _ = stream.set_nodelay(true);
         #[cfg(target_os = "linux")]
         let _ = socket2::SockRef::from(&stream).set_tcp_notsent_lowat(MAX_UNSENT);
@@ -42,7 +43,7 @@ impl Wire {
     }
 }
 
-impl AsyncRead for Wire {
+impl AsyncRead for MeteredStream {
     fn poll_read(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
@@ -55,7 +56,7 @@ impl AsyncRead for Wire {
     }
 }
 
-impl AsyncWrite for Wire {
+impl AsyncWrite for MeteredStream {
     fn poll_write(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,

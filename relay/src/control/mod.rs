@@ -1,0 +1,309 @@
+//! What a backend can do: book, kick, mute, pause, end, list, and look up matches.
+//!
+//! A request that needs the disk does not wait for it. It returns a [`Step`], whose rest the
+//! caller runs where it holds up nothing else.
+
+mod booking;
+mod booking_file;
+mod error;
+mod keyed_lock;
+mod relays;
+mod step;
+
+use std::io;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use framelock_protocol::limits::MAX_COMMAND;
+use framelock_protocol::message::Refusal;
+use framelock_protocol::{MatchId, check_name};
+use serde_json::Value;
+
+use crate::authority::Authority;
+use crate::counters::Counters;
+use crate::net::Gauges;
+use crate::room::{Booking, Order};
+use crate::store::{
+    BackendStore, DesyncReports, DiskFault, DiskStore, FeedPage, LogFile, StoreStatus,
+};
+pub(crate) use booking::BookingRequest;
+use booking_file::Sanction;
+pub(crate) use booking_file::SavedBooking;
+pub(crate) use error::ControlError;
+use keyed_lock::KeyedLock;
+use relays::Relays;
+pub(crate) use relays::{RelayHandle, RoomPage};
+pub(crate) use step::{Needs, Step, StepResult};
+
+const MAX_PAGE: usize = 1000;
+const DEFAULT_PAGE: usize = 100;
+/// Longer than an end record waits for players. Only a late referee or the disk takes more.
+const END_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// The control API of one server. Rooms and matches are JSON, as `openapi.json` describes them.
+#[derive(Clone)]
+pub(crate) struct Control {
+    relays: Relays,
+    store: BackendStore,
+    /// Held from looking for an id until its room is made, so that no id is used twice.
+    ids: Arc<KeyedLock<MatchId>>,
+    /// Held from a kick or a mute until it is in the booking's file, which keeps their order.
+    rooms: Arc<KeyedLock<String>>,
+}
+
+pub(crate) enum Booked {
+    Created(Value),
+    /// The request was a repeat. This is its match as it is now.
+    Existing(Value),
+}
+
+/// Which part of a list is wanted.
+pub(crate) struct PageRequest {
+    /// A cursor from the page before, or empty.
+    pub(crate) after: String,
+    pub(crate) limit: Option<usize>,
+    pub(crate) player: Option<String>,
+}
+
+pub(crate) struct Status {
+    pub(crate) counters: Counters,
+    pub(crate) gauges: Gauges,
+    pub(crate) store: StoreStatus,
+}
+
+pub(crate) enum Health {
+    Ready,
+    /// Its matches play on, but it should be given no new ones.
+    Degraded(DiskFault),
+    Draining,
+}
+
+impl Control {
+    /// From now on the store keeps a feed of outcomes.
+    pub(crate) fn new(
+        relays: impl IntoIterator<Item = Arc<dyn RelayHandle>>,
+        store: &DiskStore,
+    ) -> Self {
+        let (relays, store) = (Relays::new(relays), BackendStore::new(store));
+        store.start_feed();
+        Self { relays, store, ids: KeyedLock::new().into(), rooms: KeyedLock::new().into() }
+    }
+
+    /// Creates a room before its players come. With a match id it is safe to repeat.
+    pub(crate) fn book(self, mut request: BookingRequest) -> StepResult<Booked> {
+        let may_repeat = !request.assign_id()?;
+        let booking = request.check()?;
+        if may_repeat && let Some(known) = self.running_match(booking.match_id) {
+            return repeated(&booking, known).map(Step::Done);
+        }
+        Step::last(Needs::Write, move || {
+            let _guard = self.ids.lock(booking.match_id);
+            match may_repeat.then(|| self.read_match(booking.match_id)).transpose()?.flatten() {
+                Some(known) => repeated(&booking, known),
+                None => self.create_room(booking, &request).map(Booked::Created),
+            }
+        })
+    }
+
+    fn create_room(
+        &self,
+        booking: Booking,
+        request: &BookingRequest,
+    ) -> Result<Value, ControlError> {
+        booking_file::save(&self.store, &booking, request)?;
+        let (room, id) = (booking.room.clone(), booking.match_id);
+        let created = self.relays.with_owner(&room, |relay, now| relay.book(now, booking));
+        Ok(created.inspect_err(|_| self.store.cancel_booking(&room, id))?)
+    }
+
+    pub(crate) fn kick(self, room: String, name: String) -> StepResult<Value> {
+        check_name("the name", &name)?;
+        self.sanction(room, Sanction::Kick(name))
+    }
+
+    pub(crate) fn mute(self, room: String, name: String, is_muted: bool) -> StepResult<Value> {
+        check_name("the name", &name)?;
+        self.sanction(room, Sanction::Mute(name, is_muted))
+    }
+
+    /// A running match logs it. A room that is still filling has only its booking's file.
+    fn sanction(self, room: String, sanction: Sanction) -> StepResult<Value> {
+        let applied = self.relays.with_owner(&room, |relay, now| {
+            let has_log = !relay.describe_room(&room).is_some_and(|it| is_filling(&it));
+            has_log.then(|| relay.order(now, &room, sanction.clone().into()))
+        });
+        if let Some(result) = applied {
+            return Ok(Step::Done(result?));
+        }
+        Step::last(Needs::Write, move || {
+            let _guard = self.rooms.lock(room.clone());
+            let description = self.order(&room, sanction.clone().into())?;
+            if is_filling(&description) {
+                booking_file::add_sanction(&self.store, &room, id_of(&description)?, &sanction)?;
+            }
+            Ok(description)
+        })
+    }
+
+    pub(crate) fn pause(&self, room: &str, is_paused: bool) -> Result<Value, ControlError> {
+        self.order(room, Order::Hold(is_paused))
+    }
+
+    /// Puts a system command into a frame. With a number it is safe to repeat.
+    pub(crate) fn command(
+        &self,
+        room: &str,
+        number: Option<u32>,
+        payload: Vec<u8>,
+    ) -> Result<Value, ControlError> {
+        match payload.len() {
+            ..=MAX_COMMAND => self.order(room, Order::Command(number, payload)),
+            size => Err(ControlError::invalid(format!(
+                "the command is {size} bytes long; the limit is {MAX_COMMAND}"
+            ))),
+        }
+    }
+
+    /// It is done once the log is complete and in the feed, so that the caller can read both.
+    pub(crate) fn end(self, room: String) -> StepResult<Value> {
+        let (description, deadline) =
+            (self.order(&room, Order::End)?, Instant::now() + END_TIMEOUT);
+        let id = id_of(&description)?;
+        poll(description, move || {
+            let is_written =
+                self.relays.with_owner(&room, |relay, _| !relay.room_table().is_unfinished(id));
+            if is_written {
+                self.store.handle_ended(&room, id);
+            }
+            // The match has ended even if the disk is late, and the store reports that itself.
+            is_written && !self.store.is_adding_to_feed(&room, id) || Instant::now() >= deadline
+        })
+    }
+
+    fn order(&self, room: &str, order: Order) -> Result<Value, ControlError> {
+        Ok(self.relays.with_owner(room, |relay, now| relay.order(now, room, order))?)
+    }
+
+    pub(crate) fn room(&self, room: &str) -> Result<Value, ControlError> {
+        self.relays.describe_room(room).ok_or(ControlError::NotFound(Refusal::NoSuchRoom))
+    }
+
+    /// The live rooms, by name.
+    pub(crate) fn rooms(&self, page: &PageRequest) -> Result<RoomPage, ControlError> {
+        Ok(self.relays.page(&page.after, page.player.as_deref(), page.limit()?))
+    }
+
+    /// The ended matches, in the feed's order.
+    pub(crate) fn outcomes(self, page: PageRequest) -> StepResult<FeedPage> {
+        let foreign = || ControlError::invalid("this relay did not give that cursor");
+        let limit = page.limit()?;
+        let after = if page.after.is_empty() { Ok(0) } else { page.after.parse() };
+        let after = after.map_err(|_| foreign())?;
+        Step::last(Needs::Read, move || {
+            self.store.outcomes(after, limit, page.player.as_deref())?.ok_or_else(foreign)
+        })
+    }
+
+    /// A match as its log has it once it has ended, and before that as its room does.
+    pub(crate) fn find_match(self, id: MatchId) -> StepResult<Value> {
+        match self.running_match(id) {
+            Some(room) => Ok(Step::Done(room)),
+            None => Step::last(Needs::Read, move || self.read_match(id)?.ok_or(NO_MATCH)),
+        }
+    }
+
+    /// A match's log, as far as it has got. Reading it may block.
+    pub(crate) fn log(self, id: MatchId) -> StepResult<Box<dyn LogFile>> {
+        Step::last(Needs::Read, move || self.store.open_log(id)?.ok_or_else(|| self.no_log(id)))
+    }
+
+    /// Reading them may block.
+    pub(crate) fn desync_reports(self, id: MatchId) -> StepResult<DesyncReports> {
+        Step::last(Needs::Read, move || {
+            Ok(self.store.summarize(id)?.ok_or_else(|| self.no_log(id))?.reports)
+        })
+    }
+
+    fn running_match(&self, id: MatchId) -> Option<Value> {
+        self.relays.describe_match(id).filter(|room| room["state"] != "ended")
+    }
+
+    fn read_match(&self, id: MatchId) -> io::Result<Option<Value>> {
+        let live = self.relays.describe_match(id);
+        if live.as_ref().is_some_and(|room| room["state"] != "ended") {
+            return Ok(live);
+        }
+        let logged = self.store.summarize(id)?.filter(|it| it.has_ended || live.is_none());
+        Ok(logged.map(|summary| summary.entry).or(live))
+    }
+
+    fn no_log(&self, id: MatchId) -> ControlError {
+        let is_known = self.relays.describe_match(id).is_some();
+        if is_known { ControlError::Conflict("the match has not begun") } else { NO_MATCH }
+    }
+
+    /// Hands the matches that have ended to the store, for the feed. Call it often.
+    pub(crate) fn collect_ended(&self) {
+        let ended = self.relays.with_each(|relay| relay.take_ended().matches);
+        ended.flatten().for_each(|(room, id)| self.store.handle_ended(&room, id));
+    }
+
+    /// Blocks until the feed has every match that has ended.
+    pub(crate) fn update_feed(&self) -> io::Result<()> {
+        self.collect_ended();
+        self.store.update_feed()
+    }
+
+    /// A worker that hangs, or is still reopening its matches, keeps this from returning.
+    pub(crate) fn health(&self) -> Health {
+        match self.relays.gauges().is_draining {
+            true => Health::Draining,
+            false => self.store.status().fault.map_or(Health::Ready, Health::Degraded),
+        }
+    }
+
+    pub(crate) fn status(&self) -> Status {
+        let (counters, gauges) = (self.relays.counters(), self.relays.gauges());
+        Status { counters, gauges, store: self.store.status() }
+    }
+
+    /// What checks tokens now; `None` on a relay with no key.
+    pub(crate) fn authority(&self) -> Option<Arc<dyn Authority>> {
+        self.relays.with_any(|relay| relay.authority())
+    }
+}
+
+impl PageRequest {
+    fn limit(&self) -> Result<usize, ControlError> {
+        match self.limit.unwrap_or(DEFAULT_PAGE) {
+            limit @ 1..=MAX_PAGE => Ok(limit),
+            _ => Err(ControlError::invalid(format!("the limit is 1 to {MAX_PAGE}"))),
+        }
+    }
+}
+
+const NO_MATCH: ControlError = ControlError::NotFound(Refusal::NoSuchMatch);
+
+/// Gives `result` once `is_done`.
+fn poll(result: Value, is_done: impl Fn() -> bool + Send + 'static) -> StepResult<Value> {
+    if is_done() {
+        Ok(Step::Done(result))
+    } else {
+        Step::next(Needs::Pause, || poll(result, is_done))
+    }
+}
+
+fn repeated(booking: &Booking, known: Value) -> Result<Booked, ControlError> {
+    match known["room"] == *booking.room {
+        true => Ok(Booked::Existing(known)),
+        false => Err(ControlError::Conflict("that match id is another room's")),
+    }
+}
+
+fn is_filling(room: &Value) -> bool {
+    room["state"] == "gathering"
+}
+
+fn id_of(room: &Value) -> Result<MatchId, ControlError> {
+    Ok(room["match_id"].as_str().unwrap_or_default().parse()?)
+}

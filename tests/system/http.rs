@@ -193,6 +193,21 @@ fn a_backend_books_a_room_runs_its_match_through_a_restart_and_reads_how_it_ende
 }
 
 #[test]
+fn the_requests_in_the_manual_work() {
+    let (desk, page) = (Desk::new(), include_str!("../../docs/http.md"));
+    let backend = Backend::start(&desk, "127.0.0.1:0", "");
+    let send = |request: &str| {
+        let (method, path) = request.lines().next().unwrap().split_once(' ').unwrap();
+        let body = request.split_once("\n\n").map_or("null", |(_, body)| body);
+        let body = (method == "POST").then(|| serde_json::from_str(body).unwrap());
+        backend.raw(path, body.as_ref()).0
+    };
+    let requests = page.split("```").filter_map(|block| block.strip_prefix("http\n"));
+    assert_eq!(requests.map(send).collect::<Vec<_>>(), [201, 200, 200]);
+    assert_eq!(backend.get("/v1/matches?player=bo")["matches"][0]["room"], "final");
+}
+
+#[test]
 fn a_booked_match_that_nobody_came_to_verifies() {
     let desk = Desk::new();
     let backend = Backend::start(&desk, "127.0.0.1:0", "");

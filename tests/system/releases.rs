@@ -46,9 +46,9 @@ fn serve(desk: &Desk) -> Backend {
     Backend::of(Relay::of(process), read("tokens/ops-admin").trim())
 }
 
-fn bot(backend: &Backend, name: &str, room: &str) -> String {
+fn bot(backend: &Backend, name: &str, room: &str, frames: u32) -> String {
     let token = read(&format!("tokens/{name}-{room}"));
-    backend.relay.bots(&format!("--room {room} --frames 120 --token {token}"))
+    backend.relay.bots(&format!("--room {room} --frames {frames} --token {token}"))
 }
 
 /// Each command that the release ran or path that it served, with its answer.
@@ -121,13 +121,13 @@ fn the_relay_says_of_a_released_folder_what_the_release_said() {
     }
 }
 
-/// Ada and Bo play to the end, and Cy is still kicked. Returns the file of the room's match.
-fn finish(desk: &Desk, backend: &Backend, room: &str, while_playing: impl FnOnce()) -> String {
-    desk.run(&bot(backend, "cy", room)).fails(1, "kicked");
-    let bots = ["ada", "bo"].map(|name| desk.start(&bot(backend, name, room)));
-    while_playing();
+/// Ada and Bo play up to `frames`, and Cy is still kicked. Returns the file of the room's match.
+fn finish(desk: &Desk, backend: &Backend, room: &str, frames: u32, meanwhile: impl Fn()) -> String {
+    desk.run(&bot(backend, "cy", room, frames)).fails(1, "kicked");
+    let bots = ["ada", "bo"].map(|name| desk.start(&bot(backend, name, room, frames)));
+    meanwhile();
     let [ada, bo] = bots.map(|bot| bot.finish().object());
-    assert!(ada["frames"] == 120 && ada["hash"] == bo["hash"], "{ada} {bo}");
+    assert!(ada["frames"] == frames && ada["hash"] == bo["hash"], "{ada} {bo}");
     backend.raw(&format!("/v1/rooms/{room}/end"), Some(&json!({})));
 
     // A backend that has read the released feed to its end is given this match alone.
@@ -135,7 +135,7 @@ fn finish(desk: &Desk, backend: &Backend, room: &str, while_playing: impl FnOnce
     let page = json!({ "matches": [{ "room": room }] });
     wait_for_answer(backend, &format!("/v1/outcomes?after={cursor}"), &page);
     let file = desk.matches().into_iter().find(|name| name.contains(room)).unwrap();
-    let verified = desk.run(&format!("framelock-sim replay verify {file} --to 120 --json"));
+    let verified = desk.run(&format!("framelock-sim replay verify {file} --to {frames} --json"));
     assert_eq!(verified.object()["hash"], ada["hash"]);
     file
 }
@@ -144,7 +144,7 @@ fn finish(desk: &Desk, backend: &Backend, room: &str, while_playing: impl FnOnce
 fn a_match_that_the_release_left_unfinished_goes_on() {
     let desk = desk_with_released_files();
     let backend = serve(&desk);
-    let file = finish(&desk, &backend, "running", || {
+    let file = finish(&desk, &backend, "running", 120, || {
         wait_for_answer(&backend, "/v1/rooms/running", &json!({ "state": "paused" }));
         backend.post("/v1/rooms/running/pause", json!({ "paused": false }));
     });
@@ -158,7 +158,8 @@ fn a_match_that_the_release_left_unfinished_goes_on() {
 fn a_room_that_the_release_booked_plays_as_it_was_booked() {
     let desk = desk_with_released_files();
     let backend = serve(&desk);
-    let replay = Replay::open(desk.path(finish(&desk, &backend, "booked", || ()))).unwrap();
+    // Too few frames for a kill, which with these options would end the game.
+    let replay = Replay::open(desk.path(finish(&desk, &backend, "booked", 10, || ()))).unwrap();
     let (header, settings) = (replay.header(), &replay.header().settings);
     assert_eq!((header.match_id.to_string(), header.seed), (format!("{:032x}", 5), 77));
     let bo = header.players[1].as_ref().unwrap();

@@ -98,8 +98,9 @@ impl Story {
             }
             (_, 0, 2600) => game.say(Audience::All, "good luck").unwrap(),
             (Self::Open, 1, 2700) => game.say(Audience::Team, "to my team").unwrap(),
-            (Self::Open, 0, 3000) => game.pause().unwrap(),
-            (Self::Open, 0, 3400) => game.unpause().unwrap(),
+            // Long enough that only heartbeats keep the links alive.
+            (Self::Open, 0, 2800) => game.pause().unwrap(),
+            (Self::Open, 0, 4200) => game.unpause().unwrap(),
             (_, 1, 4300) => game.suspend(),
             (_, 1, 4800) => game.resume(),
             _ => {}

@@ -184,7 +184,7 @@ impl<R: Rules> MatchState<R> {
     }
 
     /// All that is saved, by name.
-    pub(crate) fn describe(&self) -> Description {
+    pub(crate) fn describe(&self) -> Description<'_> {
         #[derive(Serialize)]
         struct Engine<'a> {
             rng: &'a Rng,
@@ -192,7 +192,7 @@ impl<R: Rules> MatchState<R> {
         }
         Description {
             frames: self.frames,
-            game: self.rules.describe(&self.game),
+            game: Box::new(|window| self.rules.describe(&self.game, window)),
             engine: Node::of(&Engine { rng: &self.rng, seating: self.roster.seating() }),
         }
     }

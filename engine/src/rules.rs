@@ -3,6 +3,8 @@
 //! Every operation takes `&self`, so an implementation may be a table of functions with its own
 //! context, and need not be known at compile time.
 
+use std::ops::Range;
+
 use crate::desync::Node;
 use crate::event_log::EventLog;
 use crate::roster::{Decoder, FrameData};
@@ -41,8 +43,8 @@ pub(crate) trait Rules: Decoder + Clone {
     /// Reads a saved state, and returns the bytes that follow it.
     fn load<'a>(&self, bytes: &'a [u8]) -> Result<(Self::State, &'a [u8]), EncodingError>;
 
-    /// The state's fields by name, for a desync report.
-    fn describe(&self, state: &Self::State) -> Node;
+    /// The state's fields by name, for a desync report. See [`Node::within`].
+    fn describe(&self, state: &Self::State, window: Range<usize>) -> (Node, bool);
 
     fn encode_input(&self, input: &Self::Input, out: &mut Vec<u8>) -> Result<(), EncodingError>;
 

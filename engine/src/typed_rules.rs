@@ -1,5 +1,6 @@
 //! A Rust [`Game`] as the netcode's [`Rules`].
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use framelock_protocol::codec;
@@ -89,8 +90,8 @@ impl<G: Game> Rules for TypedRules<G> {
         codec::decode_state(bytes).map_err(EncodingError::about("the state does not decode"))
     }
 
-    fn describe(&self, state: &G) -> Node {
-        Node::of(state)
+    fn describe(&self, state: &G, window: Range<usize>) -> (Node, bool) {
+        Node::within(state, window)
     }
 
     fn encode_input(&self, input: &G::Input, out: &mut Vec<u8>) -> Result<(), EncodingError> {

@@ -14,8 +14,8 @@ pub(crate) struct Colony {
     pub tanks: Vec<Tank>,
     pub has_won: bool,
     steps: u32,
-    /// It does not compress.
-    ballast: Vec<u64>,
+    /// It does not compress. It is shared, so that a large state is quick to clone.
+    ballast: Arc<[u64]>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -30,6 +30,9 @@ pub(crate) struct Build {
     /// tell it from a sound build, just as it cannot tell platforms apart.
     #[serde(skip)]
     pub wrong_in: Range<u32>,
+    /// Whether its mistake is to end the game instead.
+    #[serde(skip)]
+    pub wrongly_wins: bool,
 }
 
 impl Game for Colony {
@@ -50,8 +53,10 @@ impl Game for Colony {
     fn step(&mut self, frame: &Frame<Self>, _: &mut Rng, events: &mut Events<Self>) {
         self.steps += 1;
         self.has_won |= !frame.commands().is_empty();
-        if frame.assets().wrong_in.contains(&frame.number().0) {
-            hurt(self);
+        match (frame.assets().wrong_in.contains(&frame.number().0), frame.assets().wrongly_wins) {
+            (true, true) => self.has_won = true,
+            (true, false) => hurt(self),
+            (false, _) => {}
         }
         events.emit(*frame.input(Seat(0)));
     }

@@ -10,6 +10,7 @@ mod determinism;
 mod endings;
 mod floods;
 mod joining;
+mod large_desyncs;
 mod ledger;
 mod limits;
 mod links;

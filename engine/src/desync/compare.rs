@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
+use std::ops::Range;
 
 use framelock_protocol::desync::Field;
 use framelock_protocol::limits::MAX_FIELD_TEXT;
@@ -11,6 +12,8 @@ use super::tree::Node;
 /// A list of bytes that differs in more places is most likely packed data, and is one field.
 const FEW_BYTES: usize = 3;
 const ABSENT: &str = "absent";
+/// Windows of one value that are compared. Fields after those are not named.
+const MAX_WINDOWS: usize = 16;
 
 pub(super) struct Differences {
     pub(super) fields: Vec<Field>,
@@ -22,6 +25,21 @@ pub(super) struct Differences {
 impl Differences {
     pub(super) fn new(most: usize) -> Self {
         Self { fields: Vec::new(), more: 0, most }
+    }
+
+    /// Compares two values `size` nodes at a time, up to the first window in which they differ.
+    pub(super) fn add_in_windows(
+        &mut self,
+        size: usize,
+        describe: impl Fn(Range<usize>) -> [(Node, bool); 2],
+    ) {
+        for start in (0..MAX_WINDOWS).map(|index| index * size) {
+            let [(ours, has_more), (theirs, _)] = describe(start..start + size);
+            self.add("", &ours, &theirs);
+            if !self.fields.is_empty() || !has_more {
+                return;
+            }
+        }
     }
 
     pub(super) fn add(&mut self, path: &str, ours: &Node, theirs: &Node) {
@@ -40,11 +58,17 @@ impl Differences {
                 }
             }
             (Node::List(ours), Node::List(theirs)) => {
+                // Skipped items come before any difference, so both lists lack the same ones.
+                let skipped = ours.iter().find_map(|it| match it {
+                    Node::Skipped(count) => Some(count - 1),
+                    _ => None,
+                });
+                let skipped = skipped.unwrap_or(0);
                 if ours.len() != theirs.len() {
-                    self.note(&field("len()"), ours.len(), theirs.len());
+                    self.note(&field("len()"), ours.len() + skipped, theirs.len() + skipped);
                 }
                 for (index, (ours, theirs)) in differing(ours, theirs) {
-                    self.add(&format!("{path}[{index}]"), ours, theirs);
+                    self.add(&format!("{path}[{}]", index + skipped), ours, theirs);
                 }
             }
             (Node::Bytes(ours), Node::Bytes(theirs)) => self.add_bytes(path, ours, theirs),
@@ -124,9 +148,19 @@ mod tests {
     use crate::math::{Angle, Fixed, Vec2};
 
     fn differences<T: Serialize + Clone>(theirs: &T, change: impl FnOnce(&mut T)) -> Vec<String> {
+        in_windows(1000, theirs, change)
+    }
+
+    fn in_windows<T: Serialize + Clone>(
+        size: usize,
+        theirs: &T,
+        change: impl FnOnce(&mut T),
+    ) -> Vec<String> {
         let (mut ours, mut found) = (theirs.clone(), Differences::new(3));
         change(&mut ours);
-        found.add("", &Node::of(&ours), &Node::of(theirs));
+        found.add_in_windows(size, |window| {
+            [&ours, theirs].map(|it| Node::within(it, window.clone()))
+        });
         let more = (found.more > 0).then(|| format!("{} more", found.more));
         found.fields.iter().map(Field::to_string).chain(more).collect()
     }
@@ -185,6 +219,26 @@ mod tests {
             assert_eq!(differences(&world(), change), [expected]);
         }
         assert!(differences(&world(), |_| {}).is_empty());
+    }
+
+    #[test]
+    fn a_field_is_named_in_whichever_window_of_a_large_value_it_is() {
+        type Large = (Vec<u32>, BTreeMap<u32, u32>, Entities<(u8, u16)>);
+        let mut large: Large =
+            (vec![0; 40], (0..20).map(|key| (key, 0)).collect(), Entities::new());
+        let ids: Vec<_> = (0..20).map(|_| large.2.insert((0, 0))).collect();
+        for (size, at) in (13..20).flat_map(|size| (0..20).map(move |at| (size, at))) {
+            let found = [
+                in_windows(size, &large, |it| it.0[2 * at] = 1),
+                in_windows(size, &large, |it| _ = it.1.insert(at as u32, 1)),
+                in_windows(size, &large, |it| it.2.get_mut(ids[at]).unwrap().1 = 1),
+            ];
+            let paths =
+                [format!("[0][{}]", 2 * at), format!("[1][{at}]"), format!("[2][#{at}][1]")];
+            assert_eq!(found, paths.map(|path| vec![format!("{path}: 1, expected 0")]), "{size}");
+        }
+        let (Node::List(items), true) = Node::within(&large.0, 30..35) else { panic!() };
+        assert_eq!(items.len(), 3 + 5, "a window holds only its own items");
     }
 
     #[test]

@@ -4,6 +4,7 @@ mod compare;
 mod tree;
 
 use std::fmt;
+use std::ops::Range;
 
 use framelock_protocol::desync::Finding;
 use framelock_protocol::limits::MAX_FIELDS;
@@ -11,6 +12,9 @@ use framelock_protocol::limits::MAX_FIELDS;
 use crate::FrameNumber;
 use compare::Differences;
 pub(crate) use tree::Node;
+
+/// The values of a state that are compared at once. Each takes about 50 bytes meanwhile.
+const WINDOW: usize = 1 << 21;
 
 /// One of a client's own desyncs. The relay has the same report.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,17 +35,23 @@ impl fmt::Display for Desync {
 }
 
 /// A match's state as trees of named fields.
-pub(crate) struct Description {
+pub(crate) struct Description<'a> {
     pub(crate) frames: FrameNumber,
-    pub(crate) game: Node,
+    /// See [`Node::within`].
+    pub(crate) game: Box<dyn Fn(Range<usize>) -> (Node, bool) + 'a>,
     /// The generator and the seats.
     pub(crate) engine: Node,
 }
 
 /// Adds to `finding` the fields in which `ours` differs from `theirs`, a state at the same frame.
-pub(crate) fn with_fields(finding: Finding, ours: &Description, theirs: &Description) -> Finding {
+pub(crate) fn with_fields(
+    finding: Finding,
+    ours: &Description<'_>,
+    theirs: &Description<'_>,
+) -> Finding {
     let mut differences = Differences::new(MAX_FIELDS);
-    differences.add("", &ours.game, &theirs.game);
+    differences
+        .add_in_windows(WINDOW, |window| [(ours.game)(window.clone()), (theirs.game)(window)]);
     differences.add("(engine)", &ours.engine, &theirs.engine);
     let compared_at = Some(ours.frames);
     Finding { compared_at, fields: differences.fields, more_fields: differences.more, ..finding }

@@ -3,14 +3,12 @@
 use std::any::type_name;
 use std::cell::Cell;
 use std::fmt;
+use std::ops::Range;
 
 use serde::ser::{self, Serialize};
 
 use crate::Entities;
 use crate::math::Angle;
-
-/// Values in one tree, not counting bytes. Later ones are left out, so they are not compared.
-const MAX_NODES: usize = 1 << 21;
 
 #[derive(PartialEq)]
 pub(crate) enum Node {
@@ -23,6 +21,8 @@ pub(crate) enum Node {
     /// Each key as it is shown.
     Map(Vec<(String, Node)>),
     Variant(Name, Box<Node>),
+    /// In a list: this many items that come before the tree's window.
+    Skipped(usize),
 }
 
 type Name = &'static str;
@@ -30,7 +30,16 @@ type Built = Result<Node, fmt::Error>;
 
 impl Node {
     pub(crate) fn of(value: &impl Serialize) -> Self {
-        Builder(&Cell::new(MAX_NODES)).enter(value).unwrap_or_else(|_| text("(does not serialize)"))
+        Self::within(value, 0..usize::MAX).0
+    }
+
+    /// A tree takes far more memory than a value's bytes do, so a large value is described a part
+    /// at a time. Its values are numbered in order, not counting bytes, and this gives those in
+    /// `window` and whether there may be more.
+    pub(crate) fn within(value: &impl Serialize, window: Range<usize>) -> (Self, bool) {
+        let count = Cell::new(0);
+        let node = Builder { window: &window, count: &count }.enter(value);
+        (node.unwrap_or_else(|_| text("(does not serialize)")), count.get() >= window.end)
     }
 }
 
@@ -38,9 +47,12 @@ fn text(value: impl fmt::Display) -> Node {
     Node::Text(value.to_string().into())
 }
 
-/// It holds how many more nodes there may be.
 #[derive(Clone, Copy)]
-struct Builder<'a>(&'a Cell<usize>);
+struct Builder<'a> {
+    window: &'a Range<usize>,
+    /// The values that are complete.
+    count: &'a Cell<usize>,
+}
 
 impl Builder<'_> {
     /// The engine's own types are shown as their users think of them.
@@ -163,11 +175,12 @@ struct Compound<'a> {
 impl Compound<'_> {
     /// `name` is a field's; in a map it is empty for a key, and "value" for what follows.
     fn add<T: Serialize + ?Sized>(&mut self, name: Name, value: &T) -> fmt::Result {
-        let left = self.builder.0;
-        if left.get() == 0 {
+        let Builder { window, count } = self.builder;
+        if count.get() >= window.end {
             return Ok(());
         }
         let node = self.builder.enter(value)?;
+        let is_skipped = count.get() < window.start;
         match (&mut self.node, node) {
             (Node::Bytes(bytes), Node::Byte(byte)) => {
                 bytes.push(byte);
@@ -179,13 +192,19 @@ impl Compound<'_> {
             (Node::Bytes(bytes), node) => {
                 self.node = Node::List(bytes.drain(..).map(Node::Byte).chain([node]).collect());
             }
+            // A pair stays whole, since it may be an entity and its id.
+            (Node::List(items), _) if is_skipped && items.len() >= 2 => match items.last_mut() {
+                Some(Node::Skipped(skipped)) => *skipped += 1,
+                _ => items.push(Node::Skipped(1)),
+            },
             (Node::List(items), node) => items.push(node),
             (Node::Struct(fields), node) => fields.push((name, node)),
             (Node::Map(map), key) if name.is_empty() => map.push((key.to_string(), text(""))),
+            (Node::Map(map), _) if is_skipped => _ = map.pop(),
             (Node::Map(map), node) => map.last_mut().ok_or(fmt::Error)?.1 = node,
             _ => return Err(fmt::Error),
         }
-        left.set(left.get().saturating_sub(1));
+        count.set(count.get() + 1);
         Ok(())
     }
 }
@@ -241,6 +260,7 @@ impl fmt::Display for Node {
                 write!(f, "{{{}}}", items(all.iter().map(|(k, v)| format!("{k}: {v}"))))
             }
             Self::Variant(name, inner) => write!(f, "{name}({inner})"),
+            Self::Skipped(_) => f.write_str("…"),
         }
     }
 }

@@ -115,8 +115,8 @@ impl Parts {
             }
             Action::DeclineSnapshot(place) => self.delivery.set_wish(place, None),
             Action::AnswerInquiry { place, witness, evidence } => {
-                let action = self.desync.handle_answer(&self.roster, (place, witness), evidence);
-                self.perform(cx, action);
+                let actions = self.desync.handle_answer(&self.roster, (place, witness), evidence);
+                self.perform(cx, actions);
             }
             Action::DropInquiry(place) => {
                 let action = self.desync.handle_no_witness(place);

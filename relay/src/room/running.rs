@@ -189,12 +189,13 @@ impl Running {
     /// Acts on the ballots that can be decided by `time`.
     fn settle_ballots(&mut self, cx: &mut Context<'_>, time: Time) {
         let it = &mut self.0;
+        let is_downloading = |place| it.delivery.feed(place).is_some_and(Feed::is_sending_snapshot);
+        it.desync.handle_transfers(cx.now, it.snapshots.uploaded_at(), is_downloading);
         let (hashes, mut rulings) = it.desync.settle(time);
         it.perform(cx, hashes);
         rulings.extend(it.desync.check_spectators());
         for ruling in rulings {
-            let is_sending = it.delivery.feed(ruling.place).is_some_and(Feed::is_sending_snapshot);
-            let actions = it.desync.handle_ruling(cx, &it.roster, ruling, is_sending);
+            let actions = it.desync.handle_ruling(cx, &it.roster, ruling);
             it.perform(cx, actions);
         }
     }

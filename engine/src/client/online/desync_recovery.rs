@@ -2,11 +2,14 @@
 //!
 //! All of it runs beside the confirmed timeline, within an update's budget, so the game plays on.
 
+use std::time::Duration;
+
 use framelock_protocol::desync::{Dissent, Finding};
+use framelock_protocol::limits::SNAPSHOT_RATE;
 use framelock_protocol::message::ToRelay;
 
 use super::playout::{Playout, UpdateBudget};
-use super::state_history::StateHistory;
+use super::state_history::{SavedState, StateHistory};
 use crate::desync::with_fields;
 use crate::event_log::EventLog;
 use crate::match_state::MatchState;
@@ -16,6 +19,11 @@ use crate::{Desync, Ending, FrameNumber};
 
 /// Desyncs that a client remembers. At the limit the oldest goes.
 const MAX_DESYNCS: usize = 64;
+/// A repair may wait for two states, the evidence and a snapshot, each to be uploaded and then
+/// downloaded.
+const TRANSFERS: usize = 4;
+/// A repair hashes no checkpoint older than this many seconds, since its vote is long over.
+const VOTE_SECONDS: u32 = 15;
 
 pub(super) struct DesyncRecovery<R: Rules> {
     desyncs: Vec<Desync>,
@@ -41,7 +49,10 @@ enum Stage<R: Rules> {
         found: Option<Finding>,
     },
     /// Waiting for the relay's evidence or snapshot.
-    Waiting,
+    Waiting {
+        /// Our states that the inquiry named. Large evidence comes after the history has dropped them.
+        inquired: Vec<SavedState>,
+    },
     /// Bringing a right state up to the confirmed timeline's frame.
     Repairing { rerun: MatchState<R>, previous: Option<R::State> },
 }
@@ -63,15 +74,17 @@ impl<R: Rules> DesyncRecovery<R> {
         &self.desyncs
     }
 
-    pub(super) fn is_active(&self) -> bool {
-        self.open.is_some()
+    /// The time that the transfers for a repair may take; `None` if no desync is open.
+    pub(super) fn transfer_time(&self, history: &StateHistory) -> Option<Duration> {
+        let bytes = if self.open.as_ref()?.dissent.is_outvoted { history.state_size() } else { 0 };
+        Some(Duration::from_secs((bytes.saturating_mul(TRANSFERS) / SNAPSHOT_RATE as usize) as u64))
     }
 
     /// The first frame that a check or a repair may need.
     pub(super) fn pin(&self) -> Option<FrameNumber> {
         self.open.as_ref().map(|open| match &open.stage {
             Stage::Checking { rerun, .. } | Stage::Repairing { rerun, .. } => rerun.frames(),
-            Stage::Waiting => open.dissent.at,
+            Stage::Waiting { .. } => open.dissent.at,
         })
     }
 
@@ -117,13 +130,15 @@ impl<R: Rules> DesyncRecovery<R> {
         history: &StateHistory,
         session: &mut Session,
     ) {
-        let Some(OpenDesync { dissent, stage: Stage::Waiting, .. }) = &self.open else { return };
+        let Some(OpenDesync { dissent, stage: Stage::Waiting { inquired }, .. }) = &self.open
+        else {
+            return;
+        };
         let finding = match evidence {
-            Some((theirs, same)) => compare(
-                Finding::between(same.unwrap_or(dissent.since), theirs.frames()),
-                &theirs,
-                history,
-            ),
+            Some((theirs, same)) => {
+                let finding = Finding::between(same.unwrap_or(dissent.since), theirs.frames());
+                compare(finding, &theirs, inquired, history)
+            }
             // The snapshot that is to come can still show the fields.
             None if dissent.is_outvoted => return,
             None => Finding::between(dissent.since, dissent.at),
@@ -138,15 +153,14 @@ impl<R: Rules> DesyncRecovery<R> {
         history: &StateHistory,
         session: &mut Session,
     ) {
-        let Some(OpenDesync { dissent, has_finding, stage: Stage::Waiting }) = &self.open else {
+        let Some(OpenDesync { dissent, has_finding, stage: Stage::Waiting { inquired } }) =
+            &self.open
+        else {
             return;
         };
         if !has_finding {
-            self.report(
-                compare(Finding::between(dissent.since, dissent.at), &rerun, history),
-                false,
-                session,
-            );
+            let finding = Finding::between(dissent.since, dissent.at);
+            self.report(compare(finding, &rerun, inquired, history), false, session);
         }
         if let Some(open) = &mut self.open {
             open.stage = Stage::Repairing { rerun, previous: None };
@@ -179,7 +193,8 @@ impl<R: Rules> DesyncRecovery<R> {
         loop {
             let frames = rerun.frames();
             // A vote that is corrected in time settles a dispute.
-            if frames.0.is_multiple_of(rerun.tick_rate().hz()) {
+            let hz = rerun.tick_rate().hz();
+            if frames.0.is_multiple_of(hz) && goal.since(frames) < VOTE_SECONDS * hz {
                 session.send_once(&ToRelay::Hash(rerun.state_hash()?));
             }
             if frames >= goal || rerun.outcome().is_some() {
@@ -214,7 +229,8 @@ impl<R: Rules> DesyncRecovery<R> {
             match history.state(rerun.frames()).filter(|_| found.is_none()) {
                 Some(live) if live.state.hash == rerun.hash()? => *same = rerun.frames(),
                 Some(_) => {
-                    *found = Some(compare(Finding::between(*same, rerun.frames()), rerun, history))
+                    let finding = Finding::between(*same, rerun.frames());
+                    *found = Some(compare(finding, rerun, &[], history));
                 }
                 None => {}
             }
@@ -250,13 +266,23 @@ impl<R: Rules> DesyncRecovery<R> {
 }
 
 fn inquire<R: Rules>(dissent: &Dissent, history: &StateHistory, session: &mut Session) -> Stage<R> {
-    session.send_once(&ToRelay::Inquire(history.hashes(dissent.since, dissent.at)));
-    Stage::Waiting
+    let inquired = history.between(dissent.since, dissent.at);
+    session.send_once(&ToRelay::Inquire(inquired.iter().map(|saved| saved.state).collect()));
+    Stage::Waiting { inquired }
 }
 
-/// Adds the fields in which our state differed from `theirs`, if the history still has it.
-fn compare<R: Rules>(finding: Finding, theirs: &MatchState<R>, history: &StateHistory) -> Finding {
-    match history.state(theirs.frames()).and_then(|saved| theirs.restored(&saved.bytes).ok()) {
+/// Adds the fields in which our state differed from `theirs`, if we still have it.
+fn compare<R: Rules>(
+    finding: Finding,
+    theirs: &MatchState<R>,
+    inquired: &[SavedState],
+    history: &StateHistory,
+) -> Finding {
+    let ours = inquired.iter().find(|saved| saved.state.frames == theirs.frames());
+    match ours
+        .or(history.state(theirs.frames()))
+        .and_then(|saved| theirs.restored(&saved.bytes).ok())
+    {
         Some(ours) => with_fields(finding, &ours.describe(), &theirs.describe()),
         None => finding,
     }

@@ -8,7 +8,8 @@ use framelock_protocol::Time;
 
 use crate::{Ending, FrameNumber};
 
-/// How long a last state waits to be cleared, and how long during a desync's recovery.
+/// How long a last state waits to be cleared, and how long during a desync's recovery, in
+/// addition to the time for its transfers.
 const CLEARING_WAIT: Duration = Duration::from_secs(4);
 const REPAIR_WAIT: Duration = Duration::from_secs(8);
 
@@ -53,9 +54,10 @@ impl FinalState {
         self.stopped = Some((since, ending));
     }
 
-    /// Whether the relay has cleared the state, or has taken too long.
-    pub(super) fn may_leave(&self, now: Time, is_recovering: bool) -> bool {
-        let wait = if is_recovering { REPAIR_WAIT } else { CLEARING_WAIT };
+    /// Whether the relay has cleared the state, or has taken too long. `transfer_time` is `None`
+    /// unless a desync is open.
+    pub(super) fn may_leave(&self, now: Time, transfer_time: Option<Duration>) -> bool {
+        let wait = transfer_time.map_or(CLEARING_WAIT, |transfers| REPAIR_WAIT + transfers);
         self.report.as_ref().is_some_and(|report| report.is_cleared)
             || self.stopped.as_ref().is_some_and(|&(since, _)| now >= since + wait)
     }

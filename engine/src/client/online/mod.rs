@@ -283,7 +283,7 @@ impl<R: Rules> Online<R> {
             self.final_state.handle_reported(state.frames);
         }
         self.final_state.stop(budget.now, ending.clone(), self.is_worth_waiting(budget.now));
-        if self.final_state.may_leave(budget.now, self.sync.recovery().is_active()) {
+        if self.final_state.may_leave(budget.now, self.sync.repair_transfer_time()) {
             self.say_goodbye(ending);
         }
         Ok(())

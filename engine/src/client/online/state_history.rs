@@ -103,6 +103,11 @@ impl StateHistory {
         Ok(state)
     }
 
+    /// The bytes in the newest state.
+    pub(super) fn state_size(&self) -> usize {
+        self.states.back().map_or(0, |saved| saved.bytes.len())
+    }
+
     pub(super) fn forget_states(&mut self) {
         self.states.clear();
     }
@@ -132,12 +137,13 @@ impl StateHistory {
     }
 
     /// The states from `since` to `at`, thinned to fit an inquiry.
-    pub(super) fn hashes(&self, since: FrameNumber, at: FrameNumber) -> Vec<StateHash> {
-        let states = self.states.iter().map(|saved| saved.state);
-        let mut states: Vec<_> = states.filter(|it| (since..=at).contains(&it.frames)).collect();
+    pub(super) fn between(&self, since: FrameNumber, at: FrameNumber) -> Vec<SavedState> {
+        let states = self.states.iter().filter(|it| (since..=at).contains(&it.state.frames));
+        let mut states: Vec<_> = states.cloned().collect();
         for stride in (1..32).map(|power| 1 << power) {
             if states.len() > MAX_INQUIRY {
-                states.retain(|it| it.frames == at || it.frames.0.is_multiple_of(stride));
+                states
+                    .retain(|it| it.state.frames == at || it.state.frames.0.is_multiple_of(stride));
             }
         }
         states

@@ -1,6 +1,7 @@
 //! Where a client's confirmed state comes from: the header, a snapshot, or a repair.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use framelock_protocol::snapshot::{Found, Label, Purpose, Trust, Wanted};
 use framelock_protocol::{Malformed, Origin};
@@ -49,6 +50,11 @@ impl<R: Rules> StateSync<R> {
 
     pub(super) fn recovery(&self) -> &DesyncRecovery<R> {
         &self.recovery
+    }
+
+    /// The time that the transfers for a repair may take; `None` if no desync is open.
+    pub(super) fn repair_transfer_time(&self) -> Option<Duration> {
+        self.recovery.transfer_time(self.timelines.as_ref()?.playout().history())
     }
 
     pub(super) fn stop_predicting(&mut self) {

@@ -21,10 +21,13 @@ use crate::room::roster::{Holder, Roster};
 
 /// Reports in one match. Later desyncs are still repaired. Spectators may use the first quarter.
 const MAX_REPORTS: u32 = 64;
+// The next three count from a case's last progress.
 /// A client that has not said what it found by then is reported with what the hashes tell.
 const FINDING_TIME: Duration = Duration::from_secs(20);
-/// One that is not repaired by then, and is not being sent a snapshot, has desynced again.
+/// One that is not repaired by then has desynced again.
 const REPAIR_TIME: Duration = Duration::from_secs(30);
+/// One that has stopped at its last state is then told to wait no longer for a repair.
+const STOPPED_TIME: Duration = Duration::from_secs(10);
 /// In a dispute, how long an inquiry waits for the other side, which may concede.
 const CONCESSION_TIME: Duration = Duration::from_secs(2);
 
@@ -67,6 +70,10 @@ impl Cases {
 
     pub(in crate::room) fn awaits_report(&self, place: Place) -> bool {
         self.case(place).is_some_and(|case| !case.is_reported)
+    }
+
+    pub(in crate::room) fn is_inquiring(&self, place: Place) -> bool {
+        self.case(place).is_some_and(|case| matches!(case.stage, Stage::Inquiring(_)))
     }
 
     /// The inquiries that should be put to a witness now.
@@ -186,7 +193,7 @@ impl Cases {
     pub(super) fn object(
         &mut self,
         (cx, step): (&mut Context<'_>, &mut Step<'_>),
-        (place, is_sending_snapshot): (Place, bool),
+        place: Place,
         state: StateHash,
         Objection { is_outvoted, rivals, witnesses }: Objection,
     ) {
@@ -200,9 +207,7 @@ impl Cases {
         let tell = Action::Tell(place, ToClient::Dissent(dissent.clone()));
         if let Some(case) = self.case_mut(place) {
             // A delayed spectator must wait for a keyframe to come into its view.
-            let is_overdue = cx.now >= case.opened + REPAIR_TIME
-                && !is_sending_snapshot
-                && !place.is_spectator();
+            let is_overdue = cx.now >= case.progress_at + REPAIR_TIME && !place.is_spectator();
             if !is_outvoted || (case.dissent.is_outvoted && !is_overdue) {
                 if case.stage == Stage::Untold && is_outvoted == case.dissent.is_outvoted {
                     (case.stage, case.witnesses, case.dissent) =
@@ -219,8 +224,14 @@ impl Cases {
         step.actions.push(tell);
         let (status, opened, stage) = (self.status(place), cx.now, Stage::Checking);
         status.desyncs += 1;
-        status.case =
-            Some(Box::new(Case { dissent, opened, witnesses, stage, is_reported: false }));
+        status.case = Some(Box::new(Case {
+            dissent,
+            opened,
+            progress_at: opened,
+            witnesses,
+            stage,
+            is_reported: false,
+        }));
         let is_repairable = !is_outvoted || status.count_fault(cx.now);
         self.retract(step, place);
         if !is_repairable {
@@ -234,18 +245,38 @@ impl Cases {
         }
     }
 
-    /// A witness has given its evidence, or has failed to.
+    pub(super) fn handle_transfers(
+        &mut self,
+        now: Time,
+        uploaded_at: Time,
+        is_downloading: impl Fn(Place) -> bool,
+    ) {
+        for (place, status) in self.statuses.iter_mut().filter(|(_, it)| it.case.is_some()) {
+            // No upload is for a spectator alone, so it may wait through many.
+            let uploaded_at = if place.is_spectator() { Time::ZERO } else { uploaded_at };
+            status.handle_transfers(now, uploaded_at, is_downloading(place));
+        }
+    }
+
+    /// A witness has given its evidence, or has failed to. All who asked the same get the
+    /// evidence, since the witness may no longer have it when their turn comes.
     pub(super) fn handle_answer(
         &mut self,
         place: Place,
         witness: Place,
         evidence: Option<(Snapshot, Purpose)>,
-    ) -> Option<Action> {
-        let case = self.case_mut(place)?;
+    ) -> Vec<Action> {
+        let Some(case) = self.case_mut(place) else { return Vec::new() };
         case.witnesses.retain(|&it| it != witness);
-        let (snapshot, purpose) = evidence.filter(|_| matches!(case.stage, Stage::Inquiring(_)))?;
-        case.stage = Stage::Answered;
-        Some(Action::SendSnapshot(place, snapshot, purpose))
+        let (Stage::Inquiring(states), Some((snapshot, purpose))) = (&case.stage, evidence) else {
+            return Vec::new();
+        };
+        let asked = Stage::Inquiring(states.clone());
+        let answer = |(place, status): (Place, &mut SyncStatus)| {
+            status.case.as_mut().filter(|case| case.stage == asked)?.stage = Stage::Answered;
+            Some(Action::SendSnapshot(place, snapshot.clone(), purpose))
+        };
+        self.statuses.iter_mut().filter_map(answer).collect()
     }
 
     pub(super) fn set_stage(&mut self, place: Place, stage: Stage) {
@@ -284,10 +315,14 @@ impl Cases {
     /// Reports the cases whose finding is overdue. Clears the clients that have stopped, once
     /// nothing is left to tell them.
     pub(super) fn advance(&mut self, now: Time, step: &mut Step<'_>) {
-        self.report_if(step, |case| now >= case.opened + FINDING_TIME);
+        self.report_if(step, |case| now >= case.progress_at + FINDING_TIME);
+        let is_over = |case: &Case| match case.dissent.is_outvoted {
+            true => case.stage != Stage::Repairing && now >= case.progress_at + STOPPED_TIME,
+            false => case.is_reported,
+        };
         for (place, status) in self.statuses.iter_mut() {
             if let Some(frames) = status.concluding
-                && status.case.as_ref().is_none_or(|it| it.is_reported && !it.dissent.is_outvoted)
+                && status.case.as_deref().is_none_or(is_over)
                 && status.unchecked.is_none()
                 && !step.ballots.is_pending(place)
             {

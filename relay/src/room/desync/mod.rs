@@ -133,8 +133,20 @@ impl Desync {
         roster: &Roster,
         (place, witness): (Place, Place),
         evidence: Option<(Snapshot, Purpose)>,
-    ) -> Option<Action> {
-        roster.link(place).and_then(|_| self.cases.handle_answer(place, witness, evidence))
+    ) -> Vec<Action> {
+        let answer = |_| self.cases.handle_answer(place, witness, evidence);
+        roster.link(place).map(answer).unwrap_or_default()
+    }
+
+    /// `uploaded_at` is when a donor's last piece came, and `is_downloading` says who is being
+    /// sent a snapshot.
+    pub(super) fn handle_transfers(
+        &mut self,
+        now: Time,
+        uploaded_at: Time,
+        is_downloading: impl Fn(Place) -> bool,
+    ) {
+        self.cases.handle_transfers(now, uploaded_at, is_downloading);
     }
 
     pub(super) fn handle_no_witness(&mut self, place: Place) -> Action {
@@ -175,13 +187,12 @@ impl Desync {
         cx: &mut Context<'_>,
         roster: &Roster,
         Ruling { place, state, winners, objection }: Ruling,
-        is_sending_snapshot: bool,
     ) -> Vec<Action> {
         self.step(roster, |cases, step| match objection {
             _ if roster.get(place).is_none() => {}
             None => cases.uphold(step, place, state, winners),
             Some(_) if place == Place::Referee => {}
-            Some(it) => cases.object((cx, step), (place, is_sending_snapshot), state, it),
+            Some(it) => cases.object((cx, step), place, state, it),
         })
     }
 

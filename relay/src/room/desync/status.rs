@@ -10,7 +10,7 @@ use crate::room::place::Place;
 
 /// A client is repaired this many times in a row, and removed at the next desync.
 const MAX_REPAIRS: u8 = 3;
-/// Desyncs that are further apart than this are not in a row.
+/// A desync that comes this long after the last one's repair is not in a row with it.
 const STREAK_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
@@ -36,6 +36,9 @@ pub(super) struct SyncStatus {
 pub(super) struct Case {
     pub(super) dissent: Dissent,
     pub(super) opened: Time,
+    /// When a transfer that it waits for last moved, or else when it was opened. Its timeouts
+    /// count from this, since a large state takes minutes to transfer.
+    pub(super) progress_at: Time,
     /// Those who had another state, and have not failed to give evidence.
     pub(super) witnesses: Vec<Place>,
     pub(super) stage: Stage,
@@ -59,6 +62,25 @@ pub(super) enum Stage {
 impl SyncStatus {
     pub(super) fn new(first_frame: FrameNumber) -> Self {
         Self { since: first_frame, ..Self::default() }
+    }
+
+    /// `uploaded_at` is when a donor's last piece came, and `is_downloading` whether this client
+    /// is being sent a snapshot.
+    pub(super) fn handle_transfers(&mut self, now: Time, uploaded_at: Time, is_downloading: bool) {
+        let Some(case) = &mut self.case else { return };
+        let awaits_upload = match case.stage {
+            Stage::Inquiring(_) => true,
+            Stage::Answered => case.dissent.is_outvoted,
+            _ => false,
+        };
+        if is_downloading {
+            case.progress_at = now;
+        } else if awaits_upload {
+            case.progress_at = case.progress_at.max(uploaded_at);
+        }
+        if case.dissent.is_outvoted {
+            self.counted_at = self.counted_at.max(case.progress_at);
+        }
     }
 
     /// Counts a desync in which it was wrong. False if that is one too many in a row.

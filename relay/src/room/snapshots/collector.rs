@@ -30,6 +30,8 @@ pub(super) struct Collector {
     upload: Option<Box<Upload>>,
     request: u32,
     rate: u32,
+    /// When a donor's last piece came.
+    uploaded_at: Time,
     /// When each client that failed may be asked again.
     backoffs: PlaceMap<Time>,
 }
@@ -66,11 +68,21 @@ pub(super) struct Collected {
 
 impl Collector {
     pub(super) fn new(seats: u8) -> Self {
-        Self { upload: None, request: 0, rate: FIRST_RATE, backoffs: PlaceMap::new(seats) }
+        Self {
+            upload: None,
+            request: 0,
+            rate: FIRST_RATE,
+            uploaded_at: Time::ZERO,
+            backoffs: PlaceMap::new(seats),
+        }
     }
 
     pub(super) fn aim(&self) -> Option<Aim> {
         self.upload.as_ref().map(|upload| upload.aim)
+    }
+
+    pub(super) fn uploaded_at(&self) -> Time {
+        self.uploaded_at
     }
 
     /// Picks one who can be asked: the referee, or else each player in turn.
@@ -145,13 +157,19 @@ impl Collector {
         }
     }
 
-    pub(super) fn handle_piece(&mut self, from: (Place, u32), piece: &[u8]) -> Option<Collected> {
+    pub(super) fn handle_piece(
+        &mut self,
+        now: Time,
+        from: (Place, u32),
+        piece: &[u8],
+    ) -> Option<Collected> {
         let earned = self.time_for(piece.len()).max(PIECE_TIME);
         let upload = self.upload_of(from)?;
         upload.until = upload.until + earned;
         let (found, checker) = upload.offered.as_mut()?;
         let (found, checked) = (*found, checker.check(piece));
         upload.bytes.extend_from_slice(piece);
+        self.uploaded_at = now;
         match checked {
             Ok(false) => None,
             Ok(true) => self.end(Some(found)),

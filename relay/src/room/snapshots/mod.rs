@@ -67,6 +67,11 @@ impl Snapshots {
         self.cache.missing_origin().is_some()
     }
 
+    /// When a donor's last piece came.
+    pub(super) fn uploaded_at(&self) -> Time {
+        self.collector.uploaded_at()
+    }
+
     pub(super) fn handle_offer(
         &mut self,
         cx: &mut Context<'_>,
@@ -85,7 +90,7 @@ impl Snapshots {
         from: (Place, u32),
         piece: &[u8],
     ) -> Vec<Action> {
-        let collected = self.collector.handle_piece(from, piece);
+        let collected = self.collector.handle_piece(cx.now, from, piece);
         self.handle_collected(cx, log, collected)
     }
 
@@ -98,10 +103,14 @@ impl Snapshots {
     /// Puts one inquiry to a witness. It goes before any other upload, since the witness keeps
     /// its states for only a few seconds.
     pub(super) fn seek_evidence(&mut self, cx: &mut Context<'_>, room: Sources<'_>) -> Vec<Action> {
-        let mut actions = Vec::new();
-        if matches!(self.collector.aim(), Some(Aim::Evidence(_))) {
-            return actions;
-        }
+        let mut actions = match self.collector.aim() {
+            Some(Aim::Evidence(place)) if room.desync.cases().is_inquiring(place) => {
+                return Vec::new();
+            }
+            // A client that has reconnected asks again, about newer states.
+            Some(Aim::Evidence(_)) => self.collector.cancel(),
+            _ => Vec::new(),
+        };
         for Inquiry { place, states, witnesses } in room.desync.cases().inquiries(cx.now) {
             let Some(donor) = self.collector.choose(cx, room.roster, witnesses) else {
                 actions.push(Action::DropInquiry(place));

@@ -16,6 +16,7 @@ mod counters;
 mod http;
 #[cfg(feature = "keys")]
 mod keys;
+mod local;
 mod net;
 mod room;
 #[cfg(feature = "server")]
@@ -32,6 +33,8 @@ pub use framelock_protocol::{Header, MatchId, Time};
 pub use http::Http;
 #[cfg(feature = "keys")]
 pub use keys::{KeyError, Keys};
+#[doc(hidden)]
+pub use local::LocalRoom;
 pub use net::Relay;
 #[cfg(feature = "server")]
 pub use server::Server;

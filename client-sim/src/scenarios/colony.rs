@@ -6,6 +6,7 @@ use std::sync::Arc;
 use framelock::{Desync, Events, Frame, Outcome, Rng, Setup};
 use framelock_protocol::desync::Report;
 use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
 
 use super::story::*;
 
@@ -15,7 +16,7 @@ pub(crate) struct Colony {
     pub has_won: bool,
     steps: u32,
     /// It does not compress. It is shared, so that a large state is quick to clone.
-    ballast: Arc<[u64]>,
+    ballast: Arc<ByteBuf>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -45,8 +46,8 @@ impl Game for Colony {
     type Assets = Build;
 
     fn new(setup: &Setup<Self>, rng: &mut Rng) -> Self {
-        let mut word = || u64::from(rng.next_u32()) << 32 | u64::from(rng.next_u32());
-        let ballast = (0..setup.assets.ballast_bytes / 8).map(|_| word()).collect();
+        let words = (0..setup.assets.ballast_bytes / 4).flat_map(|_| rng.next_u32().to_le_bytes());
+        let ballast = Arc::new(words.collect::<Vec<u8>>().into());
         Self { tanks: vec![Tank { health: 75 }; 4], has_won: false, steps: 0, ballast }
     }
 

@@ -11,7 +11,7 @@ const SOUND: Range<u32> = 0..0;
 const WRONG: Range<u32> = 100..101;
 const FINDING: &str = "in one of the frames from 60 to 119 (tanks[3].health: 70, expected 75)";
 /// Over [`slow_links`], a transfer of this size takes over half a minute.
-const BALLAST: u32 = 600_000;
+const BALLAST: u32 = 700_000;
 
 fn playing(build: Build, wrong_in: &[Range<u32>]) -> Story<Colony> {
     Story::of(build).with_builds(wrong_in, |_, join| join.desync_memory(0))
@@ -46,9 +46,7 @@ fn findings(story: &Story<Colony>) -> Vec<String> {
 
 #[test]
 fn a_repeating_desync_in_a_state_of_the_largest_size_is_named_and_repaired() {
-    // Each 8 bytes of ballast are saved as 9.
-    let ballast = (MAX_SNAPSHOT as u32 - 1000) / 9 * 8;
-    let mut story = playing(of_size(ballast), &[SOUND, SOUND, WRONG]);
+    let mut story = playing(of_size(MAX_SNAPSHOT as u32 - 1000), &[SOUND, SOUND, WRONG]);
     until_repaired(&mut story, 2);
     let size = story.client(2).view().unwrap().confirmed.simulation.save().unwrap().len();
     assert!((MAX_SNAPSHOT - 1000..=MAX_SNAPSHOT).contains(&size), "{size}");
@@ -92,7 +90,7 @@ fn a_client_that_keeps_diverging_is_removed_although_each_repair_takes_over_a_mi
 
 #[test]
 fn a_client_whose_state_is_over_the_limit_cannot_be_repaired_and_is_removed() {
-    let mut story = playing(of_size(MAX_SNAPSHOT as u32 / 9 * 8 + 8), &[SOUND, SOUND, WRONG]);
+    let mut story = playing(of_size(MAX_SNAPSHOT as u32), &[SOUND, SOUND, WRONG]);
     assert_eq!(story.ending(2), Ending::KeptDiverging);
 }
 

@@ -18,6 +18,9 @@ use crate::store::Storage;
 const BULK_RATE: u32 = 32 << 20;
 /// The most of them between two looks at the frame timer: about half a millisecond of sending.
 const BULK_BURST: u32 = 128 << 10;
+/// Bytes of commands a second that one seat may land, so that it delays only its own.
+const COMMAND_RATE: u32 = 16 * 1024;
+const COMMAND_BURST: u32 = 256;
 
 slotmap::new_key_type! {
     /// Names one client's connection. A client that reconnects has a new one.
@@ -44,6 +47,8 @@ pub(crate) struct Environment {
     pub(crate) entropy: Entropy,
     pub(crate) counters: Counters,
     pub(crate) bulk: TokenBucket,
+    /// The limit on commands that each seat begins with.
+    pub(crate) command_limit: TokenBucket,
     /// For encoding one frame at a time.
     pub(crate) scratch: Vec<u8>,
     /// Once set, every match ends and no other begins.
@@ -122,6 +127,7 @@ impl Environment {
             entropy,
             counters: Counters::default(),
             bulk: TokenBucket::new(BULK_RATE, BULK_BURST),
+            command_limit: TokenBucket::new(COMMAND_RATE, COMMAND_BURST),
             scratch: Vec::new(),
             has_host_left: false,
             unix_time_at_zero,

@@ -28,6 +28,11 @@ impl MemoryStore {
         self.matches().iter().map(|stored| stored.bytes.clone()).collect()
     }
 
+    /// Calls `read` with the newest match's file, without copying it.
+    pub(crate) fn read_newest<T>(&self, read: impl FnOnce(&[u8]) -> T) -> T {
+        read(self.matches().last().map_or(&[], |stored| &stored.bytes))
+    }
+
     fn matches(&self) -> MutexGuard<'_, Vec<Stored>> {
         lock(&self.0)
     }

@@ -1,6 +1,7 @@
-//! A match with no relay: played alone, or watched from a recording. Time is the client's own.
+//! A match with no network: played alone, or watched from a recording. Time is the client's own.
 
-mod solo;
+mod local;
+mod replay_file;
 #[cfg(test)]
 mod tests;
 
@@ -17,7 +18,7 @@ use crate::{
     Audience, CommandError, ConnectError, Drawing, Ending, FrameNumber, Header, Join, MessageError,
     PauseError, Replay, ReplayError, Seat, SideMessage, Sight, Stats, Status,
 };
-use solo::Solo;
+use local::LocalMatch;
 
 /// The most time that one update makes up. After a longer hitch the match was simply stopped.
 const MAX_ELAPSED: Duration = Duration::from_millis(250);
@@ -45,28 +46,28 @@ pub(super) struct Offline<R: Rules> {
 }
 
 enum Source<R: Rules> {
-    Played(Box<Solo<R>>),
+    Played(Box<LocalMatch<R>>),
     Recorded(Box<ReplayRunner<R>>),
 }
 
 impl<R: Rules> Source<R> {
     fn state(&self) -> &MatchState<R> {
         match self {
-            Self::Played(solo) => &solo.state,
+            Self::Played(local) => local.state(),
             Self::Recorded(runner) => runner.state(),
         }
     }
 
     fn seat(&self) -> Seat {
         match self {
-            Self::Played(solo) => solo.seat,
+            Self::Played(local) => local.seat(),
             Self::Recorded(_) => Seat(0),
         }
     }
 
     fn step(&mut self, cx: &mut UpdateContext<R>) -> Result<(), Ending> {
         let runner = match self {
-            Self::Played(solo) => return solo.step(&mut cx.events),
+            Self::Played(local) => return local.step(&mut cx.events),
             Self::Recorded(runner) => runner,
         };
         runner.review_shots(cx.events.wants_reviews());
@@ -85,9 +86,9 @@ impl<R: Rules> Source<R> {
 
 impl<R: Rules> Offline<R> {
     pub(super) fn play(join: &Join, rules: &R) -> Result<Self, ConnectError> {
-        let solo = Solo::new(join, rules)?;
-        let countdown = solo.header.settings.countdown();
-        let mut offline = Self::new(Source::Played(Box::new(solo)));
+        let local = LocalMatch::new(join, rules)?;
+        let countdown = local.header().settings.countdown();
+        let mut offline = Self::new(Source::Played(Box::new(local)));
         (offline.countdown, offline.is_loading) = (countdown, join.waits_for_loading);
         Ok(offline)
     }
@@ -143,8 +144,8 @@ impl<R: Rules> Offline<R> {
                 elapsed.saturating_sub(self.countdown).as_secs_f64() * self.hz() * self.speed;
             self.countdown = self.countdown.saturating_sub(elapsed);
         }
-        if let Source::Played(solo) = &mut self.source {
-            solo.input = cx.encode(input)?;
+        if let Source::Played(local) = &mut self.source {
+            local.hold_input(cx.encode(input)?);
         }
         let goal = state_for(self.position);
         loop {
@@ -154,7 +155,7 @@ impl<R: Rules> Offline<R> {
             }
             let frames = state.frames();
             let has_commands =
-                matches!(&self.source, Source::Played(it) if !it.commands.is_empty());
+                matches!(&self.source, Source::Played(it) if it.waiting_commands() > 0);
             if frames >= self.last_frame || (self.is_leaving && !has_commands) {
                 return Err(Ending::Left);
             }
@@ -169,8 +170,8 @@ impl<R: Rules> Offline<R> {
     }
 
     fn end(&mut self, ending: Ending) {
-        if let Source::Played(solo) = &mut self.source {
-            solo.finish(&ending);
+        if let Source::Played(local) = &mut self.source {
+            local.finish(&ending);
         }
         let state = self.source.state();
         self.previous.clone_from(state.game());
@@ -189,8 +190,8 @@ impl<R: Rules> Offline<R> {
         if !self.is_playing() {
             return Err(PauseError::NotPlaying);
         }
-        if let (Source::Played(solo), true) = (&self.source, is_paused) {
-            self.countdown = solo.header.settings.countdown();
+        if let (Source::Played(local), true) = (&self.source, is_paused) {
+            self.countdown = local.header().settings.countdown();
         }
         self.is_paused = is_paused;
         Ok(())
@@ -237,7 +238,7 @@ impl<R: Rules> Offline<R> {
         let is_playing = self.is_playing() && self.source.state().frames() < self.last_frame;
         match &mut self.source {
             _ if !is_playing => Err(CommandError::NotPlaying),
-            Source::Played(solo) => solo.command(sight, payload),
+            Source::Played(local) => local.command(sight, payload),
             Source::Recorded(..) => Ok(()),
         }
     }
@@ -246,12 +247,12 @@ impl<R: Rules> Offline<R> {
         if !self.is_playing() {
             return Err(MessageError::NotConnected);
         }
-        if let Source::Played(solo) = &self.source
-            && let Some(player) = &solo.header.players[solo.seat.index()]
-            && audience.includes(solo.seat, true)
+        if let Source::Played(local) = &self.source
+            && let Some(player) = &local.header().players[local.seat().index()]
+            && audience.includes(local.seat(), true)
         {
             let (name, bytes) = (player.name.clone(), bytes.to_vec());
-            self.messages.push(SideMessage { seat: solo.seat, name, audience, bytes });
+            self.messages.push(SideMessage { seat: local.seat(), name, audience, bytes });
         }
         Ok(())
     }
@@ -279,7 +280,7 @@ impl<R: Rules> Offline<R> {
 
     pub(super) fn header(&self) -> &Header {
         match &self.source {
-            Source::Played(solo) => &solo.header,
+            Source::Played(local) => local.header(),
             Source::Recorded(runner) => runner.replay().header(),
         }
     }
@@ -288,10 +289,10 @@ impl<R: Rules> Offline<R> {
         let state = self.source.state();
         let mut stats = Stats { frames_received: state.frames(), ..Stats::default() };
         match &self.source {
-            Source::Played(solo) => {
-                stats.commands_applied = state.roster().commands(solo.seat).into();
-                stats.commands_sent = stats.commands_applied + solo.commands.len() as u64;
-                stats.simulated_from = solo.header.first_frame();
+            Source::Played(local) => {
+                stats.commands_applied = state.roster().commands(local.seat()).into();
+                stats.commands_sent = stats.commands_applied + local.waiting_commands() as u64;
+                stats.simulated_from = local.header().first_frame();
             }
             Source::Recorded(runner) => stats.simulated_from = runner.simulated_from(),
         }
@@ -300,7 +301,7 @@ impl<R: Rules> Offline<R> {
 
     pub(super) fn recording(&self) -> Option<Replay> {
         match &self.source {
-            Source::Played(solo) => Replay::from_bytes(solo.log.clone()).ok(),
+            Source::Played(local) => local.recording(),
             Source::Recorded(runner) => Some(runner.replay().clone()),
         }
     }

@@ -1,10 +1,16 @@
 //! Local play and replays, in virtual time.
 
+use std::sync::Arc;
+
+use framelock_protocol::limits::MAX_COMMAND;
+use framelock_protocol::log::{LogReader, Record};
+use framelock_relay::LocalRoom;
 use serde::{Deserialize, Serialize};
 
 use super::*;
+use crate::event_log::EventLog;
 use crate::typed_rules::TypedRules;
-use crate::{EndReason, Events, Frame, Game, Outcome, Rng, Seat, Setup};
+use crate::{Client, EndReason, Events, Frame, Game, Outcome, Rng, Seat, Setup, Voting};
 
 /// It adds up the held input, and reports each command. The command 0 wins.
 #[derive(Clone, Serialize, Deserialize)]
@@ -163,8 +169,8 @@ fn dropping_the_client_completes_its_file_and_a_bad_folder_is_named() {
 fn a_replay_that_runs_differently_says_where() {
     let mut client = Harness::play(join());
     client.hold(1, 150);
-    let Source::Played(solo) = &mut client.0.source else { unreachable!() };
-    solo.state.game_mut().0 += 1;
+    let Source::Played(local) = &mut client.0.source else { unreachable!() };
+    local.game_mut().0 += 1;
     client.hold(1, 150);
 
     let mut watched = Harness::watch(&client.0.recording().unwrap());
@@ -229,10 +235,108 @@ fn a_local_match_goes_on_from_a_recording_and_its_own_recording_stands_alone() {
     let mut second = Harness::play(join().continuing(&playback).unwrap());
     second.hold(2, 100);
     let simulation = second.0.source.state().clone();
-    assert_eq!((simulation.frames().0, simulation.game().0), (45, 25 + 2 * 19));
+    assert_eq!((simulation.frames().0, simulation.game().0), (45, 25 + 2 * 20));
 
     let mut again = second.0.recording().unwrap().play::<Sum>(()).unwrap();
     assert_eq!(again.simulation().frames().0, 25);
     while again.step().unwrap() {}
     assert_eq!(again.simulation().hash(), simulation.hash());
+}
+
+#[test]
+fn no_setting_of_a_room_delays_local_play_or_withholds_its_outcome() {
+    let minute = Duration::from_secs(60);
+    let joins = [
+        join().seats(1),
+        join().seats(128).tick_rate(144).send_interval(20),
+        join().strict().voting(Voting::Referee).spectator_delay(minute),
+        join().tick_rate(1).voting(Voting::Teams).spectate(),
+    ];
+    for join in joins {
+        let mut client = Harness::play(join.clone());
+        client.hold(2, 600);
+        let (frames, sum) = client.state();
+        assert_eq!(sum, 2 * frames, "{join:?}");
+        client.command(0);
+        assert_eq!((client.hold(2, 200), client.state().0), (vec![0], frames + 1), "{join:?}");
+
+        let replay = client.0.recording().unwrap();
+        assert_eq!(replay.end_reason(), Some(EndReason::Agreed), "{join:?}");
+        assert_eq!((replay.frames().0, replay.outcome()), (frames + 1, Some(&Outcome::default())));
+    }
+}
+
+#[test]
+fn a_frame_takes_its_whole_budget_of_commands_whatever_the_frames_before_it_took() {
+    let mut client = Harness::play(join());
+    for size in [MAX_COMMAND, MAX_COMMAND, 300, 300, 300, 300] {
+        client.0.command(Sight::default(), vec![1; size]).unwrap();
+    }
+    let landed = [(); 4].map(|()| {
+        client.hold(0, 4);
+        client.hold(0, 1);
+        client.0.stats().commands_applied
+    });
+    assert_eq!(landed, [1, 2, 5, 6]);
+}
+
+#[test]
+fn leaving_at_any_frame_ends_the_recording_there_with_its_hash() {
+    for last in [0, 7, 20] {
+        let mut client = Harness::play(join().countdown(Duration::from_secs(1)));
+        client.0.leave_at(FrameNumber(last));
+        client.hold(1, 300);
+        let replay = client.0.recording().unwrap();
+        assert_eq!((replay.frames().0, replay.end_reason()), (last, Some(EndReason::EveryoneLeft)));
+        let mut playback = replay.play::<Sum>(()).unwrap();
+        while playback.step().unwrap() {}
+        assert_eq!(playback.hashes_checked(), 1, "{last}");
+    }
+}
+
+#[test]
+fn a_new_name_goes_on_from_a_saved_game_in_seat_0() {
+    let mut first = Harness::play(join());
+    first.hold(1, 100);
+    let mut playback = first.0.recording().unwrap().play::<Sum>(()).unwrap();
+    playback.seek(FrameNumber(10)).unwrap();
+    let second = Harness::play(Join::new("room", "bo").continuing(&playback).unwrap());
+    assert_eq!(second.0.seat(), Seat(0));
+}
+
+#[test]
+fn a_local_match_ends_at_the_time_limit() {
+    let mut local = LocalMatch::new(&join().tick_rate(1), &rules()).unwrap();
+    let ending = std::iter::repeat_with(|| local.step(&mut EventLog::new())).find_map(Result::err);
+    assert_eq!(ending, Some(Ending::MatchOver(EndReason::TimeLimit)));
+    local.finish(&Ending::MatchOver(EndReason::TimeLimit));
+    let replay = local.recording().unwrap();
+    assert_eq!((replay.frames().0, replay.end_reason()), (86_400, Some(EndReason::TimeLimit)));
+}
+
+#[test]
+fn a_large_state_gets_its_keyframe_at_any_tick_rate() {
+    let state: Arc<[u8]> = vec![0; 2 << 20].into();
+    for hz in [1, 10, 60] {
+        let request = join().tick_rate(hz).request(&rules()).unwrap();
+        let mut room = LocalRoom::new(request, None, [0; 32], Duration::ZERO);
+        for _ in 0..14 {
+            (0..hz)
+                .for_each(|_| _ = room.close_frame(&Default::default(), [].into_iter()).unwrap());
+            room.report_state(Arc::clone(&state));
+        }
+        assert!(
+            room.read_log(|log| LogReader::open(log)
+                .unwrap()
+                .1
+                .any(|it| matches!(it, Ok(Record::Keyframe(..))))),
+            "{hz} Hz"
+        );
+    }
+}
+
+#[test]
+fn a_client_can_move_to_another_thread() {
+    let client = Client::<Sum>::local(join(), ()).unwrap();
+    assert_eq!(std::thread::spawn(move || client.seat()).join().unwrap(), Some(Seat(0)));
 }

@@ -81,7 +81,7 @@ impl Tick {
             is_held: false,
             countdown: settings.countdown().max(START_NOTICE),
             barrier: Barrier::new(settings.strict_timeout()),
-            sequencer: Sequencer::new(header),
+            sequencer: Sequencer::new(header, &cx.env.command_limit),
             pauses: Pauses::new(settings),
         }
     }

@@ -11,9 +11,6 @@ use framelock_protocol::{
     FrameNumber, InputBytes, Malformed, Player, Seat, Sight, Time, TokenBucket,
 };
 
-/// Bytes of commands a second that one seat may land, so that it delays only its own.
-const COMMAND_RATE: u32 = 16 * 1024;
-const COMMAND_BURST: u32 = 256;
 /// Input changes waiting for their frames. At the limit the oldest is dropped.
 const MAX_UPCOMING: usize = 128;
 /// A command meant for a frame further ahead than this lands that far ahead.
@@ -49,7 +46,7 @@ struct Queued {
 }
 
 impl SeatQueue {
-    pub(super) fn new(logged_presence: Option<Presence>) -> Self {
+    pub(super) fn new(logged_presence: Option<Presence>, command_limit: TokenBucket) -> Self {
         Self {
             logged_presence,
             logged_input: InputBytes::default(),
@@ -61,7 +58,7 @@ impl SeatQueue {
             commands: VecDeque::new(),
             payloads: Vec::new(),
             landed_bytes: 0,
-            command_limit: TokenBucket::new(COMMAND_RATE, COMMAND_BURST),
+            command_limit,
             chosen: 0,
             changes: 0,
             late_changes: 0,

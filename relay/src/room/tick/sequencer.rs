@@ -3,7 +3,7 @@
 use framelock_protocol::frame::{Entry, FrameWriter, Presence};
 use framelock_protocol::limits::FRAME_COMMAND_BUDGET;
 use framelock_protocol::log::Memo;
-use framelock_protocol::{FrameNumber, Header, Malformed, Seat, Time};
+use framelock_protocol::{FrameNumber, Header, Malformed, Seat, Time, TokenBucket};
 
 use super::seat_queue::SeatQueue;
 use super::system::SystemCommands;
@@ -16,10 +16,14 @@ pub(super) struct Sequencer {
 }
 
 impl Sequencer {
-    pub(super) fn new(header: &Header) -> Self {
+    pub(super) fn new(header: &Header, command_limit: &TokenBucket) -> Self {
         let presence = header.origin.is_none().then_some(Presence::NotArrived);
         Self {
-            seats: header.players.iter().map(|_| SeatQueue::new(presence)).collect(),
+            seats: header
+                .players
+                .iter()
+                .map(|_| SeatQueue::new(presence, command_limit.clone()))
+                .collect(),
             system: SystemCommands::default(),
             first_served: 0,
         }

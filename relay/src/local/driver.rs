@@ -1,0 +1,97 @@
+//! A room with one player and no network, in a time that moves only when it is told to.
+
+use std::task::Waker;
+use std::time::Duration;
+
+use framelock_protocol::join::JoinRequest;
+use framelock_protocol::live::Uplink;
+use framelock_protocol::message::{ToClient, ToRelay};
+use framelock_protocol::snapshot::MAX_PACKED;
+use framelock_protocol::{Entropy, Seat, Time, TokenBucket};
+
+use super::link::LocalLink;
+use crate::config::Config;
+use crate::room::{Arrival, Context, Environment, LinkId, Place, Room};
+use crate::store::{MemoryStore, Storage};
+
+/// Nobody else will come, so the match begins as soon as it can.
+const READY_TIMEOUT: Duration = Duration::from_micros(1);
+
+pub(super) struct Driver {
+    room: Room,
+    place: Place,
+    env: Environment,
+    link: LocalLink,
+    now: Time,
+    /// For encoding one uplink at a time.
+    scratch: Vec<u8>,
+}
+
+impl Driver {
+    /// Creates the room that a player's `request` asks for, and joins it.
+    pub(super) fn new(
+        request: JoinRequest,
+        store: MemoryStore,
+        seed: [u8; 32],
+        unix_time: Duration,
+    ) -> Self {
+        let config = Config {
+            ready_timeout: READY_TIMEOUT,
+            // A keyframe may take half of it.
+            log_buffer: 2 * MAX_PACKED,
+            // A host's hashes and outcome stand under every voting rule.
+            host: Some((request.room.clone(), request.player.name.clone())),
+            ..Config::default()
+        };
+        let mut env =
+            Environment::new(config, Storage::inline(store), Entropy::new(seed), unix_time);
+        // That limit protects other players, and there are none.
+        env.command_limit = TokenBucket::new(u32::MAX, u32::MAX);
+        let (mut link, now) = (LocalLink::default(), Time::ZERO);
+        let cx = &mut Context { now, env: &mut env, links: &mut link, waker: Waker::noop() };
+        let mut room = Room::create(cx, &request);
+        let place = room.handle_join(cx, &Arrival { link: LinkId::default(), serial: 0, request });
+        let place = place.expect("a new room has a seat for its creator");
+        Self { room, place, env, link, now, scratch: Vec::new() }
+    }
+
+    pub(super) fn seat(&self) -> Seat {
+        if let Place::Seat(seat) = self.place { seat } else { Seat(0) }
+    }
+
+    pub(super) fn receive(&mut self) -> Option<ToClient> {
+        self.link.receive()
+    }
+
+    pub(super) fn send(&mut self, message: ToRelay) {
+        self.link.send(message);
+        self.call(|room, cx, place| room.handle_stream(cx, place));
+    }
+
+    /// Lets the room act on what it was sent, with no time passing.
+    pub(super) fn advance(&mut self) {
+        self.call(|room, cx, _| room.advance(cx));
+    }
+
+    /// Moves to the room's next deadline, at which `uplink` arrives.
+    pub(super) fn wait(&mut self, uplink: &Uplink<'_>) {
+        let deadline = self.room.deadline().expect("a room lasts until its player has left");
+        self.now = self.now.max(deadline);
+        let mut bytes = std::mem::take(&mut self.scratch);
+        uplink.encode(&mut bytes);
+        self.call(|room, cx, place| room.handle_live(cx, place, &bytes));
+        self.scratch = bytes;
+        self.advance();
+    }
+
+    /// Calls the room, and writes what that adds to its log.
+    fn call(&mut self, call: impl FnOnce(&mut Room, &mut Context<'_>, Place)) {
+        let Self { room, place, env, link, now, .. } = self;
+        let cx = &mut Context { now: *now, env, links: link, waker: Waker::noop() };
+        call(room, cx, *place);
+        while let Some(mut append) = room.take_append(cx.now) {
+            append.run();
+            room.finish_append(cx, append);
+        }
+    }
+}

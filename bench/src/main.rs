@@ -1,6 +1,8 @@
 //! Framelock's figures beside their targets, and beside its peers on the same work.
 
 mod ggrs;
+#[cfg(target_os = "linux")]
+mod history;
 mod lateness;
 mod plain_kcp;
 mod plot;
@@ -53,11 +55,13 @@ enum Part {
     Capacity,
     /// Ten times the rooms and the length, crowded rooms, and two workers
     Scale,
+    /// Starting, booking and lookups with a million ended matches. It needs 6 GB of disk
+    History,
 }
 
 fn main() -> Result<()> {
     #[cfg(target_os = "linux")]
-    if let Some(served) = relays::serve_if_child() {
+    if let Some(served) = relays::serve_if_child().or_else(history::serve_if_child) {
         return served;
     }
     let cli = Cli::parse();
@@ -87,6 +91,8 @@ fn run(part: Part, report: &mut Report) -> Result<()> {
         Part::Capacity => relays::capacity(report),
         #[cfg(target_os = "linux")]
         Part::Scale => relays::scale(report),
+        #[cfg(target_os = "linux")]
+        Part::History => history::measure(report),
         #[cfg(not(target_os = "linux"))]
         _ => anyhow::bail!("the relays are measured only on Linux"),
     }

@@ -53,6 +53,12 @@ impl Report {
         length * self.effort / 100
     }
 
+    /// A count at the chosen effort, which is never zero.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn scaled_count(&self, count: u32) -> u32 {
+        (count * self.effort).div_ceil(100)
+    }
+
     pub(crate) fn add(&mut self, rows: impl IntoIterator<Item = Row>) -> Result<()> {
         for row in rows {
             self.missed.extend((row.is_met() == Some(false)).then_some(row.figure.trim()));

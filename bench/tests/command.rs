@@ -18,3 +18,15 @@ fn the_benchmark_saves_its_method_its_rows_beside_ggrs_and_a_plot() {
     assert!(saved.contains("\"machine\"") && saved.contains("GGRS"), "{saved}");
     assert!(read("lateness.svg").contains("KCP"));
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_benchmark_measures_a_folder_of_ended_matches() {
+    let run = Command::new(env!("CARGO_BIN_EXE_framelock-bench"))
+        .args(["history", "--effort", "1", "--json"])
+        .output()
+        .unwrap();
+    assert!(run.status.success(), "{}", String::from_utf8_lossy(&run.stderr));
+    let rows = String::from_utf8(run.stdout).unwrap();
+    assert_eq!(rows.matches("at most 1.5").count(), 4, "{rows}");
+}

@@ -230,9 +230,7 @@ impl Puppet for Client {
         let pings = self.ticks.is_multiple_of(PING_INTERVAL);
         let idle = if self.copies < MIN_COPIES { CLEAN_IDLE_INTERVAL } else { IDLE_INTERVAL };
         let is_due = match self.link {
-            Some(_) => {
-                pings || self.seen > self.received || self.ticks - self.sent_at >= idle
-            }
+            Some(_) => pings || self.seen > self.received || self.ticks - self.sent_at >= idle,
             None => self.ticks - self.sent_at >= HELLO_INTERVAL,
         };
         self.link.iter_mut().for_each(|link| link.flush(now, &mut *send));

@@ -6,6 +6,7 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::Parts;
+use super::device::is_full;
 use crate::store::{Pool, lock};
 
 const INTERVAL: Duration = Duration::from_secs(1);
@@ -49,6 +50,10 @@ impl Background {
         let mut retry_at = Instant::now();
         self.repeat(Duration::ZERO, move |parts, stop| {
             parts.folder.lock_file().inspect(|it| it.check());
+            // When space comes free, the logs that wait for it go first.
+            if parts.syncer.stats().append_error.is_some_and(|kind| is_full(&kind.into())) {
+                return Instant::now() + INTERVAL;
+            }
             if Instant::now() >= retry_at
                 && let Err(error) = parts.catalog.update(&|| stop.is_set())
                 && !stop.is_set()

@@ -29,8 +29,10 @@ const SCHEMA: &str = "
     CREATE TABLE progress (revision INTEGER, feed_end INTEGER, last_line BLOB);
     INSERT INTO progress VALUES (0, 0, x'');
     COMMIT;";
-/// For each connection: a page cache of 512 KiB, and a journal that shrinks after a large write.
-const SETTINGS: &str = "PRAGMA cache_size = -512; PRAGMA journal_size_limit = 4194304;";
+/// For each connection: a page cache of 512 KiB, and a journal whose space each transaction uses
+/// again. One that grew would take the room that retention makes on a full disk.
+const SETTINGS: &str =
+    "PRAGMA cache_size = -512; PRAGMA wal_autocheckpoint = 1; PRAGMA journal_size_limit = 262144;";
 /// Connections that are kept open. Each further thread opens one for its call.
 const MAX_IDLE: usize = 4;
 
@@ -245,7 +247,12 @@ impl Index {
         self.device.announce(Call::Write, &self.path)?;
         self.read(|db| {
             let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            work(&transaction).and_then(|()| transaction.commit())
+            let result = work(&transaction).and_then(|()| transaction.commit());
+            if result.is_err() {
+                // Gives back the space that it took, in case that filled the disk.
+                let _ = db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
+            }
+            result
         })
     }
 

@@ -50,3 +50,18 @@ fn a_deleted_match_leaves_the_index_and_keeps_its_line() {
     assert!(!disk.take_calls().iter().any(|(_, path)| is_log(path)));
     assert_eq!(feed(&backend), [0, 1].map(id));
 }
+
+#[test]
+fn the_index_needs_no_new_space_for_a_few_more_matches_or_to_forget_some() {
+    let disk = indexed_folder(8);
+    let (store, backend, _) = disk.start();
+    let size_after_match = |number| {
+        play(&mut store.clone(), &header("r", number));
+        backend.update_feed().unwrap();
+        let files = std::fs::read_dir(disk.path().join(".index")).unwrap();
+        files.map(|file| file.unwrap().metadata().unwrap().len()).sum::<u64>()
+    };
+    let sizes: Vec<_> = (10..20).map(size_after_match).collect();
+    assert_eq!(store.delete_older_than(DAY).unwrap(), 8);
+    assert_eq!(size_after_match(20), sizes[0], "{sizes:?}");
+}

@@ -24,7 +24,7 @@ use report::Report;
 
 /// Measure Framelock beside GGRS, a tokio_kcp relay and the bare sockets.
 ///
-/// All of it takes about 17 minutes, on loopback only. A missed target is marked, and is no failure.
+/// All of it takes up to 45 minutes, on loopback only. A missed target is marked, and is no failure.
 #[derive(Parser)]
 #[command(version, after_help = "Example:\n  framelock-bench engine cpu --out results")]
 struct Cli {

@@ -7,6 +7,7 @@
 //! `framelock` and `framelock-relay` re-export from here. The rest may change in any release.
 
 mod bytes;
+pub mod cache;
 pub mod codec;
 pub mod desync;
 mod entropy;

@@ -99,6 +99,14 @@ impl<'a> Uplink<'a> {
         uplink.read(bytes, FrameNumber(0)).map(|()| uplink)
     }
 
+    /// Whether a datagram's plaintext says that frames are missing. It reads no further.
+    pub fn reports_gap(bytes: &[u8]) -> bool {
+        let mut reader = Reader::new(bytes);
+        reader.byte().is_ok_and(|flags| flags & GAP != 0)
+            && reader.frame_number().is_ok()
+            && reader.varint::<u32>().is_ok_and(|missing| missing > 0)
+    }
+
     /// Like [`decode`](Self::decode), but in place, because an uplink is too large to move for
     /// every datagram. Of the input changes before frame `known`, only the last is kept.
     pub fn read(&mut self, bytes: &'a [u8], known: FrameNumber) -> Result<(), Malformed> {

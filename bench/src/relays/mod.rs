@@ -81,6 +81,8 @@ pub(crate) fn cpu(report: &mut Report) -> Result<()> {
     let warm = (0..ROUNDS).map(|_| stage::warm_cost()).collect::<Result<_>>()?;
     let cheaper = if lazy.value < kcp.value { lazy } else { kcp };
     let ratio = |a: Measure, b: Measure| (a.value / b.value, ROUNDS as u32).into();
+    let over_sealed = rounds[0].iter().zip(&rounds[2]).map(|(ours, floor)| ours.cost / floor.cost);
+    let over_sealed = percentile(over_sealed.collect(), 50.0);
     let (busy, calm) = (&busy.to_string(), &calm.to_string());
     report.add([
         Row::new(COST, busy, ours),
@@ -95,6 +97,8 @@ pub(crate) fn cpu(report: &mut Report) -> Result<()> {
         Row::new("  tokio_kcp with a timer of 100 ms", busy, lazy),
         Row::new("  Framelock over the floor", busy, ratio(ours, floor))
             .target(Target::AtMost(1.25)),
+        Row::new("  Framelock over the floor with encryption and a log", busy, over_sealed)
+            .target(Target::AtMost(1.2)),
         Row::new("  the fastest tokio_kcp over Framelock", busy, ratio(kcp, ours)),
         Row::new("  the cheaper tokio_kcp over Framelock", busy, ratio(cheaper, ours))
             .target(Target::AtLeast(2.7)),
@@ -102,7 +106,7 @@ pub(crate) fn cpu(report: &mut Report) -> Result<()> {
         Row::new("  over the busy floor", calm, ratio(idle, floor)).target(Target::AtMost(1.0)),
         Row::new("datagrams from a player in a frame", busy, chatter),
         Row::new("datagrams from a player in a frame", calm, quiet),
-        Row::new("KB of memory for a player", busy, memory).target(Target::AtMost(16.0)),
+        Row::new("KB of memory for a player", busy, memory).target(Target::AtMost(12.0)),
         Row::new("  tokio_kcp", busy, kcp_memory),
     ])
 }

@@ -28,8 +28,10 @@ use super::subject::{Served, Tally};
 // In ticks, as the engine has them.
 const ROUND_TRIP: u32 = 6;
 const LEAD: u32 = 2;
+/// Changes are repeated until their frame is this far behind, which leaves four in a datagram.
+const MARGIN: u32 = 1;
 const IDLE_INTERVAL: u32 = 6;
-const CLEAN_IDLE_INTERVAL: u32 = 10;
+const CLEAN_IDLE_INTERVAL: u32 = 9;
 const PING_INTERVAL: u32 = 30;
 const HELLO_INTERVAL: u32 = 15;
 
@@ -181,7 +183,7 @@ impl Client {
             self.changes.push_back((from, input));
             self.repeats = self.copies;
         }
-        while self.changes.get(1).is_some_and(|(from, _)| *from <= self.seen.back(ROUND_TRIP)) {
+        while self.changes.get(1).is_some_and(|(from, _)| *from <= self.seen.back(MARGIN)) {
             self.changes.pop_front();
         }
     }

@@ -1,5 +1,6 @@
 //! The limits on a connection, on an address and on the relay.
 
+use std::io;
 use std::net::SocketAddr;
 
 use framelock::Rng;
@@ -7,7 +8,7 @@ use framelock::transport::Time;
 use framelock_protocol::Entropy;
 use framelock_protocol::link::{self, Dial};
 use framelock_protocol::message::{Close, ToRelay};
-use framelock_relay::{Config, DiskStore};
+use framelock_relay::{Config, Header, LogFile, MatchId, MemoryStore, Store};
 
 use super::raw_client::RawClient;
 use super::story::*;
@@ -134,10 +135,28 @@ fn a_flood_of_handshakes_and_garbage_keeps_memory_flat_amplifies_nothing_and_kee
     assert_eq!(story.status(again), Status::Live);
 }
 
+/// Keeps no match after its room has gone. A `DiskStore` frees its memory on other threads, where
+/// this test would not see it.
+struct Forgetful;
+
+impl Store for Forgetful {
+    fn create(&mut self, header: &Header, start: &[u8]) -> io::Result<Box<dyn LogFile>> {
+        MemoryStore::default().create(header, start)
+    }
+
+    fn find(&mut self, _: &str, _: Option<MatchId>, answer: framelock_relay::Answer) {
+        answer(Ok(None));
+    }
+
+    fn unfinished(&mut self) -> io::Result<Vec<(Header, Box<dyn LogFile>)>> {
+        Ok(Vec::new())
+    }
+}
+
 #[test]
 fn many_matches_opened_and_ended_leave_memory_flat() {
-    let (folder, mut story) = (tempfile::tempdir().unwrap(), Story::new());
-    story.start_relay(DiskStore::open(folder.path()).unwrap()).unwrap();
+    let mut story = Story::new();
+    story.start_relay(Forgetful).unwrap();
     let mut play = |matches: u32| {
         for index in 0..matches {
             let join = Join::new(index.to_string(), "ada").seats(1).tick_rate(10);
@@ -149,11 +168,10 @@ fn many_matches_opened_and_ended_leave_memory_flat() {
         assert_eq!(story.relay.rooms(), 0);
     };
     play(50);
-    // What the disk thread frees is not seen from here: one small handle for each match. The
-    // bounded list of ended matches fills too, since no feed empties it.
+    // The bounded list of ended matches fills, since no feed empties it.
     let grown = allocation_counter::measure(|| play(500)).bytes_current;
     assert!(grown < 500 * 160, "{grown}");
-    assert_eq!(folder.path().read_dir().unwrap().count(), 551);
+    assert!(story.counters().frames >= 550);
 }
 
 #[test]

@@ -87,6 +87,25 @@ fn no_room_waits_while_a_slow_disk_is_read_for_a_latecomer_and_a_download() {
 }
 
 #[test]
+fn a_crowd_that_reads_one_log_keeps_nobody_from_reading_another() {
+    let (mut story, disk) = on_disk(1 << 20);
+    let join = |room: &str, name: &str| Join::new(room, name).seats(1).without_snapshots();
+    for room in ["popular", "quiet"] {
+        let player = story.join(join(room, "ada"), rtt(20));
+        story.actors[player].runner.input = note(1);
+    }
+    story.wait(secs(120));
+    disk.state().faults.delay = ms(40);
+    let crowd = (0..60).map(|it| story.join(join("popular", &it.to_string()).spectate(), rtt(20)));
+    let crowd: Vec<usize> = crowd.collect();
+    story.wait(ms(300));
+    let late = story.join(join("quiet", "bo").spectate(), rtt(20));
+    assert!(story.until_status(late, &Status::Live) < secs(1));
+    assert!(crowd.iter().any(|&it| story.status(it) != Status::Live));
+    crowd.into_iter().for_each(|it| _ = story.until_status(it, &Status::Live));
+}
+
+#[test]
 fn a_full_disk_stops_neither_the_match_nor_a_rejoin_and_the_log_ends_whole() {
     let (story, disk) = on_disk(1 << 20);
     let mut story = story.filled(2, rtt(50));

@@ -36,7 +36,7 @@ fn a_clean_link_gets_fewer_copies_and_its_idle_player_sends_less_until_a_loss() 
     let (usual_bytes, usual_datagrams) = cost(&mut story);
     assert!(clean_bytes * 100 < usual_bytes * 85, "{clean_bytes} and {usual_bytes}");
     assert!(
-        clean_datagrams * 100 < usual_datagrams * 70,
+        clean_datagrams * 100 < usual_datagrams * 75,
         "{clean_datagrams} and {usual_datagrams}"
     );
     assert_eq!(story.presences(1, 0), [(0, Presence::Live)]);
@@ -58,9 +58,17 @@ fn the_first_loss_on_a_clean_link_costs_one_tick() {
 }
 
 #[test]
+fn an_idle_player_on_a_clean_link_stays_live_when_two_keepalives_are_lost() {
+    let mut story = clean_story(Story::new());
+    story.actors[0].link().up.cut_until = story.now + ms(300);
+    story.wait(secs(1));
+    assert_eq!(story.presences(1, 0), [(0, Presence::Live)]);
+}
+
+#[test]
 fn a_relay_with_a_short_silence_timeout_gets_the_usual_keepalives() {
     let mut story = Story::new();
-    story.config.silence_timeout = ms(150);
+    story.config.silence_timeout = ms(130);
     story.restart_relay(ms(0));
     let story = clean_story(story);
     assert_eq!(story.presences(1, 0), [(0, Presence::Live)]);

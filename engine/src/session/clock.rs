@@ -7,8 +7,6 @@ use framelock_protocol::Time;
 use framelock_protocol::live::{Halt, Report};
 
 const PING_INTERVAL: Duration = Duration::from_millis(500);
-/// A ping goes this much early in a datagram that is leaving anyway, to save one of its own.
-const PING_SLACK: Duration = Duration::from_millis(25);
 /// Until there are this many samples, pings go faster.
 const FIRST_SAMPLES: usize = 5;
 const FIRST_PING_INTERVAL: Duration = Duration::from_millis(100);
@@ -56,10 +54,10 @@ impl RelayClock {
 
     /// A ping to send, if one is due.
     pub(super) fn poll_ping(&mut self, now: Time) -> Option<u8> {
-        let is_new = self.samples.len() < FIRST_SAMPLES;
-        if now + if is_new { Duration::ZERO } else { PING_SLACK } < self.ping_at {
+        if now < self.ping_at {
             return None;
         }
+        let is_new = self.samples.len() < FIRST_SAMPLES;
         self.ping_at = now + if is_new { FIRST_PING_INTERVAL } else { PING_INTERVAL };
         self.next_ping = self.next_ping.wrapping_add(1);
         push_bounded(&mut self.pings, MAX_PINGS, (self.next_ping, now));

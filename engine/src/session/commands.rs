@@ -6,7 +6,7 @@ use framelock_protocol::frame::Command;
 use framelock_protocol::limits::{COMMAND_WINDOW, COMMAND_WINDOW_BYTES};
 use framelock_protocol::live::{MAX_COMMANDS, Uplink};
 use framelock_protocol::message::ToRelay;
-use framelock_protocol::{Allowance, Time};
+use framelock_protocol::{Time, TokenBucket};
 
 use crate::{CommandError, FrameNumber, Sight};
 
@@ -33,7 +33,7 @@ pub(super) struct CommandQueue {
     streamed: u32,
     /// Those in flight from this number on are repeated in each datagram.
     repeated: u32,
-    rate_limit: Allowance,
+    rate_limit: TokenBucket,
     issued: u64,
     applied: u64,
 }
@@ -55,7 +55,7 @@ impl CommandQueue {
             in_flight_bytes: 0,
             streamed: 0,
             repeated: 0,
-            rate_limit: Allowance::new(RATE, BURST),
+            rate_limit: TokenBucket::new(RATE, BURST),
             issued: 0,
             applied: 0,
         }

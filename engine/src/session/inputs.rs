@@ -55,12 +55,15 @@ impl InputLog {
         }
     }
 
-    pub(super) fn to_send(&self, lead_ms: u16) -> Inputs {
+    /// Leaves out the changes that are replaced by frame `open`, when the datagram arrives.
+    pub(super) fn to_send(&self, open: FrameNumber, lead_ms: u16) -> Inputs {
+        let first = self.changes.iter().rposition(|&(from, _)| from <= open).unwrap_or(0);
         let mut size = 0;
-        let newest = self.changes.iter().rev().take(MAX_CHANGES).take_while(|(_, input)| {
-            size += input.len() + OVERHEAD;
-            size <= DATAGRAM_BUDGET
-        });
+        let newest =
+            self.changes.range(first..).rev().take(MAX_CHANGES).take_while(|(_, input)| {
+                size += input.len() + OVERHEAD;
+                size <= DATAGRAM_BUDGET
+            });
         let changes = self.changes.range(self.changes.len() - newest.count()..).cloned().collect();
         Inputs { through: self.next.back(1), lead_ms, changes }
     }

@@ -124,7 +124,8 @@ impl LocalSeat {
     }
 
     pub(super) fn inputs_to_send(&self, now: Time, timing: &Timing) -> Inputs {
-        self.inputs.to_send(timing.lead_ms(now, self.inputs.next().back(1)))
+        self.inputs
+            .to_send(timing.open_on_arrival(now), timing.lead_ms(now, self.inputs.next().back(1)))
     }
 
     /// Adds the commands that were chosen for datagrams, if `is_routed`.

@@ -37,8 +37,10 @@ impl SendSchedule {
         let interval = timing.send_interval();
         let is_tick = next_input.since(self.sent_inputs) >= interval
             || quiet >= timing.tick_rate().duration_of(interval + 1);
+        // On a clean link a ping waits for the next datagram.
+        let must_ping = timing.is_ping_due(now) && timing.copies() > CLEAN_COPIES;
         quiet >= keepalive_interval(timing.copies())
-            || (is_tick && (self.repeats > 0 || is_needed || timing.is_ping_due(now)))
+            || (is_tick && (self.repeats > 0 || is_needed || must_ping))
     }
 
     pub(super) fn handle_sent(&mut self, now: Time, next_input: FrameNumber) {
@@ -51,7 +53,7 @@ impl SendSchedule {
 /// is, so that losses in a row do not look like silence.
 fn keepalive_interval(copies: u8) -> Duration {
     Duration::from_millis(match copies {
-        ..=CLEAN_COPIES => 160,
+        ..=CLEAN_COPIES => 145,
         _ if copies <= MIN_COPIES + 1 => 100,
         _ => 50,
     })

@@ -2,19 +2,19 @@
 
 use framelock_protocol::limits::{SIDE_MESSAGE_BURST, SIDE_MESSAGE_OVERHEAD, SIDE_MESSAGE_RATE};
 use framelock_protocol::message::{SideMessage, ToRelay};
-use framelock_protocol::{Allowance, Time};
+use framelock_protocol::{Time, TokenBucket};
 
 use crate::{Audience, MessageError};
 
 pub(super) struct SideMessages {
-    rate_limit: Allowance,
+    rate_limit: TokenBucket,
     /// Those that came in this update.
     received: Vec<SideMessage>,
 }
 
 impl SideMessages {
     pub(super) fn new() -> Self {
-        let rate_limit = Allowance::new(SIDE_MESSAGE_RATE, SIDE_MESSAGE_BURST);
+        let rate_limit = TokenBucket::new(SIDE_MESSAGE_RATE, SIDE_MESSAGE_BURST);
         Self { rate_limit, received: Vec::new() }
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use framelock_protocol::limits::SNAPSHOT_RATE;
 use framelock_protocol::message::ToRelay;
 use framelock_protocol::snapshot::{Found, Packer};
-use framelock_protocol::{Allowance, Time};
+use framelock_protocol::{Time, TokenBucket};
 
 #[derive(Default)]
 pub(super) struct SnapshotUpload {
@@ -15,14 +15,14 @@ pub(super) struct SnapshotUpload {
 struct Transfer {
     ticket: u32,
     packer: Packer<Arc<[u8]>>,
-    rate_limit: Allowance,
+    rate_limit: TokenBucket,
 }
 
 impl SnapshotUpload {
     /// Returns the answer to the relay's request, which says whether a state follows.
     pub(super) fn begin(&mut self, ticket: u32, state: Option<(Found, Arc<[u8]>)>) -> ToRelay {
         let (found, packer) = state.and_then(|(found, it)| Some((found, Packer::new(it)?))).unzip();
-        let rate_limit = Allowance::new(SNAPSHOT_RATE, 1);
+        let rate_limit = TokenBucket::new(SNAPSHOT_RATE, 1);
         self.current = packer.map(|packer| Transfer { ticket, packer, rate_limit });
         ToRelay::Offer(ticket, found)
     }

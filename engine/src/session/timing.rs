@@ -165,6 +165,15 @@ impl Timing {
         })
     }
 
+    /// No frame before this one will be open when a datagram arrives that is sent now. In a strict
+    /// room that cannot be known.
+    pub(super) fn open_on_arrival(&self, now: Time) -> FrameNumber {
+        let timer =
+            self.clock.match_time(now).zip(self.clock.round_trip()).filter(|_| !self.is_strict);
+        let arrival = timer.map_or(0.0, |(time, round_trip)| time + round_trip / 2.0);
+        FrameNumber((arrival * f64::from(self.rate.hz())) as u32)
+    }
+
     /// The milliseconds until `frame` closes; 0 if it has, or that is unknown.
     pub(super) fn lead_ms(&self, now: Time, frame: FrameNumber) -> u16 {
         let closing = self.rate.duration_of(frame.0).as_secs_f64();

@@ -133,11 +133,11 @@ impl Gate {
         };
         let mut noise = hello.suite.responder(&hello.bytes[..PROLOGUE], secret, &mut self.entropy);
         let mut message = [0; NOISE_ROOM];
-        let (size, keys) = noise
+        let size = noise
             .read_message(&hello.bytes[PROLOGUE + COOKIE..], &mut message)
             .and_then(|_| noise.write_message(&id.0, &mut message))
-            .and_then(|size| Ok((size, noise.into_stateless_transport_mode()?)))
             .map_err(|_| Rejected::Forged)?;
+        let keys = super::cipher::split(hello.suite, noise).ok_or(Rejected::Forged)?;
         let link = Link::new(now, id, keys, hello.max_datagram, MAX_MESSAGE_TO_RELAY);
         Ok((link, [&[ACCEPT, route], &hello.attempt[..], &message[..size]].concat()))
     }

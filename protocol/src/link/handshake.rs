@@ -42,6 +42,7 @@ pub(super) const NOISE_ROOM: usize = 64;
 /// A client's side of the handshake.
 #[doc(alias = "ClientHandshake")]
 pub struct Dial {
+    suite: Suite,
     noise: Option<HandshakeState>,
     hello: Vec<u8>,
     attempt: [u8; 8],
@@ -87,7 +88,7 @@ impl Dial {
         hello.extend([0; COOKIE]);
         hello.extend(&message[..size]);
         hello.extend(key.iter().flat_map(|key| &key[..HINT]));
-        Self { noise: Some(noise), hello, attempt, max_datagram }
+        Self { suite, noise: Some(noise), hello, attempt, max_datagram }
     }
 
     /// The datagram to send, and to resend until there is an answer.
@@ -130,7 +131,7 @@ impl Dial {
         let noise = self.noise.as_mut().ok_or(Rejected::Duplicate)?;
         // `snow` rolls its state back after a failure, so a forgery does not break the handshake.
         let size = noise.read_message(message, &mut payload).map_err(|_| Rejected::Forged)?;
-        let keys = self.noise.take().and_then(|noise| noise.into_stateless_transport_mode().ok());
+        let keys = self.noise.take().and_then(|noise| super::cipher::split(self.suite, noise));
         let (keys, id) = keys.zip(ConnectionId::of(&payload[..size])).ok_or(Rejected::Malformed)?;
         let link = Link::new(now, id, keys, self.max_datagram, MAX_MESSAGE_TO_CLIENT);
         Ok(Answer::Accepted(Box::new(link)))

@@ -3,6 +3,7 @@
 //! A link carries live datagrams, which may be lost, and one reliable stream of messages.
 
 mod arrivals;
+mod cipher;
 mod gate;
 mod handshake;
 mod noise;
@@ -10,32 +11,35 @@ mod pacing;
 mod reminder;
 mod stream;
 
+use std::mem::offset_of;
 use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use snow::StatelessTransportState;
 
 pub use gate::{Gate, Hello, Screened};
 pub use handshake::{Answer, Dial, PROTOCOL_VERSION};
 pub use noise::public_key;
 
+use crate::cache::prefetch_part;
 use crate::limits::MAX_DATAGRAM;
 use crate::message::Close;
 use crate::{Malformed, Time, codec};
 use arrivals::Arrivals;
-use stream::Stream;
+use cipher::{Key, TAG};
+use stream::{Stream, StreamClock};
 
 /// The bytes of the connection id and the packet number.
 const HEAD: usize = 6;
 /// The bytes that sealing (authenticated encryption) adds: the head and the cipher's tag.
-pub const SEAL_OVERHEAD: usize = HEAD + 16;
+pub const SEAL_OVERHEAD: usize = HEAD + TAG;
 /// The size of a sealed [`Packet::Probe`].
 pub const PROBE_SIZE: usize = SEAL_OVERHEAD + 5;
 /// The silence after which the other end counts as unreachable.
 pub const WEAK_SIGNAL: Duration = Duration::from_millis(400);
 /// The offset of the route byte, which is the same in every kind of datagram.
 pub const ROUTE_OFFSET: usize = 1;
+const SHORT_DATAGRAM: usize = 256;
 
 // The first byte of a plaintext gives its kind. Any lower value begins a live datagram.
 const STREAM: u8 = 0x80;
@@ -98,27 +102,36 @@ pub enum Packet<'a> {
 
 /// One end of a connection.
 #[doc(alias = "Connection")]
+// In this order: what only receiving needs, what both directions need, what only sending needs.
+#[repr(C)]
 pub struct Link {
-    sealer: Sealer,
+    receiving_key: Key,
     arrivals: Arrivals,
-    stream: Stream,
-    max_datagram: usize,
     heard_at: Time,
+    clock: StreamClock,
+    stream: Box<Stream>,
+    /// Set while the stream has nothing to do, so that a frame need not look at it.
+    is_stream_idle: bool,
+    max_datagram: u16,
+    sealer: Sealer,
 }
 
 impl Link {
     fn new(
         now: Time,
         id: ConnectionId,
-        keys: StatelessTransportState,
+        [key, receiving_key]: [Key; 2],
         max_datagram: usize,
         max_message: usize,
     ) -> Self {
         Self {
-            sealer: Sealer { id, keys, next_number: 0 },
+            sealer: Sealer { id, key, next_number: 0 },
+            receiving_key,
+            clock: StreamClock::new(now),
+            is_stream_idle: true,
             arrivals: Arrivals::new(now),
-            stream: Stream::new(now, max_datagram - SEAL_OVERHEAD - 1, max_message),
-            max_datagram,
+            stream: Box::new(Stream::new(max_datagram - SEAL_OVERHEAD - 1, max_message)),
+            max_datagram: max_datagram as u16,
             heard_at: now,
         }
     }
@@ -130,7 +143,7 @@ impl Link {
 
     /// The longest plaintext that [`Link::send_live`] accepts.
     pub fn capacity(&self) -> usize {
-        self.max_datagram - SEAL_OVERHEAD
+        usize::from(self.max_datagram) - SEAL_OVERHEAD
     }
 
     /// The time since the last authenticated datagram, or since the handshake.
@@ -175,19 +188,24 @@ impl Link {
             return Err(Rejected::Forged);
         }
         let number = self.arrivals.expand(u16::from_le_bytes([datagram[4], datagram[5]]));
-        let opened = self.sealer.keys.read_message(number, &datagram[HEAD..], plaintext);
-        let plaintext = &plaintext[..opened.map_err(|_| Rejected::Forged)?];
+        let plaintext = &mut plaintext[..datagram.len() - SEAL_OVERHEAD];
+        if !self.receiving_key.open(number, &datagram[HEAD..], plaintext) {
+            return Err(Rejected::Forged);
+        }
         if !self.arrivals.admit(now, number) {
             return Err(Rejected::Duplicate);
         }
-        self.stream.pass_time(now, self.heard_at + WEAK_SIGNAL);
+        self.clock.advance(now, self.heard_at + WEAK_SIGNAL);
         self.heard_at = now;
 
         let body = &plaintext[1..];
         let token = || body.try_into().map_err(|_| Rejected::Malformed);
         match plaintext[0] {
             ..STREAM => Ok(Packet::Live(plaintext)),
-            STREAM => Ok(self.stream.input(body).map(|()| Packet::Stream)?),
+            STREAM => {
+                self.is_stream_idle = false;
+                Ok(self.stream.input(self.clock.millis(), body).map(|()| Packet::Stream)?)
+            }
             CLOSE => Ok(Packet::Close(codec::decode(body).map_err(|_| Rejected::Malformed)?.0)),
             PROBE => token().map(Packet::Probe),
             PROBE_REPLY => token().map(Packet::ProbeReply),
@@ -223,18 +241,23 @@ impl Link {
     ///
     /// If the other end lets the queue overflow, [`Link::next_message`] reports an error.
     pub fn send_message(&mut self, message: &impl Serialize) {
-        self.stream.send(message);
+        self.is_stream_idle = false;
+        self.stream.send(self.clock.millis(), message);
     }
 
     /// The next complete message. After an error the link must be closed.
     pub fn next_message<T: DeserializeOwned>(&mut self) -> Result<Option<T>, Malformed> {
+        self.is_stream_idle = false;
         self.stream.next_message()
     }
 
     /// Sends the stream's pending output: new data, acknowledgements and retransmissions.
     pub fn flush(&mut self, now: Time, mut send: impl FnMut(&[u8])) {
-        self.stream.pass_time(now, self.heard_at + WEAK_SIGNAL);
-        self.stream.flush(|plaintext| self.sealer.seal(plaintext, &mut send));
+        self.clock.advance(now, self.heard_at + WEAK_SIGNAL);
+        if !self.is_stream_idle {
+            self.stream.flush(self.clock.millis(), |it| self.sealer.seal(it, &mut send));
+            self.is_stream_idle = !self.stream.is_busy();
+        }
     }
 
     /// Whether the stream has room for more bulk data. Senders of bulk data wait until it has.
@@ -249,30 +272,51 @@ impl Link {
 
     /// Whether the stream has data that is not yet acknowledged.
     pub fn is_streaming(&self) -> bool {
-        self.stream.is_busy()
+        !self.is_stream_idle && self.stream.is_busy()
     }
 
     /// Whether the stream has been stuck for seconds behind a big datagram, although the other end
     /// is still heard. That points to an MTU black hole: a path that drops big datagrams.
     pub fn is_stalled(&self) -> bool {
-        self.stream.is_stalled()
+        !self.is_stream_idle && self.stream.is_stalled()
+    }
+
+    /// Starts loading what [`Link::open`] needs into the CPU's cache.
+    pub fn prefetch_for_receiving(&self) {
+        prefetch_part(self, 0..offset_of!(Self, sealer) + offset_of!(Sealer, key));
+    }
+
+    /// The same for [`Link::heard_at`], [`Link::is_streaming`] and [`Link::is_stalled`].
+    pub fn prefetch_status(&self) {
+        prefetch_part(self, offset_of!(Self, heard_at)..offset_of!(Self, sealer));
+    }
+
+    /// The same for [`Link::send_live`].
+    pub fn prefetch_for_sending(&self) {
+        prefetch_part(self, offset_of!(Self, heard_at)..size_of::<Self>());
     }
 }
 
+#[repr(C)]
 struct Sealer {
     id: ConnectionId,
-    keys: StatelessTransportState,
     next_number: u64,
+    key: Key,
 }
 
 impl Sealer {
     fn seal(&mut self, plaintext: &[u8], send: impl FnOnce(&[u8])) {
-        let mut datagram = [0; MAX_DATAGRAM];
+        // Most are short, and clearing the long buffer would be wasted on them.
+        let datagram: &mut [u8] = match plaintext.len() + SEAL_OVERHEAD {
+            ..=SHORT_DATAGRAM => &mut [0; SHORT_DATAGRAM],
+            _ => &mut [0; MAX_DATAGRAM],
+        };
         datagram[..4].copy_from_slice(&self.id.0);
         datagram[4..HEAD].copy_from_slice(&(self.next_number as u16).to_le_bytes());
-        let sealed = self.keys.write_message(self.next_number, plaintext, &mut datagram[HEAD..]);
+        let datagram = &mut datagram[..plaintext.len() + SEAL_OVERHEAD];
+        self.key.seal(self.next_number, plaintext, &mut datagram[HEAD..]);
         self.next_number += 1;
-        send(&datagram[..HEAD + sealed.expect("every plaintext fits a datagram")]);
+        send(datagram);
     }
 }
 

@@ -28,14 +28,34 @@ const NUMBER_LIMIT: u32 = 1 << 30;
 /// KCP's round-trip average overflows on an absurd sample.
 const MAX_ROUND_TRIP_MS: u32 = 60_000;
 
+/// KCP's clock. It starts at zero and stops while the other end is unreachable, so that an outage
+/// does not back the retransmission timer off by seconds.
+pub(super) struct StreamClock {
+    elapsed: Duration,
+    read_at: Time,
+}
+
+impl StreamClock {
+    pub(super) fn new(now: Time) -> Self {
+        Self { elapsed: Duration::ZERO, read_at: now }
+    }
+
+    /// Leaves out the time after `in_reach_until`.
+    pub(super) fn advance(&mut self, now: Time, in_reach_until: Time) {
+        self.elapsed += now.min(in_reach_until).since(self.read_at);
+        self.read_at = now;
+    }
+
+    pub(super) fn millis(&self) -> u32 {
+        self.elapsed.as_millis().min(u128::from(NUMBER_LIMIT - 1)) as u32
+    }
+}
+
+/// Each `now` is from a [`StreamClock`].
 pub(super) struct Stream {
     kcp: Kcp<Output>,
     output: Output,
     pacing: Pacing,
-    /// KCP's clock. It starts at zero and stops while the other end is unreachable, so that an
-    /// outage does not back the retransmission timer off by seconds.
-    clock: Duration,
-    clock_read_at: Time,
     reminder: Reminder,
     must_flush: bool,
     overflowed: bool,
@@ -45,7 +65,7 @@ pub(super) struct Stream {
 }
 
 impl Stream {
-    pub(super) fn new(now: Time, packet_size: usize, max_message: usize) -> Self {
+    pub(super) fn new(packet_size: usize, max_message: usize) -> Self {
         let output = Output::default();
         let mut kcp = Kcp::new_stream(0, output.clone());
         kcp.set_mtu(packet_size).expect("the handshake checked the size");
@@ -54,8 +74,6 @@ impl Stream {
             kcp,
             output,
             pacing: Pacing::new(),
-            clock: Duration::ZERO,
-            clock_read_at: now,
             reminder: Reminder::default(),
             must_flush: false,
             overflowed: false,
@@ -64,19 +82,9 @@ impl Stream {
         }
     }
 
-    /// Advances the clock to `now`, leaving out the time after `in_reach_until`.
-    pub(super) fn pass_time(&mut self, now: Time, in_reach_until: Time) {
-        self.clock += now.min(in_reach_until).since(self.clock_read_at);
-        self.clock_read_at = now;
-    }
-
-    fn clock_ms(&self) -> u32 {
-        self.clock.as_millis().min(u128::from(NUMBER_LIMIT - 1)) as u32
-    }
-
-    pub(super) fn send(&mut self, message: &impl Serialize) {
+    pub(super) fn send(&mut self, now: u32, message: &impl Serialize) {
         match self.kcp.wait_snd() {
-            0 => self.pacing.left_idle(self.clock_ms()),
+            0 => self.pacing.left_idle(now),
             MAX_BACKLOG.. => return self.overflowed = true,
             _ => {}
         }
@@ -89,8 +97,7 @@ impl Stream {
         }
     }
 
-    pub(super) fn input(&mut self, packet: &[u8]) -> Result<(), Malformed> {
-        let now = self.clock_ms();
+    pub(super) fn input(&mut self, now: u32, packet: &[u8]) -> Result<(), Malformed> {
         vet(packet, now)?;
         self.update(now);
         let backlog = self.kcp.wait_snd();
@@ -132,11 +139,10 @@ impl Stream {
         }
     }
 
-    pub(super) fn flush(&mut self, mut send: impl FnMut(&[u8])) {
+    pub(super) fn flush(&mut self, now: u32, mut send: impl FnMut(&[u8])) {
         if !std::mem::take(&mut self.must_flush) && self.kcp.wait_snd() == 0 {
             return;
         }
-        let now = self.clock_ms();
         self.pacing.update(now, self.kcp.wait_snd() as u32);
         self.update(now);
         // `update` flushes only every 10 ms.

@@ -40,32 +40,32 @@ fn only_whole_frames_are_counted() {
 }
 
 /// Spends 10 units at a time for as long as it may, and returns the total.
-fn drain(allowance: &mut TokenBucket, now: Time) -> usize {
+fn drain(bucket: &mut TokenBucket, now: Time) -> usize {
     let mut spent = 0;
-    while allowance.is_open(now) {
-        allowance.spend(now, 10);
+    while bucket.is_open(now) {
+        bucket.spend(now, 10);
         spent += 10;
     }
     spent
 }
 
 #[test]
-fn an_allowance_gives_its_burst_and_then_its_rate() {
-    let mut allowance = TokenBucket::new(1000, 100);
-    assert_eq!(drain(&mut allowance, at(0)), 110);
-    assert_eq!((1..=5000).map(|now| drain(&mut allowance, at(now))).sum::<usize>(), 5000);
+fn a_token_bucket_gives_its_burst_and_then_its_rate() {
+    let mut bucket = TokenBucket::new(1000, 100);
+    assert_eq!(drain(&mut bucket, at(0)), 110);
+    assert_eq!((1..=5000).map(|now| drain(&mut bucket, at(now))).sum::<usize>(), 5000);
 }
 
 #[test]
-fn an_idle_allowance_saves_up_no_more_than_its_burst() {
+fn an_idle_token_bucket_saves_up_no_more_than_its_burst() {
     assert_eq!(drain(&mut TokenBucket::new(1000, 100), at(3_600_000)), 110);
 }
 
 #[test]
 fn an_item_larger_than_the_burst_passes_and_is_paid_off() {
-    let mut allowance = TokenBucket::new(1000, 100);
-    assert!(allowance.is_open(at(0)));
-    allowance.spend(at(0), 2000);
-    assert!(!allowance.is_open(at(1899)));
-    assert!(allowance.is_open(at(1900)));
+    let mut bucket = TokenBucket::new(1000, 100);
+    assert!(bucket.is_open(at(0)));
+    bucket.spend(at(0), 2000);
+    assert!(!bucket.is_open(at(1899)));
+    assert!(bucket.is_open(at(1900)));
 }

@@ -72,6 +72,8 @@ pub(crate) struct Status {
 }
 
 pub(crate) enum Health {
+    /// It is reading the logs of the matches that it takes up. Requests about rooms wait for that.
+    Starting,
     Ready,
     /// Its matches play on, but it should be given no new ones.
     Degraded(DiskFault),
@@ -126,21 +128,19 @@ impl Control {
         self.sanction(room, Sanction::Mute(name, is_muted))
     }
 
-    /// A running match logs it. A room that is still filling has only its booking's file.
+    /// It takes effect at once. A running match logs it. A room that is still filling has only its booking's file.
     fn sanction(self, room: String, sanction: Sanction) -> StepResult<Value> {
-        let applied = self.relays.with_owner(&room, |relay, now| {
-            let has_log = !relay.describe_room(&room).is_some_and(|it| is_filling(&it));
-            has_log.then(|| relay.order(now, &room, sanction.clone().into()))
-        });
-        if let Some(result) = applied {
-            return Ok(Step::Done(result?));
+        let description = self.order(&room, sanction.clone().into())?;
+        if !is_filling(&description) {
+            return Ok(Step::Done(description));
         }
         Step::last(Needs::Write, move || {
             let _guard = self.rooms.lock(room.clone());
-            let description = self.order(&room, sanction.clone().into())?;
-            if is_filling(&description) {
-                booking_file::add_sanction(&self.store, &room, id_of(&description)?, &sanction)?;
+            // Again, so that the room ends as its file does if a mute and an unmute have crossed.
+            if let Sanction::Mute(..) = sanction {
+                self.order(&room, sanction.clone().into())?;
             }
+            booking_file::add_sanction(&self.store, &room, id_of(&description)?, &sanction)?;
             Ok(description)
         })
     }
@@ -254,8 +254,11 @@ impl Control {
         self.store.update_feed()
     }
 
-    /// A worker that hangs, or is still reopening its matches, keeps this from returning.
+    /// A worker whose loop hangs keeps this from returning.
     pub(crate) fn health(&self) -> Health {
+        if self.relays.is_starting() {
+            return Health::Starting;
+        }
         match self.relays.gauges().is_draining {
             true => Health::Draining,
             false => self.store.status().fault.map_or(Health::Ready, Health::Degraded),

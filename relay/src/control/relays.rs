@@ -10,8 +10,11 @@ use crate::net::{Gauges, Relay};
 
 /// A relay that runs on another thread.
 pub(crate) trait RelayHandle: Send + Sync {
-    /// Calls `work` once, between two turns of the relay's loop. It never waits for the disk.
+    /// Calls `work` once, between two turns of the relay's loop. It waits for the disk only
+    /// while the relay [is starting](Self::is_starting).
     fn lend(&self, work: &mut dyn FnMut(&mut Relay, Time));
+
+    fn is_starting(&self) -> bool;
 
     /// The relay's totals, with those of its socket.
     fn totals(&self) -> Counters;
@@ -68,6 +71,10 @@ impl Relays {
         names.truncate(limit);
         names.shrink_to_fit();
         RoomPage { relays: self.clone(), names: names.into_iter(), next }
+    }
+
+    pub(super) fn is_starting(&self) -> bool {
+        self.0.iter().any(|relay| relay.is_starting())
     }
 
     pub(super) fn counters(&self) -> Counters {

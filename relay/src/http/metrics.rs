@@ -15,6 +15,7 @@ const DRAINING: &str = "the relay is shutting down";
 /// A bad disk does not fail it, since a restart would lose the matches that play on from memory.
 pub(super) async fn health(api: State<Api>) -> Result<String, Failure> {
     match api.run(Work::Probe, |control| control.health()).await? {
+        Health::Starting => Ok("starting\n".into()),
         Health::Ready => Ok("ok\n".into()),
         Health::Degraded(fault) => Ok(format!("degraded: {fault}\n")),
         Health::Draining => Err(Failure::unavailable(DRAINING)),
@@ -23,6 +24,7 @@ pub(super) async fn health(api: State<Api>) -> Result<String, Failure> {
 
 pub(super) async fn readiness(api: State<Api>) -> Result<&'static str, Failure> {
     match api.run(Work::Probe, |control| control.health()).await? {
+        Health::Starting => Err(Failure::unavailable("the relay is reopening its matches")),
         Health::Ready => Ok("ok\n"),
         Health::Degraded(fault) => Err(Failure::unavailable(fault)),
         Health::Draining => Err(Failure::unavailable(DRAINING)),

@@ -65,7 +65,7 @@ struct Api {
 
 impl Api {
     fn new(server: &Server, store: &DiskStore) -> Self {
-        let (limits, config) = server.workers[0].with_relay(|relay, _| relay.limits());
+        let (limits, config) = server.limits.clone();
         Self {
             control: server.control(store),
             scheduler: Scheduler::new().into(),

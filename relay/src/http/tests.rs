@@ -173,6 +173,48 @@ fn a_booking_that_hangs_holds_up_no_other() {
     assert_eq!(backend.post("/v1/rooms/quick/kick", json!({ "name": "ada" })), 200);
     drop(hang);
     assert_eq!(reply(slow).0, 201);
+
+    let hang = disk.hang(|call, path| call == Call::Write && path.ends_with(".lock"));
+    let slow = backend.send_booking("slower", 3);
+    eventually("the write", || hang.calls() == 1);
+    assert_eq!(reply(backend.send_booking("quicker", 4)).0, 201);
+    drop(hang);
+    assert_eq!(reply(slow).0, 201);
+}
+
+#[test]
+fn a_kick_in_a_filling_room_does_not_wait_for_an_earlier_one_to_be_saved() {
+    let disk = TestDisk::new();
+    let backend = Backend::start(&disk);
+    let players = json!([{ "name": "ada" }, { "name": "bo" }]);
+    assert_eq!(
+        backend.post("/v1/rooms", json!({ "room": "r", "game": "g", "players": players })),
+        201
+    );
+    let hang = disk.hang(|_, path| path.extension().is_some_and(|it| it == "booking"));
+    let kicks =
+        ["ada", "bo"].map(|name| backend.send("/v1/rooms/r/kick", Some(json!({ "name": name }))));
+    eventually("both kicks", || {
+        backend.get("/v1/rooms/r").1.matches("\"kicked\":true").count() == 2
+    });
+    drop(hang);
+    assert_eq!(kicks.map(|it| reply(it).0), [200; 2]);
+}
+
+#[test]
+fn the_health_checks_are_answered_while_a_log_that_is_being_reopened_hangs() {
+    let disk = TestDisk::new();
+    disk.add_old_log(&header("r", 1), false);
+    let hang =
+        disk.hang(|call, _| call == Call::Read && thread::current().name() == Some("worker-0"));
+    let backend = Backend::start(&disk);
+    eventually("the read", || hang.calls() == 1);
+    assert_eq!(
+        (backend.get("/healthz"), backend.get("/readyz").0),
+        ((200, "starting\n".into()), 503)
+    );
+    drop(hang);
+    eventually("the start", || backend.get("/readyz").0 == 200);
 }
 
 #[test]

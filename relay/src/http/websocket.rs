@@ -101,10 +101,10 @@ async fn forward_datagrams(
     let tunnel = Tunnel::open(Arc::clone(worker), client, exit);
     tunnel.deliver(first.into());
 
-    let mut allowance = TokenBucket::new(MESSAGE_RATE, MESSAGE_BURST);
+    let mut limit = TokenBucket::new(MESSAGE_RATE, MESSAGE_BURST);
     let mut answered_at = None;
     loop {
-        let is_open = allowance.is_open(Time::ZERO + began.elapsed());
+        let is_open = limit.is_open(Time::ZERO + began.elapsed());
         tokio::select! {
             biased;
             datagram = waiting.recv() => {
@@ -118,7 +118,7 @@ async fn forward_datagrams(
             }
             message = socket.recv(), if is_open => {
                 let (message, cost) = (message?.ok()?, answered_at.map_or(UNLINKED_COST, |_| 1));
-                allowance.spend(Time::ZERO + began.elapsed(), cost);
+                limit.spend(Time::ZERO + began.elapsed(), cost);
                 let earned = FRAMING + message.clone().into_data().len();
                 credit.set(READ_AHEAD.min(credit.left() + earned));
                 match message {

@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use framelock_protocol::Time;
+use framelock_protocol::cache::prefetch;
 use framelock_protocol::limits::MAX_DATAGRAM;
 use framelock_protocol::link::{Link, PROBE_SIZE, Packet};
 use framelock_protocol::message::Close;
@@ -67,6 +68,17 @@ impl Connection {
     /// As an operator would write it: with no scope, and IPv4 as IPv4.
     pub(super) fn address(&self) -> SocketAddr {
         SocketAddr::new(self.address.ip().to_canonical(), self.address.port())
+    }
+
+    pub(super) fn prefetch_for_receiving(&self) {
+        self.link.prefetch_for_receiving();
+        prefetch(&self.meter);
+        prefetch(&self.address);
+    }
+
+    pub(super) fn prefetch_for_sending(&self) {
+        self.link.prefetch_for_sending();
+        prefetch(&self.address);
     }
 
     pub(super) fn expect_upload(&mut self, is_expected: bool) {

@@ -6,6 +6,7 @@ mod connection;
 mod context;
 mod download;
 mod events;
+mod inbox;
 mod limits;
 mod meter;
 mod outbox;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::task::Waker;
 use std::time::Duration;
 
+use arrayvec::ArrayVec;
 use framelock_protocol::join::JoinRequest;
 use framelock_protocol::limits::{MAX_DATAGRAM, MAX_NAME};
 use framelock_protocol::link::{ConnectionId, Gate, Packet};
@@ -26,8 +27,10 @@ use super::table::ConnectionTable;
 use crate::authority::Authority;
 use crate::config::Config;
 use crate::counters::Counters;
-use crate::room::{Arrival, Booking, Context, Environment, Hold, Order, OrderError, Room};
+use crate::room::{Arrival, Booking, Context, Environment, Hold, LinkId, Order, OrderError, Room};
 use crate::store::{Executor, Job, LogFile, Storage, Store};
+
+const MAX_BATCH: usize = 64;
 
 /// A relay's logic, to be driven by a socket loop or by a test.
 ///
@@ -114,29 +117,7 @@ impl Relay {
 
     /// Takes in a datagram. A bad one is counted and dropped.
     pub fn handle(&mut self, now: Time, from: SocketAddr, datagram: &[u8]) {
-        let cx = &mut self.cx;
-        cx.now = now;
-        cx.env.counters.datagrams_in += 1;
-        cx.env.counters.bytes_in += datagram.len() as u64;
-        let Some(id) = ConnectionId::of(datagram) else {
-            return self.pending.handle_unsealed(cx, from, datagram);
-        };
-        let Some((connection, key, place)) = self.connections.find(id) else {
-            if let Some((connection, request)) =
-                self.pending.handle_sealed(cx, &self.rooms, id, (from, datagram))
-            {
-                self.join(connection, *request);
-            }
-            return;
-        };
-        let mut plaintext = [0; MAX_DATAGRAM];
-        let Some(packet) = connection.receive(cx, (from, datagram), &mut plaintext) else { return };
-        self.with_room(key, |room, cx| match packet {
-            Packet::Live(bytes) => room.handle_live(cx, place, bytes),
-            Packet::Stream => room.handle_stream(cx, place),
-            Packet::Close(reason) => room.handle_close(cx, place, &reason),
-            Packet::Probe(_) | Packet::ProbeReply(_) => {}
-        });
+        self.receive(now, (from, datagram), &mut [0; MAX_DATAGRAM]);
     }
 
     /// Does all that is due: frames first, then a few handshakes.
@@ -206,6 +187,22 @@ impl Relay {
     /// `waker` is woken when the disk has answered on another thread.
     pub(crate) fn notify(&self, waker: Waker) {
         self.cx.events.set_notify(waker);
+    }
+
+    /// As [`handle`](Self::handle) for each, while the next one's connection loads into the cache.
+    pub(crate) fn handle_batch(&mut self, now: Time, datagrams: &[(SocketAddr, &[u8])]) {
+        let mut plaintext = [0; MAX_DATAGRAM];
+        for batch in datagrams.chunks(MAX_BATCH) {
+            // In a loop of its own, so that the CPU overlaps the lookups.
+            let links: ArrayVec<Option<LinkId>, MAX_BATCH> =
+                batch.iter().map(|(_, datagram)| self.connections.link_of(datagram)).collect();
+            for (index, &datagram) in batch.iter().enumerate() {
+                if let Some(&Some(next)) = links.get(index + 1) {
+                    self.connections.prefetch_for_receiving(next);
+                }
+                self.receive(now, datagram, &mut plaintext);
+            }
+        }
     }
 
     /// Takes the answers of the disk.
@@ -349,6 +346,39 @@ impl Relay {
 }
 
 impl Relay {
+    fn receive(
+        &mut self,
+        now: Time,
+        (from, datagram): (SocketAddr, &[u8]),
+        plaintext: &mut [u8; MAX_DATAGRAM],
+    ) {
+        let cx = &mut self.cx;
+        cx.now = now;
+        cx.env.counters.datagrams_in += 1;
+        cx.env.counters.bytes_in += datagram.len() as u64;
+        let Some(id) = ConnectionId::of(datagram) else {
+            return self.pending.handle_unsealed(cx, from, datagram);
+        };
+        let Some((connection, key, place)) = self.connections.find(id) else {
+            if let Some((connection, request)) =
+                self.pending.handle_sealed(cx, &self.rooms, id, (from, datagram))
+            {
+                self.join(connection, *request);
+            }
+            return;
+        };
+        let Some(packet) = connection.receive(cx, (from, datagram), plaintext) else { return };
+        if matches!(packet, Packet::Live(uplink) if self.rooms.defer(now, (key, place), uplink)) {
+            return;
+        }
+        self.with_room(key, |room, cx| match packet {
+            Packet::Live(bytes) => room.handle_live(cx, place, bytes),
+            Packet::Stream => room.handle_stream(cx, place),
+            Packet::Close(reason) => room.handle_close(cx, place, &reason),
+            Packet::Probe(_) | Packet::ProbeReply(_) => {}
+        });
+    }
+
     fn insert_booked(
         &mut self,
         now: Time,
@@ -394,10 +424,20 @@ impl Relay {
         key: RoomKey,
         work: impl FnOnce(&mut Room, &mut Context<'_>) -> T,
     ) -> Option<T> {
-        let (room, waker) = self.rooms.get_mut(key)?;
+        let (room, inbox, waker) = self.rooms.get_mut(key)?;
         let (now, first) = (self.cx.now, self.cx.outbox.len());
         let links = &mut self.connections.links(now, &mut self.cx.outbox);
-        let result = work(room, &mut Context { now, env: &mut self.cx.env, links, waker });
+        let mut cx = Context { now, env: &mut self.cx.env, links, waker };
+        if !inbox.is_empty() {
+            inbox.prefetch();
+            room.prefetch(&cx);
+        }
+        inbox.drain(|arrived_at, place, uplink| {
+            cx.now = arrived_at;
+            room.handle_live(&mut cx, place, uplink);
+        });
+        cx.now = now;
+        let result = work(room, &mut cx);
         while let Some((connection, reason)) = self.connections.pop_closed() {
             self.pending.close(&mut self.cx, connection, reason);
         }

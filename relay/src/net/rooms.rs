@@ -5,14 +5,16 @@ use std::collections::{BinaryHeap, HashMap, VecDeque};
 use std::ops::Index;
 use std::task::Waker;
 
+use framelock_protocol::live::Uplink;
 use framelock_protocol::{MatchId, Time};
 use slotmap::SlotMap;
 
 use super::RoomKey;
 use super::context::NetContext;
 use super::events::{Caller, RoomAppend};
+use super::inbox::Inbox;
 use super::limits::Permit;
-use crate::room::Room;
+use crate::room::{Place, Room};
 
 /// Ends that wait for the feed. A further one gets there later, when its log is closed.
 const MAX_ENDED: usize = 4096;
@@ -38,6 +40,9 @@ pub(crate) struct RoomTable {
 struct Entry {
     room: Room,
     waker: Waker,
+    inbox: Inbox,
+    /// A copy of [`Room::awaits_input`], which saves a look at the room for each datagram.
+    awaits_input: bool,
     wake_at: Time,
     is_in_appends: bool,
     /// Whether its end has been put in `ended`.
@@ -118,8 +123,19 @@ impl RoomTable {
     }
 
     /// Call [`update`](Self::update) after changing it.
-    pub(super) fn get_mut(&mut self, key: RoomKey) -> Option<(&mut Room, &Waker)> {
-        self.entries.get_mut(key).map(|entry| (&mut entry.room, &entry.waker))
+    pub(super) fn get_mut(&mut self, key: RoomKey) -> Option<(&mut Room, &mut Inbox, &Waker)> {
+        self.entries.get_mut(key).map(|entry| (&mut entry.room, &mut entry.inbox, &entry.waker))
+    }
+
+    /// Keeps an uplink for its room's next call. False if the room should have it now.
+    pub(super) fn defer(
+        &mut self,
+        now: Time,
+        (key, place): (RoomKey, Place),
+        uplink: &[u8],
+    ) -> bool {
+        let entry = &mut self.entries[key];
+        !entry.awaits_input && !Uplink::reports_gap(uplink) && entry.inbox.push(now, place, uplink)
     }
 
     pub(super) fn is_draining(&self) -> bool {
@@ -149,6 +165,8 @@ impl RoomTable {
             is_reported: room.is_sealed(),
             room,
             waker: cx.events.waker(Caller::Room(key)),
+            inbox: Inbox::default(),
+            awaits_input: false,
             wake_at: Time::NEVER,
             is_in_appends: false,
             origin,
@@ -191,7 +209,9 @@ impl RoomTable {
 
     /// Follows whatever a room has just done. Returns it if it is over, and has been removed.
     pub(super) fn update(&mut self, now: Time, key: RoomKey) -> Option<Room> {
-        let Entry { room, wake_at, is_in_appends, is_reported, .. } = &mut self.entries[key];
+        let Entry { room, wake_at, is_in_appends, is_reported, awaits_input, .. } =
+            &mut self.entries[key];
+        *awaits_input = room.awaits_input();
         if room.wants_append(now) && !std::mem::replace(is_in_appends, true) {
             self.appends.push_back(key);
         }

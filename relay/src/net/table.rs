@@ -13,7 +13,8 @@ use crate::room::{LinkId, LinkQuality, LinkStatus, Links, Place};
 
 #[derive(Default)]
 pub(super) struct ConnectionTable {
-    connections: SlotMap<LinkId, Connection>,
+    /// Boxed, so that finding one to prefetch does not wait for its memory.
+    connections: SlotMap<LinkId, Box<Connection>>,
     /// The relay picks these keys, so a quick hash is safe.
     routes: foldhash::HashMap<ConnectionId, Route>,
     /// Those that a room has closed during the call under way.
@@ -47,7 +48,7 @@ impl ConnectionTable {
 
     /// It gets no datagrams until it is given a [`place`](Self::place).
     pub(super) fn insert(&mut self, connection: Connection) -> LinkId {
-        self.connections.insert(connection)
+        self.connections.insert(Box::new(connection))
     }
 
     /// Does nothing if it has been closed already.
@@ -62,13 +63,22 @@ impl ConnectionTable {
         Some((&mut self.connections[link], room, place))
     }
 
+    /// The link that a datagram is for, if that has a place.
+    pub(super) fn link_of(&self, datagram: &[u8]) -> Option<LinkId> {
+        Some(self.routes.get(&ConnectionId::of(datagram)?)?.link)
+    }
+
+    pub(super) fn prefetch_for_receiving(&self, link: LinkId) {
+        self.connections.get(link).into_iter().for_each(|it| it.prefetch_for_receiving());
+    }
+
     /// Removes a connection that its room has closed.
     pub(super) fn pop_closed(&mut self) -> Option<(Connection, Close)> {
         loop {
             let (link, reason) = self.closed.pop()?;
             if let Some(connection) = self.connections.remove(link) {
                 self.routes.remove(&connection.link().id());
-                return Some((connection, reason));
+                return Some((*connection, reason));
             }
         }
     }
@@ -86,6 +96,14 @@ impl Links for TableLinks<'_> {
             is_streaming: link.is_streaming(),
             is_stalled: link.is_stalled(),
         }
+    }
+
+    fn prefetch_status(&self, link: LinkId) {
+        self.table.connections[link].link().prefetch_status();
+    }
+
+    fn prefetch_for_sending(&self, link: LinkId) {
+        self.table.connections[link].prefetch_for_sending();
     }
 
     fn quality(&self, link: LinkId) -> LinkQuality {

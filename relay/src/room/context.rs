@@ -60,6 +60,10 @@ pub(crate) struct Environment {
 pub(crate) trait Links {
     fn status(&self, link: LinkId) -> LinkStatus;
 
+    /// Hints to the CPU's cache, of what the room is about to do with a link.
+    fn prefetch_status(&self, _link: LinkId) {}
+    fn prefetch_for_sending(&self, _link: LinkId) {}
+
     fn quality(&self, link: LinkId) -> LinkQuality;
 
     /// The longest plaintext that fits one of its datagrams.

@@ -205,8 +205,22 @@ impl Room {
         Ok(place)
     }
 
+    /// Whether a strict room's frame waits for an input. Otherwise only an uplink that reports a
+    /// gap is answered at once, and any other may be kept until the room's next call.
+    pub(crate) fn awaits_input(&self) -> bool {
+        self.state.parts().is_some_and(|it| it.tick.awaits_input())
+    }
+
+    /// Starts loading what uplinks and the next frame need into the CPU's cache.
+    pub(crate) fn prefetch(&self, cx: &Context<'_>) {
+        self.state.parts().into_iter().for_each(|parts| parts.prefetch(cx));
+    }
+
     /// Takes the plaintext of a live datagram.
     pub(crate) fn handle_live(&mut self, cx: &mut Context<'_>, place: Place, bytes: &[u8]) {
+        if !self.is_connected(place) {
+            return;
+        }
         let (phase, mut uplink) = (self.state.phase_mut(), Uplink::default());
         if uplink.read(bytes, phase.inputs_until(place)).is_err() {
             return cx.env.counters.reject(Rejected::Malformed);
@@ -228,6 +242,9 @@ impl Room {
 
     /// A client has closed its link.
     pub(crate) fn handle_close(&mut self, cx: &mut Context<'_>, place: Place, reason: &Close) {
+        if !self.is_connected(place) {
+            return;
+        }
         let (phase, goodbye) =
             (self.state.phase_mut(), ToRelay::Goodbye { state: None, outcome: None });
         match reason {
@@ -270,6 +287,11 @@ impl Room {
                 },
             }
         };
+    }
+
+    /// An earlier datagram that was kept for the same call may have closed the link.
+    fn is_connected(&self, place: Place) -> bool {
+        self.state.phase().roster().link(place).is_some()
     }
 
     /// Acts on what the client in `place` has done: at once, unless it is a spectator.

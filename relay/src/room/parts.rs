@@ -3,6 +3,7 @@
 //! [`Parts::apply`] is the one place where a record changes a match. In play it follows the
 //! record's push to the log, and after a restart it is given each record of the file.
 
+use framelock_protocol::cache::prefetch;
 use framelock_protocol::frame::{Entries, LeaveReason};
 use framelock_protocol::log::{Position, Record};
 use framelock_protocol::message::Close;
@@ -47,6 +48,16 @@ impl Parts {
             snapshots: Snapshots::new(&header),
             header: Box::new(header),
         }
+    }
+
+    /// Each step needs the addresses that the one before has loaded.
+    pub(super) fn prefetch(&self, cx: &Context<'_>) {
+        prefetch(self);
+        self.roster.prefetch();
+        self.delivery.prefetch();
+        self.desync.cases().prefetch();
+        self.tick.prefetch();
+        self.delivery.prefetch_links(cx);
     }
 
     /// Lets each part take in a record that ends at `after`.

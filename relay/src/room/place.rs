@@ -3,6 +3,7 @@
 use std::fmt;
 
 use framelock_protocol::Seat;
+use framelock_protocol::cache::prefetch;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Place {
@@ -80,6 +81,10 @@ impl<T> PlaceMap<T> {
     pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = (Place, &mut T)> {
         let (seats, slots) = (self.seats, self.slots.iter_mut().enumerate());
         slots.filter_map(move |(index, slot)| Some((place_at(seats, index), slot.as_mut()?)))
+    }
+
+    pub(super) fn prefetch_seats(&self) {
+        prefetch(&self.slots[..self.slots.len().min(self.seats.into())]);
     }
 
     /// The values of the seats alone.

@@ -5,6 +5,7 @@ use std::io::{self, IoSlice, IoSliceMut};
 use std::net::{SocketAddr, UdpSocket};
 use std::os::fd::AsRawFd;
 
+use arrayvec::ArrayVec;
 use framelock_protocol::limits::MAX_DATAGRAM;
 use framelock_protocol::link::ROUTE_OFFSET;
 use nix::errno::Errno;
@@ -68,17 +69,18 @@ impl Batch {
     pub(super) fn receive(
         &mut self,
         socket: &UdpSocket,
-        mut handle: impl FnMut(SocketAddr, &[u8]),
+        handle: impl FnOnce(&[(SocketAddr, &[u8])]),
     ) -> io::Result<()> {
         let mut slices = self.buffers.each_mut().map(|buffer| [IoSliceMut::new(buffer)]);
         let (fd, flags) = (socket.as_raw_fd(), MsgFlags::MSG_DONTWAIT);
-        let mut count = 0;
+        let (mut count, mut received) = (0, ArrayVec::<_, BATCH>::new());
         for message in socket::recvmmsg(fd, &mut self.receiving, &mut slices, flags, None)? {
             count += 1;
             if let Some(from) = message.address.as_ref().and_then(to_std) {
-                handle(from, message.iovs().next().unwrap_or_default());
+                received.push((from, message.iovs().next().unwrap_or_default()));
             }
         }
+        handle(&received);
         if count < BATCH { Err(io::ErrorKind::WouldBlock.into()) } else { Ok(()) }
     }
 

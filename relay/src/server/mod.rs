@@ -49,6 +49,8 @@ const MAX_WORKERS: usize = 256;
 pub struct Server {
     address: SocketAddr,
     pub(crate) workers: Vec<Arc<Worker>>,
+    /// What its workers share, and its settings at the start.
+    pub(crate) limits: (ConnectionLimits, Config),
     /// The two threads of each worker.
     threads: Vec<Vec<JoinHandle<io::Result<()>>>>,
 }
@@ -70,8 +72,8 @@ impl Server {
         #[cfg(feature = "http")]
         let mut bookings =
             store.as_disk().filter(|_| config.host.is_none()).map_or(Vec::new(), SavedBooking::all);
-        let (mut server, workers) = (Self::new(&sockets[0])?, sockets.len());
-        let limits = ConnectionLimits::new(config);
+        let (limits, workers) = (ConnectionLimits::new(config), sockets.len());
+        let mut server = Self::new(&sockets[0], (limits.clone(), config.clone()))?;
         let clock = Clock { zero: Instant::now(), began: Time::ZERO };
         let unix_time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         for (index, socket) in sockets.into_iter().enumerate() {
@@ -84,7 +86,8 @@ impl Server {
             let files: Vec<_> = unfinished.extract_if(.., |it| is_ours(&it.0.room)).collect();
             #[cfg(feature = "http")]
             let bookings: Vec<_> = bookings.extract_if(.., |it| is_ours(it.room())).collect();
-            server.spawn(socket, relay, clock, move |relay| {
+            let worker = Worker::new(socket, relay, clock, !files.is_empty())?;
+            server.spawn(worker, move |relay| {
                 files
                     .into_iter()
                     .for_each(|(header, file)| reopen(relay, clock.now(), &header, file));
@@ -100,25 +103,22 @@ impl Server {
     #[doc(hidden)]
     pub fn adopt(address: SocketAddr, relay: Relay, now: Time) -> io::Result<Self> {
         let socket = bind_one(address, |_| Ok(()))?;
-        let mut server = Self::new(&socket)?;
-        server
-            .spawn(socket, relay, Clock { zero: Instant::now(), began: now }, |_| ())
-            .map(|()| server)
+        let mut server = Self::new(&socket, relay.limits())?;
+        let worker = Worker::new(socket, relay, Clock { zero: Instant::now(), began: now }, false)?;
+        server.spawn(worker, |_| ()).map(|()| server)
     }
 
-    fn new(socket: &UdpSocket) -> io::Result<Self> {
-        Ok(Self { address: socket.local_addr()?, workers: Vec::new(), threads: Vec::new() })
+    fn new(socket: &UdpSocket, limits: (ConnectionLimits, Config)) -> io::Result<Self> {
+        Ok(Self { address: socket.local_addr()?, workers: Vec::new(), limits, threads: Vec::new() })
     }
 
     /// `prepare` runs on the worker's thread, before anyone else can use its relay.
     fn spawn(
         &mut self,
-        socket: UdpSocket,
-        relay: Relay,
-        clock: Clock,
+        worker: Worker,
         prepare: impl FnOnce(&mut Relay) + Send + 'static,
     ) -> io::Result<()> {
-        let (worker, index) = (Arc::new(Worker::new(socket, relay, clock)?), self.workers.len());
+        let (worker, index) = (Arc::new(worker), self.workers.len());
         let named = |name: &str| thread::Builder::new().name(format!("{name}-{index}"));
         let ((first, second), (has_relay, wait)) =
             ((Arc::clone(&worker), Arc::clone(&worker)), mpsc::channel::<()>());
@@ -204,6 +204,10 @@ impl Server {
 impl RelayHandle for Worker {
     fn lend(&self, work: &mut dyn FnMut(&mut Relay, Time)) {
         self.with_relay(work);
+    }
+
+    fn is_starting(&self) -> bool {
+        self.is_starting()
     }
 
     fn totals(&self) -> Counters {

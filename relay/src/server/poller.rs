@@ -16,6 +16,9 @@ use mio::{Events, Interest, Poll, Token, Waker};
 const STRIDE: Duration = Duration::from_millis(1);
 /// The most that a datagram is put off. The system's wait for one is only good to a millisecond.
 const NEAR: Duration = Duration::from_millis(2);
+/// After this many short waits the socket is no longer watched, until the next long one. The kernel
+/// takes a lock for every datagram of a watched socket, sent or received.
+const BUSY_WAITS: u32 = 8;
 
 /// Cuts a wait short, from another thread.
 pub(super) struct Interrupt(Waker);
@@ -24,6 +27,8 @@ pub(super) struct Poller {
     poll: Poll,
     events: Events,
     socket: mio::net::UdpSocket,
+    /// Waits in a row that were too short to watch the socket for.
+    short_waits: u32,
 }
 
 impl Wake for Interrupt {
@@ -42,7 +47,10 @@ impl Poller {
         let (poll, mut socket) = (Poll::new()?, mio::net::UdpSocket::from_std(socket.try_clone()?));
         poll.registry().register(&mut socket, Token(0), Interest::READABLE)?;
         let waker = Waker::new(poll.registry(), Token(1))?;
-        Ok((Self { poll, events: Events::with_capacity(2), socket }, Arc::new(Interrupt(waker))))
+        Ok((
+            Self { poll, events: Events::with_capacity(2), socket, short_waits: 0 },
+            Arc::new(Interrupt(waker)),
+        ))
     }
 
     /// Runs `receive`. Once that has found the socket empty, the next datagram ends a wait.
@@ -54,8 +62,15 @@ impl Poller {
     pub(super) fn wait(&mut self, began: Instant, deadline: Instant) -> io::Result<()> {
         let now = Instant::now();
         if deadline <= now + NEAR {
+            self.short_waits = self.short_waits.saturating_add(1);
+            if self.short_waits == BUSY_WAITS {
+                self.poll.registry().deregister(&mut self.socket)?;
+            }
             thread::sleep(deadline.max(began + STRIDE).saturating_duration_since(now));
             return Ok(());
+        }
+        if std::mem::take(&mut self.short_waits) >= BUSY_WAITS {
+            self.poll.registry().register(&mut self.socket, Token(0), Interest::READABLE)?;
         }
         match self.poll.poll(&mut self.events, Some(deadline - now - NEAR + STRIDE / 2)) {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => Ok(()),

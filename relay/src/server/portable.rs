@@ -23,11 +23,11 @@ impl Batch {
     pub(super) fn receive(
         &mut self,
         socket: &UdpSocket,
-        mut handle: impl FnMut(SocketAddr, &[u8]),
+        mut handle: impl FnMut(&[(SocketAddr, &[u8])]),
     ) -> io::Result<()> {
         for _ in 0..BATCH {
             let (size, from) = socket.recv_from(&mut self.0)?;
-            handle(from, &self.0[..size]);
+            handle(&[(from, &self.0[..size])]);
         }
         Ok(())
     }

@@ -32,9 +32,9 @@ macro_rules! socket_tests {
                 assert_eq!(batch.send(&a, &mut datagrams.into_iter()), 1);
                 let mut received = Vec::new();
                 eventually(|| {
-                    let _ = batch.receive(&b, |sender, bytes| {
-                        assert_eq!(sender, from);
-                        received.push(bytes.to_vec());
+                    let _ = batch.receive(&b, |all| {
+                        assert!(all.iter().all(|&(sender, _)| sender == from));
+                        received.extend(all.iter().map(|(_, bytes)| bytes.to_vec()));
                     });
                     received.len() >= sent.len()
                 });
@@ -48,7 +48,7 @@ macro_rules! socket_tests {
                 sender.send_to(&[7; 5000], socket.local_addr().unwrap()).unwrap();
                 let (mut batch, mut size) = (Batch::new(), 0);
                 eventually(|| {
-                    let _ = batch.receive(&socket, |_, bytes| size = bytes.len());
+                    let _ = batch.receive(&socket, |all| size = all[0].1.len());
                     size > 0
                 });
                 assert!(size > MAX_DATAGRAM);

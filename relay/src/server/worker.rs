@@ -42,6 +42,8 @@ pub(crate) struct Worker {
     clock: Clock,
     /// For each thread: it rises before and after an append, so it is odd during one.
     appends: [AtomicU64; 2],
+    /// Whether it has matches to reopen before its loop begins.
+    is_starting: AtomicBool,
     is_stopping: AtomicBool,
     is_over: AtomicBool,
 }
@@ -77,7 +79,12 @@ impl Clock {
 }
 
 impl Worker {
-    pub(super) fn new(socket: UdpSocket, relay: Relay, clock: Clock) -> io::Result<Self> {
+    pub(super) fn new(
+        socket: UdpSocket,
+        relay: Relay,
+        clock: Clock,
+        is_starting: bool,
+    ) -> io::Result<Self> {
         let (poller, interrupt) = Poller::new(&socket)?;
         relay.notify(Arc::clone(&interrupt).into());
         let state = State {
@@ -97,6 +104,7 @@ impl Worker {
             interrupt,
             clock,
             appends: Default::default(),
+            is_starting: is_starting.into(),
             is_stopping: false.into(),
             is_over: false.into(),
         })
@@ -116,6 +124,10 @@ impl Worker {
         self.is_over.store(true, Ordering::Release);
     }
 
+    pub(super) fn is_starting(&self) -> bool {
+        self.is_starting.load(Ordering::Acquire)
+    }
+
     /// Whether thread 0 or 1 is waiting for the disk.
     pub(super) fn is_appending(&self, thread: usize) -> bool {
         self.appends[thread].load(Ordering::Acquire) % 2 == 1
@@ -124,6 +136,7 @@ impl Worker {
     /// The life of thread 0 or 1. The first begins with the loop, and the second stands by.
     pub(super) fn run(&self, thread: usize) -> io::Result<()> {
         let mut leads = thread == 0;
+        self.is_starting.fetch_and(!leads, Ordering::AcqRel);
         while (leads || self.stand_by(thread)) && !self.serve(thread)? {
             leads = false;
         }
@@ -204,8 +217,7 @@ impl Worker {
         let poller = lock(&self.poller);
         for _ in 0..BATCHES_AT_ONCE {
             let now = self.clock.now();
-            let receive =
-                || batch.receive(&self.socket, |from, bytes| relay.handle(now, from, bytes));
+            let receive = || batch.receive(&self.socket, |all| relay.handle_batch(now, all));
             match poller.try_io(receive) {
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => return true,
                 // Some systems report here that an earlier datagram found nobody listening.

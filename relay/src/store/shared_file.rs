@@ -1,6 +1,7 @@
 //! A match's file, used by more than one thread.
 
 use std::io;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use super::LogFile;
@@ -14,6 +15,8 @@ struct Handles {
     writer: Handle,
     /// Asked for at the first read. Without one, reads and appends take turns on `writer`.
     reader: OnceLock<Option<Handle>>,
+    is_reading: AtomicBool,
+    reads: AtomicU64,
 }
 
 /// Bytes on their way to the end of a file.
@@ -25,12 +28,27 @@ pub(crate) struct Append {
 
 impl SharedFile {
     pub(crate) fn new(file: Box<dyn LogFile>) -> Self {
-        Self(Arc::new(Handles { writer: Mutex::new(file), reader: OnceLock::new() }))
+        Self::with_reader(file, OnceLock::new())
     }
 
     /// For a file that is only read, and so needs no second handle.
     pub(crate) fn read_only(file: Box<dyn LogFile>) -> Self {
-        Self(Arc::new(Handles { writer: Mutex::new(file), reader: None.into() }))
+        Self::with_reader(file, None.into())
+    }
+
+    fn with_reader(file: Box<dyn LogFile>, reader: OnceLock<Option<Handle>>) -> Self {
+        let (is_reading, reads) = Default::default();
+        Self(Arc::new(Handles { writer: Mutex::new(file), reader, is_reading, reads }))
+    }
+
+    /// How many reads of it have returned.
+    pub(crate) fn reads(&self) -> u64 {
+        self.0.reads.load(Ordering::Relaxed)
+    }
+
+    /// False if a read is under way. Otherwise the caller must [`read`](Self::read).
+    pub(super) fn begin_read(&self) -> bool {
+        !self.0.is_reading.swap(true, Ordering::AcqRel)
     }
 
     pub(crate) fn append(&self, bytes: Vec<u8>) -> Append {
@@ -44,10 +62,13 @@ impl SharedFile {
 
     /// Blocks for as long as the disk takes.
     pub(super) fn read(&self, offset: u64, size: usize) -> io::Result<Vec<u8>> {
-        let Handles { writer, reader } = &*self.0;
+        let Handles { writer, reader, is_reading, reads } = &*self.0;
         let reader = reader.get_or_init(|| lock(writer).reader().map(Mutex::new));
         let mut bytes = vec![0; size];
-        lock(reader.as_ref().unwrap_or(writer)).read_at(offset, &mut bytes).map(|()| bytes)
+        let result = lock(reader.as_ref().unwrap_or(writer)).read_at(offset, &mut bytes);
+        reads.fetch_add(1, Ordering::Relaxed);
+        is_reading.store(false, Ordering::Release);
+        result.map(|()| bytes)
     }
 }
 

@@ -9,8 +9,8 @@ use framelock_protocol::{Header, MatchId};
 
 use super::{Answer, SharedFile, Store};
 
-/// Reads that one worker may have under way. A further one waits for its turn.
-const MAX_READS: usize = 32;
+/// Files that one worker may be creating at once. One more is an error.
+const MAX_CREATIONS: usize = 256;
 
 /// A call that may block.
 #[doc(hidden)]
@@ -44,8 +44,8 @@ impl<T> Task<T> {
 pub(crate) struct Storage {
     store: Box<dyn Store>,
     background: Option<Background>,
-    /// Each read under way holds a clone, which counts them.
-    reads: Arc<()>,
+    /// Each creation under way holds a clone, which counts them.
+    creations: Arc<()>,
 }
 
 struct Background {
@@ -55,7 +55,7 @@ struct Background {
 
 impl Storage {
     pub(crate) fn inline(store: impl Store + 'static) -> Self {
-        Self { store: Box::new(store), background: None, reads: Arc::default() }
+        Self { store: Box::new(store), background: None, creations: Arc::default() }
     }
 
     pub(crate) fn background(
@@ -81,25 +81,27 @@ impl Storage {
         let Some(background) = &self.background else {
             return Task::new(Some(self.store.create(header, &start).map(SharedFile::new)));
         };
+        if Arc::strong_count(&self.creations) > MAX_CREATIONS {
+            return Task::new(Some(Err(io::Error::other("the disk has stalled"))));
+        }
         let (mut store, header) = ((background.clone_store)(), header.clone());
-        self.spawn(waker, move || store.create(&header, &start).map(SharedFile::new))
+        let counted = Arc::clone(&self.creations);
+        self.spawn(waker, move || {
+            let _counted = counted;
+            store.create(&header, &start).map(SharedFile::new)
+        })
     }
 
-    /// Reads `size` bytes from `offset` on. `None` if too many reads are under way.
+    /// Reads `size` bytes from `offset` on. `None` while another read of that file is under way, so
+    /// that one match's readers take one thread, however many they are.
     pub(super) fn read(
         &self,
         waker: &Waker,
         file: &SharedFile,
         (offset, size): (u64, usize),
     ) -> Option<Task<io::Result<Vec<u8>>>> {
-        if Arc::strong_count(&self.reads) > MAX_READS {
-            return None;
-        }
-        let (file, permit) = (file.clone(), Arc::clone(&self.reads));
-        Some(self.spawn(waker, move || {
-            let _permit = permit;
-            file.read(offset, size)
-        }))
+        let file = file.begin_read().then(|| file.clone())?;
+        Some(self.spawn(waker, move || file.read(offset, size)))
     }
 
     pub(crate) fn find(&mut self, room: &str, match_id: Option<MatchId>, answer: Answer) {

@@ -35,14 +35,23 @@ pub struct Costs {
     pub rows: Vec<Row>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Players {
+    Bots,
+    Idle,
+}
+
 impl Costs {
     pub fn measure<B: Bot>(trial: &Trial, assets: &Assets<B>) -> Result<Self> {
         let length = RECORDING * trial.length;
-        let (clean, _) = record::<B>(trial, assets, LOSSES[0], trial.length)?;
-        let (lossy, file) = record::<B>(trial, assets, LOSSES[1], length)?;
+        let (clean, _) = record::<B>(trial, assets, (LOSSES[0], Players::Bots), trial.length)?;
+        let (lossy, file) = record::<B>(trial, assets, (LOSSES[1], Players::Bots), length)?;
+        let (idle, _) = record::<B>(trial, assets, (LOSSES[0], Players::Idle), trial.length)?;
         let mut rows = Vec::new();
-        for ([down, up], loss) in [clean, lossy].into_iter().zip(LOSSES) {
-            let link = format!("{ROUND_TRIP_MS} ms, {loss} % loss");
+        let settings =
+            [(clean, LOSSES[0], ""), (lossy, LOSSES[1], ""), (idle, LOSSES[0], ", idle")];
+        for ([down, up], loss, players) in settings {
+            let link = format!("{ROUND_TRIP_MS} ms, {loss} % loss{players}");
             rows.extend([
                 Row::new("a player's UDP payload down, B/s", &link, down)
                     .target(Target::AtMost(3200.0)),
@@ -83,7 +92,7 @@ impl Costs {
 fn begin<B: Bot>(
     trial: &Trial,
     assets: &Assets<B>,
-    (loss, predict): (f64, u8),
+    (loss, players, predict): (f64, Players, u8),
     store: MemoryStore,
 ) -> Result<World<B::Game>> {
     let mut world = World::new(trial.seed, Arc::clone(assets), store);
@@ -91,7 +100,9 @@ fn begin<B: Bot>(
         let join =
             join::<B>("bench", index, PLAYERS as u8, trial.seed).predict(predict).desync_memory(0);
         let actor = world.start(join, Conditions::new(ROUND_TRIP_MS, 0, loss))?;
-        actor.runner.play(bot::<B>(trial.seed, index.into()));
+        if players == Players::Bots {
+            actor.runner.play(bot::<B>(trial.seed, index.into()));
+        }
     }
     let is_live = |world: &mut World<_>| {
         world.actors.iter().all(|it| it.runner.client.status() == Status::Live)
@@ -104,11 +115,11 @@ fn begin<B: Bot>(
 fn record<B: Bot>(
     trial: &Trial,
     assets: &Assets<B>,
-    loss: f64,
+    (loss, players): (f64, Players),
     length: Duration,
 ) -> Result<([Measure; 2], Vec<u8>)> {
     let store = MemoryStore::default();
-    let mut world = begin::<B>(trial, assets, (loss, 0), store.clone())?;
+    let mut world = begin::<B>(trial, assets, (loss, players, 0), store.clone())?;
     world.run_until(length, |_| false);
     ensure!(world.actors.iter().all(|it| !it.runner.has_ended()), "a bot did not last the match");
     let links = world.actors.iter().map(|actor| actor.link());
@@ -120,7 +131,8 @@ fn record<B: Bot>(
 
 /// The longest that one of the others has a picture that stands still, in all.
 fn stall<B: Bot>(trial: &Trial, assets: &Assets<B>, freeze: Duration) -> Result<Measure> {
-    let mut world = begin::<B>(trial, assets, (0.0, PREDICT), MemoryStore::default())?;
+    let mut world =
+        begin::<B>(trial, assets, (0.0, Players::Bots, PREDICT), MemoryStore::default())?;
     world.run_until(Duration::from_secs(5), |_| false);
     world.actors[0].wake_at = world.now + freeze;
     let mut others = [(0, None, Duration::ZERO); PLAYERS - 1];

@@ -175,8 +175,8 @@ impl Feed {
     }
 
     /// The frames for the next datagram, in at most `capacity` bytes.
-    pub(super) fn newest<'a>(&mut self, view: MatchView<'a>, capacity: usize) -> FrameRun<'a> {
-        let MatchView { recent, published, send_interval, .. } = view;
+    pub(super) fn newest<'a>(&mut self, view: &MatchView<'a>, capacity: usize) -> FrameRun<'a> {
+        let MatchView { recent, published, send_interval, .. } = *view;
         if self.has_frames() && published.since(self.streamed) > FAR_BEHIND {
             self.stream_up_to(published);
         }

@@ -55,6 +55,14 @@ impl Delivery {
         }
     }
 
+    pub(super) fn prefetch(&self) {
+        self.subscribers.prefetch_seats();
+    }
+
+    pub(super) fn prefetch_links(&self, cx: &Context<'_>) {
+        self.subscribers.seats().for_each(|(_, it)| cx.links.prefetch_status(it.link()));
+    }
+
     pub(super) fn feeds(&self) -> impl Iterator<Item = (Place, &Feed)> {
         self.subscribers.iter().map(|(place, subscriber)| (place, subscriber.feed()))
     }
@@ -187,9 +195,18 @@ impl Delivery {
         let (mut log, tick) = running.unzip();
         // The players' frames leave first, and every client's before anyone's catch-up.
         let live = log.as_deref().zip(tick).map(|it| self.publisher.live_view(cx.now, it));
-        for (place, subscriber) in self.subscribers.iter_mut() {
-            subscriber.send_live(cx, live.map(|live| self.publisher.view(cx.now, live, place)));
+        let delayed =
+            live.zip(self.publisher.delay.as_deref()).map(|(live, it)| it.view(cx.now, live));
+        let mut subscribers = self.subscribers.iter_mut().peekable();
+        while let Some((place, subscriber)) = subscribers.next() {
+            subscribers
+                .peek()
+                .into_iter()
+                .for_each(|(_, next)| cx.links.prefetch_for_sending(next.link()));
+            let view = delayed.as_ref().filter(|_| place.is_spectator()).or(live.as_ref());
+            subscriber.send_live(cx, view);
         }
+        drop(subscribers);
         let mut is_busy = false;
         for (_, subscriber) in self.subscribers.iter_mut() {
             is_busy |= subscriber.send_stream(cx, log.as_deref_mut());

@@ -18,8 +18,8 @@ pub(super) const HEARTBEAT: Duration = Duration::from_millis(100);
 /// A client silent for this long is sent nothing until it speaks. If only its uplink is dead,
 /// that is how it finds out.
 const GIVE_UP_SENDING: Duration = Duration::from_secs(1);
-/// A client that is told that its link is clean sends fewer keepalives. With a shorter silence
-/// timeout than this, none is told.
+/// A client that is told that its link is clean sends fewer keepalives. With a shorter silence or
+/// heartbeat timeout than this, none is told.
 const CLEAN_SILENCE: Duration = Duration::from_millis(500);
 
 pub(super) struct Subscriber {
@@ -55,6 +55,10 @@ impl Subscriber {
             sent_at: Time::ZERO,
             sent_frames: FrameNumber(0),
         }
+    }
+
+    pub(super) fn link(&self) -> LinkId {
+        self.link
     }
 
     pub(super) fn feed(&self) -> &Feed {
@@ -115,8 +119,8 @@ impl Subscriber {
     }
 
     /// Sends the newest frames, or a heartbeat if one is due.
-    pub(super) fn send_live(&mut self, cx: &mut Context<'_>, view: Option<MatchView<'_>>) {
-        if let Some(MatchView { closed: frames, end: Some(reason), .. }) = view
+    pub(super) fn send_live(&mut self, cx: &mut Context<'_>, view: Option<&MatchView<'_>>) {
+        if let Some(&MatchView { closed: frames, end: Some(reason), .. }) = view
             && !std::mem::replace(&mut self.knows_the_end, true)
         {
             cx.links.send_message(self.link, &ToClient::Ended { frames, reason });
@@ -131,14 +135,14 @@ impl Subscriber {
         }
         let frames = view.map(|it| self.feed.newest(it, self.capacity.into())).unwrap_or_default();
         let report = (is_idle || has_news || frames.bytes.is_empty()).then(|| {
-            let quality = cx.links.quality(self.link);
+            let (quality, config) = (cx.links.quality(self.link), &cx.env.config);
             let echo = |(ping, at)| (ping, cx.now.since(at).as_micros() as u32);
             Report {
                 clock: cx.now,
                 match_time: view.and_then(|view| view.match_time),
                 echo: self.ping.take().map(echo),
                 transit_ms: self.transit_ms.take(),
-                copies: match cx.env.config.silence_timeout < CLEAN_SILENCE {
+                copies: match config.silence_timeout.min(config.heartbeat_timeout) < CLEAN_SILENCE {
                     true => quality.copies_wanted.max(MIN_COPIES),
                     false => quality.copies_wanted,
                 },

@@ -30,6 +30,8 @@ pub(super) struct Ballots {
     unverified: FrameNumber,
     /// The last state that the log has at all.
     hashed: FrameNumber,
+    /// Until then there is nothing to settle.
+    settle_at: Time,
 }
 
 /// An agreed state, and who can give a snapshot of it.
@@ -89,6 +91,7 @@ impl Ballots {
             latest: None,
             unverified: FrameNumber(0),
             hashed: FrameNumber(0),
+            settle_at: Time::NEVER,
         }
     }
 
@@ -111,6 +114,7 @@ impl Ballots {
     /// Starts taking votes on the state at the log's end.
     pub(super) fn open(&mut self, now: Time, position: Position, roll: Roll<Claim>) {
         if !self.has(position.frames) {
+            self.settle_at = Time::ZERO;
             self.open.push(Ballot::new(now, position.frames, position, roll));
         }
     }
@@ -119,6 +123,7 @@ impl Ballots {
     pub(super) fn open_on_outcome(&mut self, now: Time, frames: FrameNumber, roll: Roll<Claim>) {
         if !self.has(frames) && self.open.len() < MAX_BALLOTS {
             let ballot = Ballot::new(now, frames, Position::default(), roll);
+            self.settle_at = Time::ZERO;
             self.open.push(Ballot { is_on_outcome: true, ..ballot });
         }
     }
@@ -129,6 +134,7 @@ impl Ballots {
 
     /// Counts a vote. It replaces the voter's earlier one only while nothing is firmly decided.
     pub(super) fn vote(&mut self, place: Place, team: u8, state: StateHash) {
+        self.settle_at = Time::ZERO;
         for ballot in &mut self.open {
             if ballot.frames == state.frames {
                 ballot.take(Vote { place, team, choice: Some(Claim::State(state.hash)) });
@@ -169,6 +175,9 @@ impl Ballots {
     /// The hashes to log for what can be decided by `now`, and a ruling for each vote that has one.
     pub(super) fn settle(&mut self, now: Time) -> (Vec<Action>, Vec<Ruling>) {
         let (mut actions, mut rulings) = (Vec::new(), Vec::new());
+        if now < self.settle_at {
+            return (actions, rulings);
+        }
         for ballot in &mut self.open {
             let is_closing = !ballot.is_final && now >= ballot.opened + VOTING_TIME;
             ballot.is_final |= is_closing;
@@ -192,6 +201,8 @@ impl Ballots {
             }
         }
         self.open.retain(|ballot| now < ballot.opened + KEPT_FOR);
+        let next_step = |it: &Ballot| it.opened + if it.is_final { KEPT_FOR } else { VOTING_TIME };
+        self.settle_at = self.open.iter().map(next_step).min().unwrap_or(Time::NEVER);
         (actions, rulings)
     }
 }

@@ -59,6 +59,10 @@ impl Cases {
     }
 
     /// How many desync reports the log has.
+    pub(in crate::room) fn prefetch(&self) {
+        self.statuses.prefetch_seats();
+    }
+
     pub(in crate::room) fn reports(&self) -> u32 {
         self.reports
     }

@@ -18,7 +18,7 @@ const RETRY_INTERVAL: Duration = Duration::from_secs(1);
 const SYNC_CHECK_INTERVAL: Duration = Duration::from_secs(1);
 /// What a retry writes, so that a disk which is still failing costs no large copy.
 const RETRY_SIZE: usize = 64 * 1024;
-/// A read that has not returned by then counts as failed.
+/// A file of which no read has returned for this long counts as unreadable.
 const READ_TIMEOUT: Duration = Duration::from_secs(1);
 /// After a failed read, how long the file is left alone, and how long written bytes are kept in
 /// memory in its stead.
@@ -55,7 +55,8 @@ enum Handle {
 #[derive(Default)]
 pub(in crate::room) struct Reader {
     read_ahead: ReadAhead,
-    waiting_since: Option<Time>,
+    /// Since when it has waited with no read of the file returning, and how many had by then.
+    waiting_since: Option<(Time, u64)>,
 }
 
 /// Why a read gave nothing.
@@ -244,7 +245,8 @@ impl BufferedFile {
             return Err(Unread::Failed);
         };
         let (storage, range) = ((&cx.env.storage, cx.waker), offset..end.min(in_memory));
-        let since = reader.waiting_since.take().unwrap_or(cx.now);
+        let waiting = reader.waiting_since.take().filter(|&(_, reads)| reads == file.reads());
+        let (since, reads) = waiting.unwrap_or((cx.now, file.reads()));
         let error = match reader.read_ahead.read(storage, (file, in_memory), range) {
             Poll::Ready(Ok(mut piece)) => {
                 if offset + piece.len() as u64 == in_memory {
@@ -254,7 +256,7 @@ impl BufferedFile {
             }
             Poll::Ready(Err(error)) => error,
             Poll::Pending => {
-                reader.waiting_since = Some(since);
+                reader.waiting_since = Some((since, reads));
                 if cx.now < since + READ_TIMEOUT {
                     return Err(Unread::Pending);
                 }

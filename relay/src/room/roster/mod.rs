@@ -114,6 +114,10 @@ impl Roster {
         self.seating(header).owner(seat)
     }
 
+    pub(super) fn prefetch(&self) {
+        self.holders.prefetch_seats();
+    }
+
     pub(super) fn sanctions(&self) -> &Sanctions {
         &self.sanctions
     }

@@ -86,6 +86,10 @@ impl Tick {
         }
     }
 
+    pub(super) fn prefetch(&self) {
+        self.sequencer.prefetch();
+    }
+
     pub(super) fn stage(&self) -> Stage {
         self.stage
     }
@@ -148,6 +152,11 @@ impl Tick {
             Stage::Resuming(until) => until,
             _ => self.next_closing(),
         }
+    }
+
+    /// Whether the open frame is overdue, and waits for some seat's input.
+    pub(super) fn awaits_input(&self) -> bool {
+        self.barrier.awaited().is_some()
     }
 
     /// Whether the open frame was waiting for this seat's input, which has now come.

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use framelock_protocol::cache::prefetch;
 use framelock_protocol::frame::{Command, Entry, FrameWriter, Presence};
 use framelock_protocol::limits::{
     COMMAND_OVERHEAD, COMMAND_WINDOW, COMMAND_WINDOW_BYTES, MAX_COMMAND,
@@ -83,6 +84,10 @@ impl SeatQueue {
     /// How often its input has changed, and how often that came after its frame had closed.
     pub(in crate::room) fn punctuality(&self) -> (u32, u32) {
         (self.changes, self.late_changes)
+    }
+
+    pub(super) fn prefetch_inputs(&self) {
+        self.upcoming.front().into_iter().chain(self.upcoming.back()).for_each(prefetch);
     }
 
     pub(super) fn has_input(&self, frame: FrameNumber) -> bool {

@@ -1,5 +1,6 @@
 //! Turning what the seats and the backend have sent into frames.
 
+use framelock_protocol::cache::prefetch;
 use framelock_protocol::frame::{Entry, FrameWriter, Presence};
 use framelock_protocol::limits::FRAME_COMMAND_BUDGET;
 use framelock_protocol::log::Memo;
@@ -27,6 +28,11 @@ impl Sequencer {
             system: SystemCommands::default(),
             first_served: 0,
         }
+    }
+
+    pub(super) fn prefetch(&self) {
+        prefetch(&self.seats[..]);
+        self.seats.iter().for_each(SeatQueue::prefetch_inputs);
     }
 
     pub(super) fn seats(&self) -> u8 {

@@ -104,7 +104,7 @@ impl Archive {
             _ => None,
         });
         if old.iter().any(|(_, is_indexed)| !is_indexed) {
-            self.folder.lock_file().inspect(|it| it.outdate_index());
+            self.catalog.handle_missed_match();
         }
         old.iter().for_each(|(name, _)| self.live.remove(name));
     }

@@ -78,7 +78,19 @@ impl Folder {
 
     /// Every log in the folder. This costs as much as the folder is large.
     pub(super) fn logs(&self) -> io::Result<impl Iterator<Item = io::Result<LogName>>> {
-        let parse = |file: String| LogName::parse(file.strip_suffix(".flk")?);
+        self.names_with(".flk")
+    }
+
+    #[cfg(feature = "http")]
+    pub(super) fn bookings(&self) -> io::Result<impl Iterator<Item = io::Result<LogName>>> {
+        self.names_with(".booking")
+    }
+
+    fn names_with(
+        &self,
+        suffix: &'static str,
+    ) -> io::Result<impl Iterator<Item = io::Result<LogName>>> {
+        let parse = move |file: String| LogName::parse(file.strip_suffix(suffix)?);
         Ok(self.device.list(&self.path)?.filter_map(move |file| file.map(parse).transpose()))
     }
 

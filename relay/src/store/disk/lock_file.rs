@@ -23,15 +23,24 @@ const CHANGE_TIME: u64 = 20_000_000;
 pub(super) struct LockFile {
     file: Handle,
     folder: PathBuf,
+    /// Never held during a disk call.
     state: Mutex<State>,
+    /// The line that was last written. Held by the thread that looks at the folder and writes.
+    line: Mutex<String>,
 }
 
+#[derive(Default)]
 struct State {
     /// The folder's modification time when the relay last looked.
     modified: u64,
+    /// How many changes the relay has begun, and had when it last looked.
+    changes: u64,
+    changes_seen: u64,
     changes_under_way: usize,
+    /// Whether a thread left its write to the one that was writing.
+    is_write_owed: bool,
     revision: u64,
-    /// Whether every live match has a marker. Until then nothing is written.
+    /// Whether every live match has a marker. Until then the times are written as 0.
     is_trusted: bool,
 }
 
@@ -50,11 +59,11 @@ impl LockFile {
         let stamp = <[u64; 3]>::try_from(numbers).ok().filter(|it| it[2] < u64::MAX / 2);
         let (modified, revision) = (modified(folder)?, stamp.map_or(0, |it| it[2]));
         let is_trusted = stamp.is_some_and(|[from, to, _]| (from..=to).contains(&modified));
-        let mut state = State { modified, changes_under_way: 0, revision, is_trusted };
+        let mut state = State { modified, revision, is_trusted, ..State::default() };
         if !is_trusted {
             state.outdate_index();
         }
-        Ok(Self { file, folder: folder.to_owned(), state: state.into() })
+        Ok(Self { file, folder: folder.to_owned(), state: state.into(), line: Mutex::default() })
     }
 
     /// Whether the markers name every live match.
@@ -62,38 +71,31 @@ impl LockFile {
         lock(&self.state).is_trusted
     }
 
-    /// Call it once every live match has a marker.
-    pub(super) fn trust(&self) {
-        let mut state = lock(&self.state);
-        state.is_trusted = true;
-        self.record(&mut state);
+    /// Call it once every match that was live at this `revision` has a marker.
+    pub(super) fn trust_at(&self, revision: u64) {
+        self.update(|state| state.is_trusted |= state.revision == revision);
     }
 
-    /// Runs `change`, which adds files to the folder or removes some.
+    /// Runs `change`, which adds files to the folder or removes some. It waits for no other change.
     pub(super) fn change<T>(&self, change: impl FnOnce() -> T) -> T {
+        self.try_write();
         let mut state = lock(&self.state);
-        self.notice_others(&mut state);
+        state.changes += 1;
         state.changes_under_way += 1;
-        let now = nanoseconds(SystemTime::now());
-        self.write(&state, state.modified, now + CHANGE_TIME);
         drop(state);
+        self.try_write();
         let result = change();
-        let mut state = lock(&self.state);
-        state.changes_under_way -= 1;
-        self.record(&mut state);
+        lock(&self.state).changes_under_way -= 1;
+        self.try_write();
         result
     }
 
-    /// Outdates the index if someone else has changed the folder while the relay runs.
+    /// Outdates the markers and the index if someone else has changed the folder.
     pub(super) fn check(&self) {
-        let mut state = lock(&self.state);
-        if self.notice_others(&mut state) {
-            self.record(&mut state);
-        }
+        self.try_write();
     }
 
     /// The index has every ended match only if its own revision is this one, or the next.
-    #[cfg(feature = "http")]
     pub(super) fn revision(&self) -> u64 {
         lock(&self.state).revision
     }
@@ -101,49 +103,66 @@ impl LockFile {
     /// Follows the index from revision `from` to the next, so that an older copy is seen as such.
     #[cfg(feature = "http")]
     pub(super) fn advance_revision(&self, from: u64) {
-        let mut state = lock(&self.state);
-        if state.revision == from {
-            state.revision += 1;
-            self.notice_others(&mut state);
-            self.record(&mut state);
-        }
+        self.update(|state| state.revision += u64::from(state.revision == from));
     }
 
     /// Notes that the index lacks a change.
     pub(super) fn outdate_index(&self) {
+        self.update(State::outdate_index);
+    }
+
+    /// Returns once the file has the change.
+    fn update(&self, change: impl FnOnce(&mut State)) {
+        change(&mut lock(&self.state));
+        self.write(&mut lock(&self.line));
+        self.try_write();
+    }
+
+    /// Leaves it to the thread that is writing, if one is. A write that is missed all the same is
+    /// made at the next check, and until then only costs a start the time to list the folder.
+    fn try_write(&self) {
+        lock(&self.state).is_write_owed = true;
+        for _ in 0..2 {
+            if lock(&self.state).is_write_owed
+                && let Ok(mut line) = self.line.try_lock()
+            {
+                self.write(&mut line);
+            }
+        }
+    }
+
+    fn write(&self, written: &mut String) {
         let mut state = lock(&self.state);
-        state.outdate_index();
-        self.record(&mut state);
-    }
-
-    fn notice_others(&self, state: &mut State) -> bool {
-        let has_changed = state.changes_under_way == 0
-            && modified(&self.folder).is_ok_and(|time| time != state.modified);
-        if has_changed {
-            state.outdate_index();
-        }
-        has_changed
-    }
-
-    fn record(&self, state: &mut State) {
-        if state.changes_under_way == 0
-            && let Ok(time) = modified(&self.folder)
-        {
-            state.modified = time;
-            self.write(state, time, time);
-        }
-    }
-
-    fn write(&self, state: &State, from: u64, to: u64) {
-        if state.is_trusted {
-            let line = format!("{from:020} {to:020} {:020}\n", state.revision);
-            // If this fails the times do not match, and the next start reads the whole folder.
-            let _ = self.file.write_all_at(0, line.as_bytes());
+        state.is_write_owed = false;
+        let (changes, is_quiet) = (state.changes, state.changes_under_way == 0);
+        drop(state);
+        let time = is_quiet.then(|| modified(&self.folder).ok()).flatten();
+        let mut state = lock(&self.state);
+        let until = match time.filter(|_| state.changes == changes) {
+            Some(time) => state.handle_modified(time),
+            None => nanoseconds(SystemTime::now()) + CHANGE_TIME,
+        };
+        let (from, to) = if state.is_trusted { (state.modified, until) } else { (0, 0) };
+        let line = format!("{from:020} {to:020} {:020}\n", state.revision);
+        drop(state);
+        // If this fails the times do not match, and the next start reads the whole folder.
+        if line != *written && self.file.write_all_at(0, line.as_bytes()).is_ok() {
+            *written = line;
         }
     }
 }
 
 impl State {
+    /// Takes the folder's modification time, read while no change was under way, and returns it.
+    fn handle_modified(&mut self, time: u64) -> u64 {
+        if self.changes == self.changes_seen && time != self.modified {
+            self.is_trusted = false;
+            self.outdate_index();
+        }
+        (self.modified, self.changes_seen) = (time, self.changes);
+        time
+    }
+
     /// By the clock too, since a lock file that was lost took its count with it.
     fn outdate_index(&mut self) {
         self.revision = nanoseconds(SystemTime::now()).max(self.revision + 2);

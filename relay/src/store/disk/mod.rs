@@ -115,8 +115,8 @@ impl DiskStore {
         self.parts.archive.delete_older_than(age)
     }
 
-    /// Waits until all that was appended is on the disk, and each complete log is in the feed of
-    /// outcomes if there is one. It fails if a sync does, or if the disk takes over 10 s.
+    /// Waits until all that was appended is on the disk, and each complete log has been offered
+    /// to the feed of outcomes. It fails if one of its syncs does, or if the disk takes over 10 s.
     pub fn flush(&self) -> io::Result<()> {
         self.background.flush()
     }

@@ -10,11 +10,16 @@ use super::folder::Folder;
 use super::live::LiveMatches;
 use super::name::LogName;
 
-pub(super) struct Catalog;
+pub(super) struct Catalog(Arc<Folder>);
 
 impl Catalog {
-    pub(super) fn new(_: Arc<Folder>, _: Arc<LiveMatches>) -> Self {
-        Self
+    pub(super) fn new(folder: Arc<Folder>, _: Arc<LiveMatches>) -> Self {
+        Self(folder)
+    }
+
+    /// For the index of a later relay that has one.
+    pub(super) fn handle_missed_match(&self) {
+        self.0.lock_file().inspect(|it| it.outdate_index());
     }
 
     pub(super) fn known_to_have_ended(&self) -> HashSet<MatchId> {

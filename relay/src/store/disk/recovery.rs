@@ -29,6 +29,7 @@ pub(super) fn recover(
     known_to_have_ended: impl FnOnce() -> HashSet<MatchId>,
 ) -> io::Result<Vec<Recovered>> {
     let lock_file = folder.claim()?;
+    let revision = lock_file.revision();
     let marked = live.read_markers()?;
     let is_trusted = lock_file.is_trusted() && marked.is_some();
     let marked = BTreeSet::from_iter(marked.into_iter().flatten());
@@ -58,7 +59,7 @@ pub(super) fn recover(
             }
         }
         if is_whole && live.create_folder().is_ok() {
-            lock_file.trust();
+            lock_file.trust_at(revision);
         }
     }
     Ok(recovered)

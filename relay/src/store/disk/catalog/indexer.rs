@@ -103,7 +103,24 @@ impl Indexer<'_> {
         if self.index.count_logs()? > indexed {
             self.remove_missing()?;
         }
-        self.index.put_logs(&[], Some(revision))
+        self.index.put_logs(&[], Some(revision))?;
+        if !self.lock_file.is_trusted() {
+            // A marker may have been refused, by a full disk for one.
+            self.live
+                .filter(|name, _| Some(name.clone()))
+                .iter()
+                .try_for_each(|it| self.live.write_marker(it))?;
+            self.folder.bookings()?.try_for_each(|name| self.mark(&name?))?;
+            self.live.create_folder()?;
+            self.lock_file.trust_at(revision);
+        }
+        Ok(())
+    }
+
+    /// Has the next start take a match up.
+    fn mark(&self, name: &LogName) -> io::Result<()> {
+        self.live.insert(name, Stage::Open);
+        self.live.write_marker(name)
     }
 
     /// Returns how many of `logs` the index has afterwards.
@@ -132,10 +149,7 @@ impl Indexer<'_> {
         match log.and_then(|log| log.as_ref().map(folder::ended_at).transpose()) {
             Ok(Some(Some(_))) => return true,
             Ok(None) => {}
-            Ok(Some(None)) | Err(_) => {
-                self.live.insert(name, Stage::Open);
-                let _ = self.live.write_marker(name);
-            }
+            Ok(Some(None)) | Err(_) => _ = self.mark(name),
         }
         false
     }

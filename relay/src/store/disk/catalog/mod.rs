@@ -70,6 +70,12 @@ impl Catalog {
         self.is_complete.load(Ordering::Acquire)
     }
 
+    /// A match is no longer live, and the index could not be given it.
+    pub(super) fn handle_missed_match(&self) {
+        self.folder.lock_file().inspect(|it| it.outdate_index());
+        self.is_complete.store(false, Ordering::Release);
+    }
+
     /// The matches in the index, and those in the feed but for its latest. If either cannot be
     /// read, there are fewer.
     pub(super) fn known_to_have_ended(&self) -> HashSet<MatchId> {

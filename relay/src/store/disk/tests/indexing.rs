@@ -97,3 +97,21 @@ fn a_log_that_is_copied_in_while_the_relay_runs_is_found() {
     disk.add_old_log(&header("restored", 5), true);
     eventually("the match", || backend.summarize(id(5)).unwrap().is_some());
 }
+
+#[test]
+fn a_match_that_the_index_could_not_take_is_still_found() {
+    let (disk, header) = (indexed_folder(1), header("r", 5));
+    let (mut store, backend, _) = disk.start();
+    backend.update_feed().unwrap();
+    disk.set_fault(|call, path| match call == Call::Write && path.ends_with("matches-1.sqlite") {
+        true => Err(std::io::ErrorKind::StorageFull.into()),
+        false => Ok(()),
+    });
+    let mut log = create(&mut store, &header);
+    log.append(&log_bytes(&header).1).unwrap();
+    disk.backdate(&header);
+    drop(log);
+    eventually("the marker to go", || !disk.path().join(format!(".live/r-{}", id(5))).exists());
+    assert!(backend.summarize(id(5)).unwrap().is_some() && !backend.status().is_index_complete);
+    assert_eq!(latest(&mut store, "r"), Some(id(5)));
+}

@@ -86,3 +86,29 @@ fn an_ended_match_loses_its_marker_and_is_in_the_feed_once() {
         (0, vec![id(1)], Some(id(1)))
     );
 }
+
+#[test]
+fn what_is_copied_in_while_the_relay_runs_is_taken_up_at_the_next_start() {
+    for lets_the_scan_finish in [false, true] {
+        let disk = indexed_folder(1);
+        let (store, backend, _) = disk.start();
+        backend.update_feed().unwrap();
+        if !lets_the_scan_finish {
+            let fails = |call| {
+                if call == Call::List { Err(std::io::ErrorKind::Other.into()) } else { Ok(()) }
+            };
+            disk.set_fault(move |call, _| fails(call));
+        }
+        let stamp = || fs::read_to_string(disk.path().join(".lock")).unwrap();
+        let before = stamp();
+        std::thread::sleep(Duration::from_millis(30));
+        disk.add_old_log(&header("live", 5), false);
+        fs::write(disk.path().join(format!("booked-{}.booking", id(6))), "{}").unwrap();
+        let is_trusted = || !stamp().starts_with(&"0".repeat(20));
+        eventually("a look", || stamp() != before && is_trusted() == lets_the_scan_finish);
+        drop((store, backend));
+        disk.heal();
+        let (_store, backend, rooms) = disk.start();
+        assert_eq!((rooms, backend.bookings().len()), (vec!["live".to_owned()], 1));
+    }
+}

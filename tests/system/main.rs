@@ -4,6 +4,7 @@ mod bad_input;
 mod golden;
 mod hosting;
 mod http;
+mod layers;
 mod manual;
 mod matches;
 mod operating;

@@ -74,7 +74,7 @@ impl Cli {
         let output = Output { json: self.json };
         match self.command {
             Command::Demo(demo) => demo.run::<B>(assets, output),
-            Command::Bots(bots) => bots.run::<B>(assets, output),
+            Command::Bots(flags) => bots::run::<B>(&flags, assets, output),
             Command::Replay(replay) => replay.run(assets, viewer, output),
             Command::Desync(desync) => desync.run(output),
             Command::Reconnect(reconnect) => reconnect.run::<B>(assets, output),

@@ -47,62 +47,58 @@ struct Run<'a, B: Bot> {
     has_failed: AtomicBool,
 }
 
-impl Bots {
-    pub(super) fn run<B: Bot>(self, assets: &Assets<B>, output: Output) -> Result<()> {
-        let seed = super::random_seed()?;
-        let run = Run::<B> {
-            joins: self.joins::<B>(seed, self.origin(assets)?.as_ref())?,
-            flags: &self,
-            assets,
-            output,
-            bar: progress("frames", self.frames.unwrap_or(0)),
-            seed,
-            is_interrupted: catch_interrupt()?,
-            has_failed: AtomicBool::new(false),
+pub(super) fn run<B: Bot>(flags: &Bots, assets: &Assets<B>, output: Output) -> Result<()> {
+    let seed = super::random_seed()?;
+    let run = Run::<B> {
+        joins: joins::<B>(flags, seed, flags.origin(assets)?.as_ref())?,
+        flags,
+        assets,
+        output,
+        bar: progress("frames", flags.frames.unwrap_or(0)),
+        seed,
+        is_interrupted: catch_interrupt()?,
+        has_failed: AtomicBool::new(false),
+    };
+    let total = run.joins.len();
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let threads = total.div_ceil(BOTS_A_THREAD).min(cores);
+    let failures = thread::scope(|scope| {
+        let run = &run;
+        let share = move |first| {
+            let played = run.play((first..total).step_by(threads));
+            played.inspect_err(|_| run.has_failed.store(true, Ordering::Relaxed))
         };
-        let total = run.joins.len();
-        let cores = thread::available_parallelism().map_or(1, usize::from);
-        let threads = total.div_ceil(BOTS_A_THREAD).min(cores);
-        let failures = thread::scope(|scope| {
-            let run = &run;
-            let share = move |first| {
-                let played = run.play((first..total).step_by(threads));
-                played.inspect_err(|_| run.has_failed.store(true, Ordering::Relaxed))
-            };
-            let spawned: Vec<_> =
-                (0..threads).map(|first| scope.spawn(move || share(first))).collect();
-            let joined =
-                spawned.into_iter().map(|it| it.join().unwrap_or_else(|it| resume_unwind(it)));
-            joined.sum::<Result<usize>>()
-        })?;
-        ensure!(failures == 0, "{failures} of {total} bots did not play to the end");
-        Ok(())
-    }
+        let spawned: Vec<_> = (0..threads).map(|first| scope.spawn(move || share(first))).collect();
+        let joined = spawned.into_iter().map(|it| it.join().unwrap_or_else(|it| resume_unwind(it)));
+        joined.sum::<Result<usize>>()
+    })?;
+    ensure!(failures == 0, "{failures} of {total} bots did not play to the end");
+    Ok(())
+}
 
-    fn joins<B: Bot>(
-        &self,
-        seed: u64,
-        origin: Option<&Playback<B::Game>>,
-    ) -> Result<Vec<(String, String, Join)>> {
-        let (bots, rooms) = (self.bots(origin), usize::from(self.rooms));
-        let shared = super::BadUsage("a token is for one client; leave out --bots".into());
-        ensure!(bots == 1 || self.token.is_none(), shared);
-        let name = self.claims().map(|claims| claims.sub).or(self.name.clone());
-        let name = name.unwrap_or_else(|| format!("bot-{:08x}", seed as u32));
-        let join = |index: usize| {
-            let room = numbered(&self.room, index / bots, rooms);
-            let name = numbered(&name, index % bots, bots);
-            let mut join = self.join(&room, &name, (index % bots) as u8 % B::TEAMS.max(1));
-            if index > 0 && bots * rooms > FEW_BOTS {
-                join = join.desync_memory(0);
-            }
-            if let Some(playback) = origin {
-                join = join.continuing(playback)?;
-            }
-            Ok((room, name, join))
-        };
-        (0..bots * rooms).map(join).collect()
-    }
+fn joins<B: Bot>(
+    flags: &Bots,
+    seed: u64,
+    origin: Option<&Playback<B::Game>>,
+) -> Result<Vec<(String, String, Join)>> {
+    let (bots, rooms) = (flags.bots(origin), usize::from(flags.rooms));
+    let shared = super::BadUsage("a token is for one client; leave out --bots".into());
+    ensure!(bots == 1 || flags.token.is_none(), shared);
+    let name = flags.claims().map(|claims| claims.sub).or(flags.name.clone());
+    let name = name.unwrap_or_else(|| format!("bot-{:08x}", seed as u32));
+    let join = |index: usize| {
+        let room = numbered(&flags.room, index / bots, rooms);
+        let name = numbered(&name, index % bots, bots);
+        let mut join = flags.join(&room, &name, (index % bots) as u8 % B::TEAMS.max(1));
+        if index > 0 && bots * rooms > FEW_BOTS {
+            join = join.desync_memory(0);
+        }
+        if let Some(playback) = origin {
+            join = join.continuing(playback)?;
+        }
+        Ok((room, name, join))
+    };
+    (0..bots * rooms).map(join).collect()
 }
 
 /// The first Ctrl-C makes the bots leave, so that their room is free. The second ends the process.

@@ -115,6 +115,6 @@ fn a_false_victory_does_not_wait_for_a_repair_from_players_who_have_left() {
     story.wait(secs(2));
     (0..2).for_each(|client| story.client(client).leave());
     let waited = secs(2) + story.until(|world| world.is_over());
-    // The relay ends the wait, which the client alone would keep up for 30 s.
+    // The relay ends the wait, once the repair has stood still for 10 s.
     assert!((secs(10)..secs(13)).contains(&waited), "{waited:?}");
 }

@@ -22,7 +22,7 @@ const MAX_OUTPUT: usize = 2 * MAX_WINDOW as usize;
 /// KCP refuses 128 segments in one call.
 const SEND_CHUNK: usize = 16 * 1024;
 /// The buffer capacity kept between messages, so that one snapshot does not hold memory for ever.
-const USUAL_MESSAGE: usize = 128;
+const USUAL_MESSAGE: usize = 64;
 /// KCP subtracts its numbers as `i32`, which can overflow from this value on.
 const NUMBER_LIMIT: u32 = 1 << 30;
 /// KCP's round-trip average overflows on an absurd sample.

@@ -10,7 +10,7 @@ use framelock_protocol::log::{self, End, EndReason, Position, Record};
 use framelock_protocol::{Header, MatchId, Time};
 
 use super::durability::{Clearance, Durability, Hold};
-use super::spool::{Spool, USUAL_CAPACITY};
+use super::spool::{Spool, shrink_after_burst};
 use crate::room::context::Context;
 use crate::store::{Append, ReadAhead, SharedFile, Task};
 
@@ -206,8 +206,9 @@ impl BufferedFile {
     pub(super) fn finish_append(&mut self, cx: &mut Context<'_>, append: Append) {
         let Some((since, until)) = self.appending.take() else { return };
         let (result, mut bytes) = append.finish();
+        let used = bytes.len();
         bytes.clear();
-        bytes.shrink_to(USUAL_CAPACITY);
+        shrink_after_burst(&mut bytes, used);
         self.spare = bytes;
         match (result, until) {
             (Err(error), _) => self.handle_write_error(cx, &error),

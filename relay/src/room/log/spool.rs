@@ -2,8 +2,12 @@
 
 use framelock_protocol::log::{LogReader, Position, Record};
 
-/// The capacity that a buffer keeps after a burst.
-pub(super) const USUAL_CAPACITY: usize = 4096;
+/// Gives back the memory that a burst has left, in a buffer that has just held `used` bytes.
+pub(super) fn shrink_after_burst(buffer: &mut Vec<u8>, used: usize) {
+    if buffer.capacity() > (4 * used).max(1024) {
+        buffer.shrink_to(2 * used);
+    }
+}
 
 pub(super) struct Spool {
     /// The log from `start` to `end`. At `limit` the older half is dropped, written or not.
@@ -47,10 +51,11 @@ impl Spool {
     }
 
     pub(super) fn forget_before(&mut self, position: Position) {
+        let used = self.bytes.len();
         self.bytes.drain(..(position.offset - self.start.offset) as usize);
         self.start = position;
         if self.bytes.is_empty() {
-            self.bytes.shrink_to(USUAL_CAPACITY);
+            shrink_after_burst(&mut self.bytes, used);
         }
     }
 }

@@ -8,14 +8,14 @@ use framelock_protocol::codec;
 use framelock_protocol::frame::{Entries, Entry};
 use framelock_protocol::log::{LogReader, Record};
 
-use super::trial::Part;
+use super::participant::Participant;
 use crate::commands::replay::{seek, verify};
 use crate::world::Actor;
 
 type Payloads = Vec<Vec<u8>>;
 
 /// The commands that one process gave.
-struct Life {
+struct Process {
     issued: Payloads,
     /// How many of them it saw in frames.
     seen: usize,
@@ -24,19 +24,20 @@ struct Life {
 }
 
 /// Returns the match's frames and commands.
-pub(super) fn judge<G: Game>(
+pub(super) fn check_match<G: Game>(
     actors: &[Actor<G>],
-    parts: &[Part],
+    participants: &[Participant],
     files: Vec<Vec<u8>>,
     assets: &Arc<G::Assets>,
 ) -> Result<(FrameNumber, u64)> {
     let count = files.len();
     let Ok([file]) = <[_; 1]>::try_from(files) else { bail!("the relay wrote {count} files") };
     let replay = Replay::from_bytes(file)?;
-    let logged = commands_by_seat(&replay, parts.iter().any(|part| !part.planted.is_empty()))?;
+    let logged =
+        commands_by_seat(&replay, participants.iter().any(|part| !part.planted.is_empty()))?;
     let mut expected = None;
-    for (player, Part { lives, planted, .. }) in parts.iter().enumerate() {
-        let actors: Vec<_> = lives.iter().map(|&index| &actors[index]).collect();
+    for (player, Participant { processes, planted, .. }) in participants.iter().enumerate() {
+        let actors: Vec<_> = processes.iter().map(|&index| &actors[index]).collect();
         let about = || format!("client {player}");
         for desync in actors.iter().flat_map(|actor| actor.runner.client.desyncs()) {
             let Desync { finding, is_repaired, .. } = desync;
@@ -62,8 +63,8 @@ pub(super) fn judge<G: Game>(
             expected = Some(verified);
         }
         if let Some(seat) = actors.iter().rev().find_map(|actor| actor.runner.client.seat()) {
-            let lives = actors.into_iter().map(Life::of).collect::<Result<Vec<_>>>()?;
-            exactly_once(&lives, &logged[seat.index()]).with_context(about)?;
+            let processes = actors.into_iter().map(Process::of).collect::<Result<Vec<_>>>()?;
+            exactly_once(&processes, &logged[seat.index()]).with_context(about)?;
         }
     }
     let last = verify::<G>(&replay, assets, None)?;
@@ -96,7 +97,7 @@ fn commands_by_seat(replay: &Replay, has_planted_desyncs: bool) -> Result<Vec<Pa
     Ok(commands)
 }
 
-impl Life {
+impl Process {
     fn of<G: Game>(actor: &Actor<G>) -> Result<Self> {
         let (client, trace) = (&actor.runner.client, &actor.runner.trace);
         let issued = trace.iter().flat_map(|trace| &trace.commands).map(codec::encode);
@@ -110,21 +111,21 @@ impl Life {
     }
 }
 
-/// The log must hold each life's commands once and in order, one life after another.
-fn exactly_once(lives: &[Life], logged: &[Vec<u8>]) -> Result<()> {
-    let Some((life, later)) = lives.split_first() else {
+/// The log must hold each process's commands once and in order, one process after another.
+fn exactly_once(processes: &[Process], logged: &[Vec<u8>]) -> Result<()> {
+    let Some((process, later)) = processes.split_first() else {
         ensure!(logged.is_empty(), "the log has {} commands that nobody gave", logged.len());
         return Ok(());
     };
     let matching =
-        life.issued.iter().zip(logged).take_while(|(given, logged)| given == logged).count();
-    let least = if life.was_cut_short { life.seen } else { life.issued.len() };
-    ensure!(life.seen >= least, "only {} of {least} commands came back", life.seen);
+        process.issued.iter().zip(logged).take_while(|(given, logged)| given == logged).count();
+    let least = if process.was_cut_short { process.seen } else { process.issued.len() };
+    ensure!(process.seen >= least, "only {} of {least} commands came back", process.seen);
     ensure!(
         matching >= least,
         "command {matching} of {least} is missing or out of place in the log"
     );
-    // Equal commands make it unclear where one life's end, so any split that works will do.
+    // Equal commands make it unclear where one process's end, so any split that works will do.
     let splits = (least..=matching).map(|landed| exactly_once(later, &logged[landed..]));
     splits.reduce(Result::or).expect("the range is not empty")
 }
@@ -133,31 +134,34 @@ fn exactly_once(lives: &[Life], logged: &[Vec<u8>]) -> Result<()> {
 mod tests {
     use super::*;
 
-    fn holds(lives: &[(&str, usize, bool)], logged: &str) -> bool {
+    fn holds(processes: &[(&str, usize, bool)], logged: &str) -> bool {
         let payloads = |text: &str| text.bytes().map(|byte| vec![byte]).collect::<Vec<_>>();
-        let life =
-            |&(issued, seen, was_cut_short)| Life { issued: payloads(issued), seen, was_cut_short };
-        exactly_once(&lives.iter().map(life).collect::<Vec<_>>(), &payloads(logged)).is_ok()
+        let process = |&(issued, seen, was_cut_short)| Process {
+            issued: payloads(issued),
+            seen,
+            was_cut_short,
+        };
+        exactly_once(&processes.iter().map(process).collect::<Vec<_>>(), &payloads(logged)).is_ok()
     }
 
     #[test]
     fn a_lost_doubled_or_swapped_command_is_caught() {
-        let life = [("abc", 3, false)];
-        assert!(holds(&life, "abc"));
+        let process = [("abc", 3, false)];
+        assert!(holds(&process, "abc"));
         for logged in ["ab", "ac", "abbc", "abcc", "acb", ""] {
-            assert!(!holds(&life, logged), "{logged}");
+            assert!(!holds(&process, logged), "{logged}");
         }
         assert!(!holds(&[("abc", 2, false)], "abc"));
     }
 
     #[test]
     fn a_killed_process_may_lose_only_the_commands_that_it_never_saw_land() {
-        let lives = [("abc", 1, true), ("bx", 2, false)];
+        let processes = [("abc", 1, true), ("bx", 2, false)];
         for logged in ["abx", "abbx", "abcbx"] {
-            assert!(holds(&lives, logged), "{logged}");
+            assert!(holds(&processes, logged), "{logged}");
         }
         for logged in ["bx", "acbx", "abxc", "abcx"] {
-            assert!(!holds(&lives, logged), "{logged}");
+            assert!(!holds(&processes, logged), "{logged}");
         }
     }
 }

@@ -4,12 +4,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use framelock::transport::Time;
-use framelock::{Bot, Status};
+use framelock::{Bot, Game, Rng, Status};
 use framelock_protocol::join::Role;
-use framelock_relay::Store;
+use framelock_relay::{MemoryStore, Store};
 
-use super::trial::Trial;
-use crate::disk::DiskFaults;
+use super::Totals;
+use super::participant::Participant;
+use crate::disk::{DiskFaults, SimulatedDisk};
+use crate::world::World;
 
 /// No other fault begins this soon after a desync, since a lone player's state is not checked.
 const DESYNC_CALM: Duration = Duration::from_secs(5);
@@ -38,50 +40,100 @@ enum Fault {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum RelayHealth {
+enum RelayHealth {
     Up,
     DownUntil(Time),
     /// It came back then, when this many frames were closed, and has closed no other yet.
     Back(Time, u64),
 }
 
-impl<B: Bot> Trial<B> {
+/// Chooses the faults of one trial, and heals those of the relay and its disk.
+pub(super) struct FaultInjector {
+    rng: Rng,
+    store: MemoryStore,
+    disk: SimulatedDisk,
+    /// How long a call takes while the disk has no fault.
+    disk_delay: Duration,
+    /// When the disk's fault is over, or a stall that kept the relay from it.
+    disk_healed_at: Time,
+    relay: RelayHealth,
+    /// No fault begins before then.
+    calm_until: Time,
+    may_desync: bool,
+    totals: Totals,
+}
+
+impl FaultInjector {
+    /// Starts a relay in `world`, on a simulated disk that holds `store`.
+    pub(super) fn start<G: Game>(
+        seed: u64,
+        world: &mut World<G>,
+        store: MemoryStore,
+    ) -> Result<Self> {
+        let (mut rng, disk) = (Rng::new(seed, 2), SimulatedDisk::new(store.clone()));
+        world.start_relay_on(&disk)?;
+        Ok(Self {
+            disk_delay: Duration::from_millis(rng.below(40).saturating_sub(20).into()),
+            may_desync: rng.chance(1, 2),
+            rng,
+            store,
+            disk,
+            disk_healed_at: Time::ZERO,
+            relay: RelayHealth::Up,
+            calm_until: Time::ZERO,
+            totals: Totals::default(),
+        })
+    }
+
+    pub(super) fn may_desync(&self) -> bool {
+        self.may_desync
+    }
+
+    pub(super) fn disk_healed_at(&self) -> Time {
+        self.disk_healed_at
+    }
+
+    /// What it has counted: faults, kills of the relay, and how soon matches resumed.
+    pub(super) fn into_totals(self) -> Totals {
+        self.totals
+    }
+
     /// Lets time pass, brings a killed relay back, and times how soon its match goes on.
-    pub(super) fn run_for(&mut self, length: Duration) -> Result<()> {
-        if self.world.now >= self.disk_healed_at {
+    pub(super) fn run_for<G: Game>(
+        &mut self,
+        world: &mut World<G>,
+        participants: &[Participant],
+        length: Duration,
+    ) -> Result<()> {
+        if world.now >= self.disk_healed_at {
             self.disk.state().faults =
                 DiskFaults { delay: self.disk_delay, ..DiskFaults::default() };
         }
         match self.relay {
-            RelayHealth::DownUntil(until) if self.world.now >= until => {
-                self.world.start_relay_on(&self.disk).context("the relay did not restart")?;
+            RelayHealth::DownUntil(until) if world.now >= until => {
+                world.start_relay_on(&self.disk).context("the relay did not restart")?;
                 // With a player away or a pause on, the wait would say nothing of the relay.
-                let is_fair = self.parts[..self.players].iter().all(|it| it.healed_at <= until);
-                let back = RelayHealth::Back(self.world.now, self.world.counters().frames);
+                let is_fair = players(participants).all(|it| it.healed_at <= until);
+                let back = RelayHealth::Back(world.now, world.counters().frames);
                 self.relay = if is_fair { back } else { RelayHealth::Up };
             }
             RelayHealth::Back(since, closed) => {
-                if self.world.run_until(length, |world| world.counters().frames > closed) {
-                    self.totals.resumes.push(self.world.now.since(since));
+                if world.run_until(length, |world| world.counters().frames > closed) {
+                    self.totals.resumes.push(world.now.since(since));
                     self.relay = RelayHealth::Up;
                 }
             }
-            _ => _ = self.world.run_until(length, |_| false),
+            _ => _ = world.run_until(length, |_| false),
         }
         Ok(())
     }
 
-    /// Ends a suspension or a pause, if the process has one.
-    pub(super) fn wake(&mut self, actor: usize) {
-        let client = &mut self.world.actors[actor].runner.client;
-        client.resume();
-        if matches!(client.status(), Status::Paused { by, .. } if Some(by) == client.seat()) {
-            // If it is refused or lost, the pause runs out by itself.
-            let _ = client.unpause();
-        }
-    }
-
-    pub(super) fn strike(&mut self) -> Result<()> {
+    /// Picks a fault, and begins it if that is possible now.
+    pub(super) fn inject<B: Bot>(
+        &mut self,
+        world: &mut World<B::Game>,
+        participants: &mut [Participant],
+    ) -> Result<()> {
         use Fault::*;
         let faults = [
             Outage,
@@ -102,15 +154,15 @@ impl<B: Bot> Trial<B> {
             FullDisk,
         ];
         let fault = faults[self.rng.below(faults.len() as u32) as usize];
-        let part = self.rng.below(self.parts.len() as u32) as usize;
+        let part = self.rng.below(participants.len() as u32) as usize;
         // Some outlast the heartbeat timeout.
         let longest = if self.rng.chance(1, 5) { 14_000 } else { 2_000 };
         let length = Duration::from_millis(self.rng.below(longest).into());
-        let (now, address) = (self.world.now, self.world.new_address());
+        let (now, address) = (world.now, world.new_address());
         // Two long faults in a row would rightly use up a client's patience.
-        let is_rested = now >= self.parts[part].healed_at + Duration::from_secs(1);
+        let is_rested = now >= participants[part].healed_at + Duration::from_secs(1);
         let is_possible = match fault {
-            Desync => self.can_catch_desync(part),
+            Desync => self.can_catch_desync(world, participants, part),
             RelayKill if now < self.disk_healed_at + DISK_CALM => false,
             // A match whose file cannot be created is refused.
             SlowDisk | FailingDisk | HungDisk | FullDisk if self.store.files().is_empty() => false,
@@ -121,13 +173,14 @@ impl<B: Bot> Trial<B> {
             }
             _ => matches!(self.relay, RelayHealth::Up),
         };
-        let actor = self.actor(part).filter(|&it| !self.world.actors[it].is_killed());
-        let Some(index) = actor.filter(|_| is_rested && is_possible) else {
+        let actor = participants[part].actor().filter(|&it| !world.actors[it].is_killed());
+        let Some(index) = actor.filter(|_| is_rested && is_possible && now >= self.calm_until)
+        else {
             return Ok(());
         };
         tracing::info!(part, ?fault, ?length, at = ?now.since(Time::ZERO), "fault");
         self.totals.faults += 1;
-        let (actor, until) = (&mut self.world.actors[index], now + length);
+        let (actor, until) = (&mut world.actors[index], now + length);
         match fault {
             Outage => actor.link().cut_until(until),
             UplinkOutage => actor.link().up.cut_until = until,
@@ -136,8 +189,8 @@ impl<B: Bot> Trial<B> {
             Restart => actor.kill(),
             NewAddress => actor.link().address = address,
             RelayStall => {
-                self.world.relay_frozen_until = now + length / 8;
-                self.disk_healed_at = self.disk_healed_at.max(self.world.relay_frozen_until);
+                world.relay_frozen_until = now + length / 8;
+                self.disk_healed_at = self.disk_healed_at.max(world.relay_frozen_until);
             }
             SlowDisk | FailingDisk | HungDisk | FullDisk => {
                 let slowness = Duration::from_millis(20 + u64::from(self.rng.below(400)));
@@ -152,7 +205,7 @@ impl<B: Bot> Trial<B> {
                 self.disk_healed_at = until;
                 return Ok(());
             }
-            RelayKill => return self.kill_relay(length / 2),
+            RelayKill => return self.kill_relay(world, length / 2),
             Suspension => actor.runner.client.suspend(),
             // A refusal is one more case to survive.
             Pause => drop(actor.runner.client.pause()),
@@ -169,44 +222,52 @@ impl<B: Bot> Trial<B> {
             Desync => {
                 let frame = actor.runner.frames();
                 actor.runner.client.plant_desync(frame, B::corrupt);
-                self.parts[part].planted.push(frame);
+                participants[part].planted.push(frame);
                 self.calm_until = now + DESYNC_CALM;
                 return Ok(());
             }
         }
-        self.parts[part].healed_at = until;
+        participants[part].healed_at = until;
         Ok(())
     }
 
     /// A referee is never wrong, and a player is only found out by others who are there. In a
     /// room of two it must also be told before its states expire, which heavy loss can prevent.
-    fn can_catch_desync(&self, part: usize) -> bool {
-        let is_well = |it: usize| {
-            self.world.now >= self.parts[it].healed_at + Duration::from_secs(1)
-                && self
-                    .actor(it)
-                    .is_some_and(|it| self.world.actors[it].runner.client.status() == Status::Live)
+    fn can_catch_desync<G: Game>(
+        &self,
+        world: &World<G>,
+        participants: &[Participant],
+        part: usize,
+    ) -> bool {
+        let actor = |it: &Participant| it.actor().map(|index| &world.actors[index]);
+        let is_well = |it: &Participant| {
+            world.now >= it.healed_at + Duration::from_secs(1)
+                && actor(it).is_some_and(|it| it.runner.client.status() == Status::Live)
         };
-        let is_quick = |it: usize| {
-            self.actor(it).is_some_and(|it| self.world.actors[it].link().conditions.loss <= 15.0)
-        };
+        let is_quick =
+            |it: &Participant| actor(it).is_some_and(|it| it.link().conditions.loss <= 15.0);
+        let count = players(participants).count();
         self.may_desync
-            && (self.players > 2 || (self.players == 2 && (0..2).all(is_quick)))
-            && self.parts[part].role != Role::Referee
-            && self.parts[part].planted.len() < 3
-            && (0..self.players).chain([part]).all(is_well)
+            && (count > 2 || (count == 2 && players(participants).all(is_quick)))
+            && participants[part].role != Role::Referee
+            && participants[part].planted.len() < 3
+            && players(participants).chain([&participants[part]]).all(is_well)
     }
 
     /// Its last write, which no client has seen, may be whole, torn or missing.
-    fn kill_relay(&mut self, length: Duration) -> Result<()> {
+    fn kill_relay<G: Game>(&mut self, world: &mut World<G>, length: Duration) -> Result<()> {
         let before = self.store.unfinished()?.pop().map(|(_, file)| file.size());
-        self.world.kill_relay();
+        world.kill_relay();
         if let Some((before, (_, mut file))) = before.zip(self.store.unfinished()?.pop()) {
             let written = self.rng.below((file.size() - before) as u32 + 1);
             file.truncate(before + u64::from(written))?;
         }
-        self.relay = RelayHealth::DownUntil(self.world.now + length);
+        self.relay = RelayHealth::DownUntil(world.now + length);
         self.totals.relay_kills += 1;
         Ok(())
     }
+}
+
+fn players(participants: &[Participant]) -> impl Iterator<Item = &Participant> {
+    participants.iter().filter(|it| it.role == Role::Player)
 }

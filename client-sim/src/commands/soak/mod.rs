@@ -1,7 +1,8 @@
 //! `soak`: whole matches in virtual time, under seeded faults.
 
+mod checks;
 mod faults;
-mod judge;
+mod participant;
 mod trial;
 
 use std::ops::AddAssign;

@@ -10,10 +10,10 @@ use framelock_protocol::join::Role;
 use framelock_relay::MemoryStore;
 
 use super::Totals;
-use super::faults::RelayHealth;
-use super::judge::judge;
+use super::checks::check_match;
+use super::faults::FaultInjector;
+use super::participant::Participant;
 use crate::Assets;
-use crate::disk::SimulatedDisk;
 use crate::network::Conditions;
 use crate::runner::bot;
 use crate::world::{Actor, World};
@@ -24,16 +24,11 @@ const PAUSE_TIME: Duration = Duration::from_secs(8);
 /// Virtual time after which a match counts as hung.
 const TIME_LIMIT: Duration = Duration::from_secs(300);
 
-pub(super) struct Trial<B: Bot> {
+struct Trial<B: Bot> {
     seed: u64,
-    pub(super) world: World<B::Game>,
-    pub(super) store: MemoryStore,
-    pub(super) disk: SimulatedDisk,
-    /// How long a call takes while the disk has no fault.
-    pub(super) disk_delay: Duration,
-    /// When the disk's fault is over, or a stall that kept the relay from it.
-    pub(super) disk_healed_at: Time,
-    pub(super) rng: Rng,
+    world: World<B::Game>,
+    faults: FaultInjector,
+    rng: Rng,
     hz: u16,
     send_interval: u8,
     /// For a strict room.
@@ -41,25 +36,9 @@ pub(super) struct Trial<B: Bot> {
     voting: Voting,
     spectator_delay: Duration,
     frames: FrameNumber,
-    pub(super) players: usize,
+    players: usize,
     /// The players, then any referee and spectators.
-    pub(super) parts: Vec<Part>,
-    pub(super) relay: RelayHealth,
-    /// No fault begins before then.
-    pub(super) calm_until: Time,
-    pub(super) may_desync: bool,
-    pub(super) totals: Totals,
-}
-
-/// One client, through all its restarts.
-pub(super) struct Part {
-    pub(super) role: Role,
-    /// The actors that were its processes, oldest first.
-    pub(super) lives: Vec<usize>,
-    /// When its fault is over. A killed process restarts then.
-    pub(super) healed_at: Time,
-    /// The frames in which a desync was planted in it.
-    pub(super) planted: Vec<FrameNumber>,
+    participants: Vec<Participant>,
 }
 
 pub(crate) fn run_seed<B: Bot>(seed: u64, assets: &Assets<B>) -> Result<Totals> {
@@ -85,33 +64,31 @@ pub(crate) fn run_seed<B: Bot>(seed: u64, assets: &Assets<B>) -> Result<Totals> 
         ?spectator_delay,
         "the room"
     );
-    let part = |role| Part { role, lives: Vec::new(), healed_at: Time::ZERO, planted: Vec::new() };
+    let part = |role| Participant {
+        role,
+        processes: Vec::new(),
+        healed_at: Time::ZERO,
+        planted: Vec::new(),
+    };
+    let mut world = World::new(seed, Arc::clone(assets), store.clone());
     let mut trial = Trial::<B> {
         seed,
-        world: World::new(seed, Arc::clone(assets), store.clone()),
-        disk: SimulatedDisk::new(store.clone()),
-        disk_delay: Duration::from_millis(rng.below(40).saturating_sub(20).into()),
-        disk_healed_at: Time::ZERO,
-        store,
+        faults: FaultInjector::start(seed, &mut world, store.clone())?,
+        world,
         hz,
         send_interval,
         strict_timeout,
         voting,
         spectator_delay,
         frames: FrameNumber(u32::from(hz) * 10 + rng.below(u32::from(hz) * 20)),
-        may_desync: rng.chance(1, 2),
         rng,
         players,
-        parts: roles.into_iter().map(part).collect(),
-        relay: RelayHealth::Up,
-        calm_until: Time::ZERO,
-        totals: Totals::default(),
+        participants: roles.into_iter().map(part).collect(),
     };
-    trial.world.start_relay_on(&trial.disk)?;
     trial.play()?;
-    let Trial { world, parts, store, totals, .. } = trial;
+    let Trial { world, participants, faults, .. } = trial;
     let stats = || world.actors.iter().map(|it| it.runner.client.stats());
-    let (frames, commands) = judge(&world.actors, &parts, store.files(), assets)?;
+    let (frames, commands) = check_match(&world.actors, &participants, store.files(), assets)?;
     Ok(Totals {
         frames: frames.0.into(),
         commands,
@@ -119,7 +96,7 @@ pub(crate) fn run_seed<B: Bot>(seed: u64, assets: &Assets<B>) -> Result<Totals> 
         rollbacks: stats().map(|it| it.rollbacks).sum(),
         snapshot_joins: stats().filter(|it| it.simulated_from > FrameNumber(0)).count() as u64,
         desyncs: world.actors.iter().map(|it| it.runner.client.desyncs().len() as u64).sum(),
-        ..totals
+        ..faults.into_totals()
     })
 }
 
@@ -138,9 +115,9 @@ impl<B: Bot> Trial<B> {
             let closed = self.world.counters().frames;
             let is_calm = closed >= calm_from || is_finished;
             let mut is_anyone_due_back = false;
-            for part in 0..self.parts.len() {
-                let is_healed = self.world.now >= self.parts[part].healed_at;
-                let is_player = self.parts[part].role == Role::Player;
+            for part in 0..self.participants.len() {
+                let is_healed = self.world.now >= self.participants[part].healed_at;
+                let is_player = self.participants[part].role == Role::Player;
                 match self.actor(part) {
                     Some(actor) if !self.world.actors[actor].is_killed() => {
                         if is_healed {
@@ -155,24 +132,38 @@ impl<B: Bot> Trial<B> {
                     _ => is_anyone_due_back = true,
                 }
             }
-            self.send_latecomers_home();
+            self.stop_latecomers();
             if self.world.is_over() && !is_anyone_due_back {
                 // The end record may wait for the disk, and a moment for a referee that was killed.
-                self.run_for(self.disk_healed_at.since(self.world.now))?;
+                self.run_for(self.faults.disk_healed_at().since(self.world.now))?;
                 return self.run_for(Duration::from_secs(3));
             }
-            if !is_calm && self.world.now >= self.calm_until && self.rng.chance(1, 10) {
-                self.strike()?;
+            if !is_calm && self.rng.chance(1, 10) {
+                self.faults.inject::<B>(&mut self.world, &mut self.participants)?;
             }
         }
     }
 
+    fn run_for(&mut self, length: Duration) -> Result<()> {
+        self.faults.run_for(&mut self.world, &self.participants, length)
+    }
+
+    /// Ends a suspension or a pause, if the process has one.
+    fn wake(&mut self, actor: usize) {
+        let client = &mut self.world.actors[actor].runner.client;
+        client.resume();
+        if matches!(client.status(), Status::Paused { by, .. } if Some(by) == client.seat()) {
+            // If it is refused or lost, the pause runs out by itself.
+            let _ = client.unpause();
+        }
+    }
+
     /// A referee or a spectator whom faults kept out until the match's end has missed it.
-    fn send_latecomers_home(&mut self) {
+    fn stop_latecomers(&mut self) {
         let actor = |part: usize| self.actor(part).map(|it| &self.world.actors[it]);
         if (0..self.players).filter_map(actor).any(|it| it.runner.has_ended()) {
-            for part in &self.parts[self.players..] {
-                let actor = part.lives.last().map(|&it| &mut self.world.actors[it]);
+            for part in &self.participants[self.players..] {
+                let actor = part.processes.last().map(|&it| &mut self.world.actors[it]);
                 actor
                     .into_iter()
                     .filter(|it| it.runner.client.header().is_none())
@@ -205,10 +196,10 @@ impl<B: Bot> Trial<B> {
                 .spectator_delay(self.spectator_delay)
                 .predict(predict);
         // Saving every state is most of a client's work, so only some do.
-        if !self.may_desync || rng.chance(1, 2) {
+        if !self.faults.may_desync() || rng.chance(1, 2) {
             join = join.desync_memory(rng.below(100_000) as usize);
         }
-        let role = self.parts[part].role;
+        let role = self.participants[part].role;
         join = match role {
             Role::Player => join,
             Role::Referee => join.referee(),
@@ -225,17 +216,17 @@ impl<B: Bot> Trial<B> {
         }
         actor.draw_at(fps);
         actor.link().clock_rate = clock_rate;
-        self.parts[part].lives.push(index);
+        self.participants[part].processes.push(index);
         Ok(())
     }
 
     /// A part's present process, once it has started.
-    pub(super) fn actor(&self, part: usize) -> Option<usize> {
-        self.parts[part].lives.last().copied()
+    fn actor(&self, part: usize) -> Option<usize> {
+        self.participants[part].actor()
     }
 
     fn statuses(&self) -> Vec<Status> {
-        let actors = (0..self.parts.len()).filter_map(|part| self.actor(part));
+        let actors = (0..self.participants.len()).filter_map(|part| self.actor(part));
         actors.map(|actor| self.world.actors[actor].runner.client.status()).collect()
     }
 }

@@ -65,14 +65,13 @@ struct Api {
 
 impl Api {
     fn new(server: &Server, store: &DiskStore) -> Self {
-        let (limits, config) = server.limits.clone();
         Self {
             control: server.control(store),
             scheduler: Scheduler::new().into(),
             long_replies: Semaphore::new(MAX_LONG_REPLIES).into(),
             workers: server.workers.clone().into(),
-            limits,
-            config: config.into(),
+            limits: server.limits.clone(),
+            config: server.config.clone().into(),
             is_loopback: false,
         }
     }

@@ -1,13 +1,13 @@
 //! How the answers of the disk get back to a worker from other threads.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::task::{Wake, Waker};
 
 use framelock_protocol::link::ConnectionId;
 
 use super::RoomKey;
-use crate::store::Append;
+use crate::store::{Append, lock};
 
 pub(super) enum Event {
     /// A disk call has returned that was made for this room or download.
@@ -55,13 +55,13 @@ impl Events {
         if !self.has_any() {
             return Vec::new();
         }
-        let mut queue = self.queue.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut queue = lock(&self.queue);
         self.has_any.store(false, Ordering::Release);
         std::mem::take(&mut queue)
     }
 
     pub(super) fn push(&self, event: Event) {
-        let mut queue = self.queue.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut queue = lock(&self.queue);
         queue.push(event);
         let is_first = !self.has_any.swap(true, Ordering::AcqRel);
         drop(queue);

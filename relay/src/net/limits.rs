@@ -6,13 +6,14 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::net::{IpAddr, Ipv6Addr};
 use std::num::NonZero;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use framelock_protocol::message::Refusal;
 use framelock_protocol::{Time, TokenBucket};
 
 use crate::config::Config;
+use crate::store::lock;
 
 /// An address that holds nothing is forgotten after this long, when its token bucket is full again.
 /// So the table has at most the connections, the rooms and a few seconds of handshakes.
@@ -69,7 +70,7 @@ impl ConnectionLimits {
     }
 
     fn table(&self) -> MutexGuard<'_, Table> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 
     /// Counts a handshake from an address that has proved itself, if it is within the rates.

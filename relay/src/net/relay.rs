@@ -23,11 +23,11 @@ use super::limits::{ConnectionLimits, Kind, Permit};
 use super::outbox::Outbox;
 use super::pending::PendingConnections;
 use super::rooms::{Ended, Origin, RoomTable};
-use super::table::ConnectionTable;
+use super::table::{ConnectionTable, Route};
 use crate::authority::Authority;
 use crate::config::Config;
 use crate::counters::Counters;
-use crate::room::{Arrival, Booking, Context, Environment, Hold, LinkId, Order, OrderError, Room};
+use crate::room::{Arrival, Booking, Context, Environment, Hold, Order, OrderError, Room};
 use crate::store::{Executor, Job, LogFile, Storage, Store};
 
 const MAX_BATCH: usize = 64;
@@ -117,7 +117,8 @@ impl Relay {
 
     /// Takes in a datagram. A bad one is counted and dropped.
     pub fn handle(&mut self, now: Time, from: SocketAddr, datagram: &[u8]) {
-        self.receive(now, (from, datagram), &mut [0; MAX_DATAGRAM]);
+        let route = self.connections.route(datagram);
+        self.receive(now, (from, datagram), route, &mut [0; MAX_DATAGRAM]);
     }
 
     /// Does all that is due: frames first, then a few handshakes.
@@ -194,13 +195,13 @@ impl Relay {
         let mut plaintext = [0; MAX_DATAGRAM];
         for batch in datagrams.chunks(MAX_BATCH) {
             // In a loop of its own, so that the CPU overlaps the lookups.
-            let links: ArrayVec<Option<LinkId>, MAX_BATCH> =
-                batch.iter().map(|(_, datagram)| self.connections.link_of(datagram)).collect();
+            let routes: ArrayVec<Option<Route>, MAX_BATCH> =
+                batch.iter().map(|(_, datagram)| self.connections.route(datagram)).collect();
             for (index, &datagram) in batch.iter().enumerate() {
-                if let Some(&Some(next)) = links.get(index + 1) {
-                    self.connections.prefetch_for_receiving(next);
+                if let Some(&Some(next)) = routes.get(index + 1) {
+                    self.connections.prefetch_for_receiving(next.link);
                 }
-                self.receive(now, datagram, &mut plaintext);
+                self.receive(now, datagram, routes[index], &mut plaintext);
             }
         }
     }
@@ -283,7 +284,8 @@ impl Relay {
             false => self.cx.limits.admit(self.config(), Kind::Room, None),
         };
         let permit = permit.map_err(OrderError::Unavailable)?;
-        self.insert_booked(now, (booking, Duration::ZERO), permit).ok_or(OrderError::NoSuchRoom)
+        let key = self.insert_booked(now, (booking, Duration::ZERO), permit);
+        self.with_room(key, |room, cx| room.describe(cx)).ok_or(OrderError::NoSuchRoom)
     }
 
     /// Takes up a booking that was accepted `age` ago, whatever the limits. A reopened match in
@@ -335,8 +337,8 @@ impl Relay {
         &self.cx.env.config
     }
 
-    pub(crate) fn limits(&self) -> (ConnectionLimits, Config) {
-        (self.cx.limits.clone(), self.config().clone())
+    pub(crate) fn limits(&self) -> &ConnectionLimits {
+        &self.cx.limits
     }
 
     /// `None` on an open relay.
@@ -346,10 +348,12 @@ impl Relay {
 }
 
 impl Relay {
+    /// `route` may be from before the earlier datagrams of a batch were handled.
     fn receive(
         &mut self,
         now: Time,
         (from, datagram): (SocketAddr, &[u8]),
+        route: Option<Route>,
         plaintext: &mut [u8; MAX_DATAGRAM],
     ) {
         let cx = &mut self.cx;
@@ -359,7 +363,9 @@ impl Relay {
         let Some(id) = ConnectionId::of(datagram) else {
             return self.pending.handle_unsealed(cx, from, datagram);
         };
-        let Some((connection, key, place)) = self.connections.find(id) else {
+        let route = route.or_else(|| self.connections.route(datagram));
+        let found = route.and_then(|it| Some((self.connections.get_mut(it.link)?, it)));
+        let Some((connection, Route { room: key, place, .. })) = found else {
             if let Some((connection, request)) =
                 self.pending.handle_sealed(cx, &self.rooms, id, (from, datagram))
             {
@@ -384,11 +390,12 @@ impl Relay {
         now: Time,
         (booking, age): (Booking, Duration),
         permit: Permit,
-    ) -> Option<Value> {
+    ) -> RoomKey {
         self.cx.now = now;
         let room = self.without_room(|cx| Room::book(cx, booking, age));
         let key = self.rooms.insert(&self.cx, room, Origin::Booked, permit);
-        self.with_room(key, |room, cx| room.describe(cx))
+        self.with_room(key, |_, _| ());
+        key
     }
 
     fn join(&mut self, connection: Connection, mut request: JoinRequest) {

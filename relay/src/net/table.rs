@@ -23,11 +23,12 @@ pub(super) struct ConnectionTable {
     scratch: Vec<u8>,
 }
 
+/// Where a connection's datagrams go.
 #[derive(Clone, Copy)]
-struct Route {
-    link: LinkId,
-    room: RoomKey,
-    place: Place,
+pub(super) struct Route {
+    pub(super) link: LinkId,
+    pub(super) room: RoomKey,
+    pub(super) place: Place,
 }
 
 /// The table as a room sees it.
@@ -58,14 +59,14 @@ impl ConnectionTable {
         }
     }
 
-    pub(super) fn find(&mut self, id: ConnectionId) -> Option<(&mut Connection, RoomKey, Place)> {
-        let Route { link, room, place } = *self.routes.get(&id)?;
-        Some((&mut self.connections[link], room, place))
+    /// `None` once it has been closed.
+    pub(super) fn get_mut(&mut self, link: LinkId) -> Option<&mut Connection> {
+        self.connections.get_mut(link).map(Box::as_mut)
     }
 
-    /// The link that a datagram is for, if that has a place.
-    pub(super) fn link_of(&self, datagram: &[u8]) -> Option<LinkId> {
-        Some(self.routes.get(&ConnectionId::of(datagram)?)?.link)
+    /// `None` unless the datagram is for a connection that has a place.
+    pub(super) fn route(&self, datagram: &[u8]) -> Option<Route> {
+        self.routes.get(&ConnectionId::of(datagram)?).copied()
     }
 
     pub(super) fn prefetch_for_receiving(&self, link: LinkId) {

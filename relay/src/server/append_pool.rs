@@ -1,24 +1,26 @@
 //! Disk calls on a thread pool, and when a worker's appends go there too.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use framelock_protocol::Time;
 
-use crate::store::{Executor, Job};
+use crate::store::{Executor, Job, Pool};
 
 /// How long the disk is watched before the worker's loop makes its own appends again.
 const TRIAL: Duration = Duration::from_secs(1);
 /// The most that an append may take on average during that time.
 const QUICK_APPEND: Duration = Duration::from_micros(200);
+const MAX_THREADS: usize = 500;
 
-/// The process's pool for calls that block. It has up to 500 threads, and none while idle.
+/// The process's pool for the rooms' disk calls. It has no threads while idle.
 pub(super) struct ThreadPool;
 
 impl Executor for ThreadPool {
     fn spawn(&self, job: Job) {
-        blocking::unblock(job).detach();
+        static POOL: LazyLock<Pool> = LazyLock::new(|| Pool::new("disk", MAX_THREADS));
+        POOL.spawn(job);
     }
 }
 

@@ -49,8 +49,10 @@ const MAX_WORKERS: usize = 256;
 pub struct Server {
     address: SocketAddr,
     pub(crate) workers: Vec<Arc<Worker>>,
-    /// What its workers share, and its settings at the start.
-    pub(crate) limits: (ConnectionLimits, Config),
+    /// Shared by its workers.
+    pub(crate) limits: ConnectionLimits,
+    /// As it was at the start, so its keys may be old.
+    pub(crate) config: Config,
     /// The two threads of each worker.
     threads: Vec<Vec<JoinHandle<io::Result<()>>>>,
 }
@@ -73,7 +75,7 @@ impl Server {
         let mut bookings =
             store.as_disk().filter(|_| config.host.is_none()).map_or(Vec::new(), SavedBooking::all);
         let (limits, workers) = (ConnectionLimits::new(config), sockets.len());
-        let mut server = Self::new(&sockets[0], (limits.clone(), config.clone()))?;
+        let mut server = Self::new(&sockets[0], &limits, config)?;
         let clock = Clock { zero: Instant::now(), began: Time::ZERO };
         let unix_time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         for (index, socket) in sockets.into_iter().enumerate() {
@@ -103,13 +105,14 @@ impl Server {
     #[doc(hidden)]
     pub fn adopt(address: SocketAddr, relay: Relay, now: Time) -> io::Result<Self> {
         let socket = bind_one(address, |_| Ok(()))?;
-        let mut server = Self::new(&socket, relay.limits())?;
+        let mut server = Self::new(&socket, relay.limits(), relay.config())?;
         let worker = Worker::new(socket, relay, Clock { zero: Instant::now(), began: now }, false)?;
         server.spawn(worker, |_| ()).map(|()| server)
     }
 
-    fn new(socket: &UdpSocket, limits: (ConnectionLimits, Config)) -> io::Result<Self> {
-        Ok(Self { address: socket.local_addr()?, workers: Vec::new(), limits, threads: Vec::new() })
+    fn new(socket: &UdpSocket, limits: &ConnectionLimits, config: &Config) -> io::Result<Self> {
+        let (address, limits, config) = (socket.local_addr()?, limits.clone(), config.clone());
+        Ok(Self { address, workers: Vec::new(), limits, config, threads: Vec::new() })
     }
 
     /// `prepare` runs on the worker's thread, before anyone else can use its relay.

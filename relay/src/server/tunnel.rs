@@ -8,7 +8,8 @@ use std::net::{IpAddr, SocketAddr, SocketAddrV6};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
-use super::worker::{Worker, lock};
+use super::worker::Worker;
+use crate::store::lock;
 
 const SCOPE: u32 = u32::MAX;
 /// Datagrams that wait for a worker's next turn. More are dropped and counted.

@@ -7,7 +7,7 @@
 use std::io;
 use std::net::UdpSocket;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::Wake;
 use std::thread;
 use std::time::{Duration, Instant, SystemTime};
@@ -20,6 +20,7 @@ use super::poller::{Interrupt, Poller};
 use super::tunnel::Tunnels;
 use crate::counters::Counters;
 use crate::net::Relay;
+use crate::store::lock;
 
 /// Batches received between two looks at the frame timer, so that a flood cannot starve it.
 const BATCHES_AT_ONCE: usize = 4;
@@ -299,8 +300,4 @@ impl State {
             tracing::warn!(malformed, unauthenticated, overflow, "datagrams dropped so far");
         }
     }
-}
-
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -2,9 +2,9 @@
 
 use std::io;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
-use super::LogFile;
+use super::{LogFile, lock};
 
 type Handle = Mutex<Box<dyn LogFile>>;
 
@@ -90,8 +90,4 @@ impl Append {
     pub(crate) fn finish(self) -> (io::Result<()>, Vec<u8>) {
         (self.result.unwrap_or_else(|| Err(io::ErrorKind::WouldBlock.into())), self.bytes)
     }
-}
-
-fn lock(handle: &Handle) -> MutexGuard<'_, Box<dyn LogFile>> {
-    handle.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,13 +1,13 @@
 //! Calling a store without waiting for it.
 
 use std::io;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::task::Waker;
 
 use framelock_protocol::desync::Report;
 use framelock_protocol::{Header, MatchId};
 
-use super::{Answer, SharedFile, Store};
+use super::{Answer, SharedFile, Store, lock};
 
 /// Files that one worker may be creating at once. One more is an error.
 const MAX_CREATIONS: usize = 256;
@@ -33,7 +33,7 @@ impl<T> Task<T> {
 
     /// `None` until the call has returned.
     pub(crate) fn take(&self) -> Option<T> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).take()
+        lock(&self.0).take()
     }
 }
 
@@ -122,7 +122,7 @@ impl Storage {
         let (slot, waker) = (Arc::clone(&task.0), waker.clone());
         executor.spawn(Box::new(move || {
             let result = call();
-            *slot.lock().unwrap_or_else(PoisonError::into_inner) = Some(result);
+            *lock(&slot) = Some(result);
             waker.wake();
         }));
         task

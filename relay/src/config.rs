@@ -29,6 +29,12 @@ pub struct Config {
     /// Whether only a proxy can reach the HTTP port, so that the last address in
     /// `X-Forwarded-For` is a WebSocket's client.
     pub behind_proxy: bool,
+    /// The same for a chain of proxies: how many addresses they add to `X-Forwarded-For`. The
+    /// first of those is the client's. At 0, `behind_proxy` decides.
+    pub trusted_proxies: u8,
+    /// How long an HTTP connection is kept open for its next request. It must be longer than a
+    /// load balancer keeps one.
+    pub http_idle_timeout: Duration,
     /// With keys, every client needs a token. Without, a name is an identity.
     #[cfg(feature = "keys")]
     pub keys: Option<crate::Keys>,
@@ -55,6 +61,13 @@ pub struct AddressLimits {
     pub spares_loopback: bool,
 }
 
+impl Config {
+    /// How many addresses at the end of `X-Forwarded-For` can be believed.
+    pub(crate) fn proxies(&self) -> u8 {
+        self.trusted_proxies.max(self.behind_proxy.into())
+    }
+}
+
 impl Default for Config {
     fn default() -> Self {
         Self {
@@ -73,6 +86,9 @@ impl Default for Config {
             },
             backend_rooms_only: false,
             behind_proxy: false,
+            trusted_proxies: 0,
+            // Google's load balancers keep a connection for 600 s, and most others for 60 s.
+            http_idle_timeout: Duration::from_secs(620),
             #[cfg(feature = "keys")]
             keys: None,
             log_buffer: 32 << 20,

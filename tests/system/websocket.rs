@@ -142,6 +142,17 @@ fn behind_a_proxy_the_limits_are_for_the_address_that_the_proxy_added() {
 }
 
 #[test]
+fn behind_two_proxies_players_do_not_count_as_the_address_that_the_second_added() {
+    let desk = Desk::new();
+    let flags = "--trusted-proxies 2 --max-connections-per-address 1 --heartbeat-timeout 1000";
+    let backend = Backend::start(&desk, "127.0.0.1:0", flags);
+    let from = |list| Socket::open(&backend.http, &[("x-forwarded-for", list)]);
+    let _open = ["192.0.2.1, 192.0.2.9", "192.0.2.2, 192.0.2.9"].map(|list| from(list).unwrap());
+    let refused = ["192.0.2.3, 192.0.2.1, 192.0.2.9", "192.0.2.9"].map(|list| from(list).err());
+    assert_eq!(refused, [Some(429), Some(400)]);
+}
+
+#[test]
 fn a_relay_with_no_key_takes_only_pages_on_its_own_machine() {
     let desk = Desk::new();
     let relay = desk.relay("--http 127.0.0.1:0");

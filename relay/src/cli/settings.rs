@@ -32,6 +32,13 @@ pub(crate) struct Settings {
     /// Take a WebSocket client's address from X-Forwarded-For. Only the proxy may reach --http
     #[arg(long, env = "FRAMELOCK_BEHIND_PROXY", value_parser = BoolishValueParser::new())]
     behind_proxy: bool,
+    /// As --behind-proxy, for proxies that add this many addresses to X-Forwarded-For
+    #[arg(long, env = "FRAMELOCK_TRUSTED_PROXIES", value_name = "N", value_parser = clap::value_parser!(u8).range(0..=16))]
+    trusted_proxies: Option<u8>,
+    /// How long an HTTP connection waits for its next request. Keep it above your load
+    /// balancer's [default: 620]
+    #[arg(long, env = "FRAMELOCK_HTTP_IDLE_TIMEOUT", value_name = "SECONDS", value_parser = seconds)]
+    http_idle_timeout: Option<Duration>,
     /// How logs are written to standard error
     #[arg(long, env = "FRAMELOCK_LOG_FORMAT", value_name = "FORMAT", default_value = "text")]
     pub(crate) log_format: LogFormat,
@@ -125,6 +132,8 @@ impl Settings {
         config.handshake_rate = self.max_handshakes.unwrap_or(config.handshake_rate);
         config.backend_rooms_only = self.backend_rooms_only;
         config.behind_proxy = self.behind_proxy;
+        config.trusted_proxies = self.trusted_proxies.unwrap_or(config.trusted_proxies);
+        config.http_idle_timeout = self.http_idle_timeout.unwrap_or(config.http_idle_timeout);
         let (rooms, connections) = (self.max_rooms_per_address, self.max_connections_per_address);
         let (each, handshakes) = (&mut config.per_address, self.max_handshakes_per_address);
         each.rooms = rooms.map_or(each.rooms, NonZero::get);
@@ -147,6 +156,9 @@ impl Settings {
             (_, Some(_)) if self.open => Err("--open is for a relay with no --key".into()),
             _ if self.backend_rooms_only && self.http.is_none() => {
                 Err("--backend-rooms-only needs --http, or no room could ever be created".into())
+            }
+            _ if self.behind_proxy && self.trusted_proxies == Some(0) => {
+                Err("--behind-proxy trusts a proxy, and --trusted-proxies is 0".into())
             }
             _ if silence_timeout > heartbeat_timeout && self.silence_timeout.is_some() => {
                 Err("--silence-timeout is longer than --heartbeat-timeout".into())

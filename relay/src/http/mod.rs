@@ -1,6 +1,8 @@
 //! The HTTP interface, for the operator and for browsers. `openapi.json` describes it.
 
 mod auth;
+mod connection;
+mod forwarded;
 mod matches;
 mod metered;
 mod metrics;
@@ -21,7 +23,6 @@ use axum::extract::DefaultBodyLimit;
 use axum::http::{StatusCode, header};
 use axum::routing::{get, post};
 use axum::{Extension, Router, middleware};
-use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::sync::Semaphore;
 use tower_layer::Layer;
@@ -31,6 +32,7 @@ use crate::control::{Control, StepResult};
 use crate::net::{ConnectionLimits, Kind};
 use crate::server::{Server, Worker};
 use crate::store::DiskStore;
+use connection::Timeouts;
 use metered::MeteredStream;
 use reply::Failure;
 use scheduler::{Scheduler, Work};
@@ -39,15 +41,13 @@ use scheduler::{Scheduler, Work};
 const MAX_BODY: usize = 64 * 1024;
 /// Connections at once, not counting WebSockets. More wait in the system's queue.
 const MAX_CONNECTIONS: usize = 1024;
+/// With fewer places than this left, idle connections give theirs up.
+const FEW_PLACES: usize = MAX_CONNECTIONS / 4;
 /// Downloads and long lists being read at once. One more gets 503, so that slow readers leave
 /// connections for other requests.
 const MAX_LONG_REPLIES: usize = 512;
 /// How often the matches that have ended are handed to the feed.
 const FEED_INTERVAL: Duration = Duration::from_millis(100);
-/// For a request's head, and for a connection that is kept open to begin the next.
-const HEAD_TIMEOUT: Duration = Duration::from_secs(10);
-/// No connection lasts longer, however slowly it sends or reads.
-const CONNECTION_LIFE: Duration = Duration::from_secs(600);
 
 /// What every handler has.
 #[derive(Clone)]
@@ -176,20 +176,16 @@ async fn accept(listener: tokio::net::TcpListener, api: Api) -> io::Error {
             tokio::time::sleep(Duration::from_millis(100)).await;
             continue;
         };
-        let from = (!api.config.behind_proxy).then_some(peer.ip());
+        let from = (api.config.proxies() == 0).then_some(peer.ip());
         let Ok(permit) = api.limits.admit(&api.config, Kind::Http, from) else { continue };
         let stream = MeteredStream::new(stream);
         let service = TowerToHyperService::new(
             Extension((peer, stream.credit.clone())).layer(router.clone()),
         );
+        let (timeouts, places) = (Timeouts::new(api.config.http_idle_timeout), places.clone());
         tokio::spawn(async move {
-            let mut http = hyper::server::conn::http1::Builder::new();
-            http.timer(TokioTimer::new()).header_read_timeout(HEAD_TIMEOUT).max_buf_size(MAX_BODY);
-            let _ = tokio::time::timeout(
-                CONNECTION_LIFE,
-                http.serve_connection(TokioIo::new(stream), service).with_upgrades(),
-            )
-            .await;
+            let is_crowded = || places.available_permits() < FEW_PLACES;
+            connection::serve(stream, service, timeouts, is_crowded).await;
             drop((place, permit));
         });
     }

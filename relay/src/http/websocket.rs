@@ -1,7 +1,7 @@
 //! `GET /ws`: how a browser connects. Each binary message is one datagram of the usual protocol.
 
 use std::net::{IpAddr, SocketAddr};
-use std::sync::{Arc, Once};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use axum::Extension;
@@ -16,6 +16,7 @@ use tokio::sync::mpsc;
 use tokio::time::timeout;
 
 use super::Api;
+use super::forwarded::client_address;
 use super::metered::Credit;
 use super::reply::Failure;
 use crate::net::Kind;
@@ -41,18 +42,12 @@ pub(super) async fn upgrade(
     upgrade: WebSocketUpgrade,
 ) -> Result<Response, Failure> {
     let config = &api.config;
-    let is_private = api.is_loopback && config.keys.is_none() && !config.behind_proxy;
+    let is_private = api.is_loopback && config.keys.is_none() && config.proxies() == 0;
     if is_private && !has_local_origin(&headers) {
         let cause = "a relay with no key serves only pages on localhost";
         return Err(Failure::new(StatusCode::FORBIDDEN, cause));
     }
-    let ip = if config.behind_proxy { forwarded(&headers)? } else { peer.ip() };
-    if !config.behind_proxy && headers.contains_key("x-forwarded-for") {
-        static WARNING: Once = Once::new();
-        WARNING.call_once(|| {
-            tracing::warn!("a WebSocket came through a proxy, and --behind-proxy is off")
-        });
-    }
+    let ip = client_address(config, peer.ip(), &headers)?;
     let permit = api.limits.admit(config, Kind::WebSocket, Some(ip));
     let permit = permit.map_err(|it| Failure::new(StatusCode::TOO_MANY_REQUESTS, it))?;
     let upgrade = upgrade.max_message_size(MAX_DATAGRAM).max_frame_size(MAX_DATAGRAM);
@@ -73,15 +68,6 @@ fn has_local_origin(headers: &HeaderMap) -> bool {
     let origin = Uri::try_from(origin.as_bytes()).unwrap_or_default();
     let host = origin.host().unwrap_or_default().trim_matches(['[', ']']);
     host == "localhost" || host.parse::<IpAddr>().is_ok_and(|it| it.is_loopback())
-}
-
-/// The proxy adds the last address. Those before it are the client's own word.
-fn forwarded(headers: &HeaderMap) -> Result<IpAddr, Failure> {
-    let list = headers.get_all("x-forwarded-for").iter().next_back();
-    let last = list.and_then(|it| it.to_str().ok()?.rsplit(',').next()).unwrap_or_default().trim();
-    last.parse().ok().or_else(|| Some(last.parse::<SocketAddr>().ok()?.ip())).ok_or_else(|| {
-        Failure::new(StatusCode::BAD_REQUEST, "the proxy gave no address in X-Forwarded-For")
-    })
 }
 
 /// Returns when the socket fails, or either end has been silent for the heartbeat timeout.

@@ -19,7 +19,9 @@ use std::sync::Arc;
 use framelock::draw::Draw;
 use framelock::{Bot, Game};
 use framelock_viewer::Page;
-use tracing_subscriber::EnvFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::layer::SubscriberExt;
+use tracing_subscriber::util::SubscriberInitExt;
 
 use commands::replay::Viewer;
 use commands::{BadUsage, Cli};
@@ -57,14 +59,18 @@ pub fn main_with_viewer<B: Bot<Game: Draw>>(assets: <B::Game as Game>::Assets) -
 
 fn run<B: Bot>(assets: <B::Game as Game>::Assets, viewer: Option<Viewer<B::Game>>) -> ExitCode {
     let cli = Cli::from_arguments();
+    // `EnvFilter` needs a feature that would change how the game's own logging starts.
+    let filters = [std::env::var("RUST_LOG").ok(), Some(cli.log_level().into())];
+    let filter = filters.into_iter().find_map(|it| it?.parse::<Targets>().ok());
     tracing_subscriber::fmt()
-        .with_env_filter(
-            EnvFilter::try_from_default_env().unwrap_or_else(|_| cli.log_level().into()),
-        )
+        .with_max_level(tracing::Level::TRACE)
         .with_writer(io::stderr)
         .log_internal_errors(false)
-        .with_ansi(io::stderr().is_terminal())
+        // A Windows console shows the escapes as text unless it is told otherwise.
+        .with_ansi(cfg!(unix) && io::stderr().is_terminal())
         .with_target(false)
+        .finish()
+        .with(filter)
         .init();
     let Err(error) = cli.run::<B>(&Arc::new(assets), viewer) else { return ExitCode::SUCCESS };
     if error.is::<Closed>() {

@@ -4,15 +4,16 @@ use std::fmt;
 
 use framelock_protocol::link::public_key;
 use framelock_protocol::token::{Claims, Token, from_base64, to_base64};
-use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
-use serde::de::IgnoredAny;
+use hmac::{Hmac, KeyInit, Mac};
 use serde::{Deserialize, Serialize};
+use sha2::Sha256;
 
 use crate::authority::Authority;
 
 /// Each is tried on a token, so there are few.
 const MAX_KEYS: usize = 8;
 const MIN_TOKEN_SECRET: usize = 32;
+const JWT_HEADER: &[u8] = br#"{"typ":"JWT","alg":"HS256"}"#;
 
 /// A relay's keys, newest first. New tokens are signed with the newest, and all are honoured.
 #[derive(Clone, PartialEq, Eq)]
@@ -122,25 +123,32 @@ impl Keys {
     }
 }
 
+impl Key {
+    /// HS256 of a JWT's first two parts. A JWT library would need a feature that chooses the
+    /// cryptography for the whole program, the game included.
+    fn mac(&self, message: &str) -> Hmac<Sha256> {
+        let mac = Hmac::<Sha256>::new_from_slice(self.token_secret.as_bytes());
+        mac.expect("HMAC takes a key of any size").chain_update(message)
+    }
+}
+
 impl Authority for Keys {
     fn secret(&self, hint: [u8; 4]) -> Option<&[u8; 32]> {
         self.0.iter().find(|key| key.public.starts_with(&hint)).map(|key| &key.secret)
     }
 
     fn is_genuine(&self, token: &Token) -> bool {
-        // The library would read the system's clock, and allow 60 s more.
-        let mut checks = Validation::new(Algorithm::HS256);
-        (checks.validate_exp, checks.validate_aud) = (false, false);
-        checks.required_spec_claims.clear();
-        let keys = self.0.iter().map(|key| DecodingKey::from_secret(key.token_secret.as_bytes()));
-        keys.flatten()
-            .any(|key| jsonwebtoken::decode::<IgnoredAny>(&token.0, &key, &checks).is_ok())
+        let Some((message, signature)) = token.0.rsplit_once('.') else { return false };
+        let Ok(signature) = from_base64("", signature) else { return false };
+        // It compares in constant time, and refuses a signature that is cut short.
+        self.0.iter().any(|key| key.mac(message).verify_slice(&signature).is_ok())
     }
 
     fn sign(&self, mut claims: Claims) -> Token {
         claims.relay_key = to_base64(&self.0[0].public);
-        let token = EncodingKey::from_secret(self.0[0].token_secret.as_bytes())
-            .and_then(|key| jsonwebtoken::encode(&Header::new(Algorithm::HS256), &claims, &key));
-        Token(token.expect("HS256 signs anything with a secret that is not empty"))
+        let payload = serde_json::to_vec(&claims).expect("claims always encode");
+        let message = format!("{}.{}", to_base64(JWT_HEADER), to_base64(&payload));
+        let signature = self.0[0].mac(&message).finalize().into_bytes();
+        Token(format!("{message}.{}", to_base64(&signature)))
     }
 }

@@ -9,6 +9,7 @@ mod manual;
 mod matches;
 mod operating;
 mod orders;
+mod packages;
 mod process;
 mod recovery;
 mod releases;

@@ -69,7 +69,10 @@ impl Reconnect {
         let (down, up) = links
             .fold((0, 0), |(down, up), link| (link.down.bytes.max(down), link.up.bytes.max(up)));
         let [down, up] = [down, up].map(|bytes| (bytes as f64 / length.as_secs_f64()).round());
-        let file = data.path().read_dir()?.next().context("the relay wrote no file")??.path();
+        // Each file system lists a folder in its own order.
+        let mut files = data.path().read_dir()?.flatten().map(|entry| entry.path());
+        let file = files.find(|path| path.extension().is_some_and(|it| it == "flk"));
+        let file = file.context("the relay wrote no file")?;
         let log = file.metadata()?.len();
 
         let (mut rejoins, hashes_agree) = self.rejoin::<B>(world, assets)?;

@@ -4,10 +4,11 @@ use std::io;
 
 #[cfg(unix)]
 use tokio::signal::unix::{Signal as Stream, SignalKind, signal};
+#[cfg(windows)]
+use tokio::signal::windows;
 
 pub(crate) enum Signal {
     Stop,
-    #[cfg_attr(not(unix), expect(dead_code))]
     Drain,
     #[cfg_attr(not(unix), expect(dead_code))]
     ReadKeys,
@@ -36,17 +37,33 @@ impl Signals {
     }
 }
 
+/// Not logging off, of which a service is told whenever any user does it.
 #[cfg(windows)]
-pub(crate) struct Signals(tokio::signal::windows::CtrlC);
+pub(crate) struct Signals {
+    ctrl_c: windows::CtrlC,
+    ctrl_break: windows::CtrlBreak,
+    close: windows::CtrlClose,
+    shutdown: windows::CtrlShutdown,
+}
 
 #[cfg(windows)]
 impl Signals {
     pub(crate) fn catch() -> io::Result<Self> {
-        tokio::signal::windows::ctrl_c().map(Self)
+        Ok(Self {
+            ctrl_c: windows::ctrl_c()?,
+            ctrl_break: windows::ctrl_break()?,
+            close: windows::ctrl_close()?,
+            shutdown: windows::ctrl_shutdown()?,
+        })
     }
 
     pub(crate) async fn next(&mut self) -> Signal {
-        self.0.recv().await;
-        Signal::Stop
+        tokio::select! {
+            _ = self.ctrl_c.recv() => Signal::Stop,
+            _ = self.ctrl_break.recv() => Signal::Drain,
+            // Windows ends the process about 5 s after these, which leaves no time to drain.
+            _ = self.close.recv() => Signal::Stop,
+            _ = self.shutdown.recv() => Signal::Stop,
+        }
     }
 }

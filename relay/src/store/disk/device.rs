@@ -5,8 +5,12 @@ use std::io::{self, Read};
 #[cfg(unix)]
 use std::os::unix::fs::FileExt;
 #[cfg(windows)]
-use std::os::windows::fs::FileExt;
+use std::os::windows::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+
+/// Windows opens a folder only with this.
+#[cfg(windows)]
+const FILE_FLAG_BACKUP_SEMANTICS: u32 = 0x0200_0000;
 
 /// A kind of call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,7 +91,11 @@ impl Device {
 
     pub(super) fn sync_folder(&self, folder: &Path) -> io::Result<()> {
         self.announce(Call::Sync, folder)?;
-        File::open(folder)?.sync_all()
+        let mut options = File::options();
+        // Windows syncs only a handle that may write, and Unix opens no folder that way.
+        #[cfg(windows)]
+        options.write(true).custom_flags(FILE_FLAG_BACKUP_SEMANTICS);
+        options.read(true).open(folder)?.sync_all()
     }
 
     /// The names in a folder that are UTF-8, as all of ours are.
@@ -113,6 +121,10 @@ impl Handle {
 
     pub(super) fn try_lock(&self) -> Result<(), TryLockError> {
         self.file.try_lock()
+    }
+
+    pub(super) fn unlock(&self) -> io::Result<()> {
+        self.file.unlock()
     }
 
     /// Reads the file from `offset` on.
@@ -145,6 +157,12 @@ impl Handle {
 
     pub(super) fn sync(&self) -> io::Result<()> {
         self.device.announce(Call::Sync, &self.path)?;
+        // Windows runs one call on a handle at a time, so an append would wait for the sync. Any
+        // handle syncs the whole file.
+        #[cfg(windows)]
+        if let Ok(second) = File::options().write(true).open(&self.path) {
+            return second.sync_data();
+        }
         self.file.sync_data()
     }
 }

@@ -48,12 +48,20 @@ impl LockFile {
     /// The lock lasts until it is dropped.
     pub(super) fn acquire(device: &Device, folder: &Path) -> io::Result<Self> {
         let file = device.open_or_create(folder.join(".lock"))?;
-        file.try_lock().map_err(|error| match error {
-            TryLockError::WouldBlock => {
-                io::Error::new(io::ErrorKind::ResourceBusy, "another relay is using the folder")
+        match file.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => {
+                let cause = "another relay is using the folder";
+                return Err(io::Error::new(io::ErrorKind::ResourceBusy, cause));
             }
-            TryLockError::Error(error) => error,
-        })?;
+            // The standard library has no lock there, and an app's folder is its own.
+            Err(TryLockError::Error(error))
+                if cfg!(target_os = "android") && error.kind() == io::ErrorKind::Unsupported =>
+            {
+                tracing::warn!("cannot lock the data folder; run only one relay on it");
+            }
+            Err(TryLockError::Error(error)) => return Err(error),
+        }
         let text = String::from_utf8(file.read_up_to(0, 63)?).unwrap_or_default();
         let numbers: Vec<u64> = text.split_whitespace().map_while(|it| it.parse().ok()).collect();
         let stamp = <[u64; 3]>::try_from(numbers).ok().filter(|it| it[2] < u64::MAX / 2);
@@ -149,6 +157,13 @@ impl LockFile {
         if line != *written && self.file.write_all_at(0, line.as_bytes()).is_ok() {
             *written = line;
         }
+    }
+}
+
+impl Drop for LockFile {
+    /// Windows may take its time to release the lock of a file that is only closed.
+    fn drop(&mut self) {
+        let _ = self.file.unlock();
     }
 }
 

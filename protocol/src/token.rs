@@ -6,7 +6,7 @@ use std::fmt;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, json};
 
 use crate::header::check_size;
@@ -42,6 +42,10 @@ pub struct Claims {
     /// When the token becomes valid, in seconds since 1970.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub nbf: Option<f64>,
+    /// The services that the token is for. A claim that is one text reads as a list of one, and
+    /// one of any other shape as naming nobody.
+    #[serde(default, deserialize_with = "audiences", skip_serializing_if = "Option::is_none")]
+    pub aud: Option<Vec<String>>,
     /// The relay's public key, in base64url.
     #[serde(default)]
     pub relay_key: String,
@@ -54,6 +58,16 @@ pub struct Claims {
     /// The player's loadout, in base64url. It overrides the one that the client asks for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub loadout: Option<String>,
+}
+
+/// No shape is an error, since a relay with no audience ignores the claim.
+fn audiences<'de, D: Deserializer<'de>>(claim: D) -> Result<Option<Vec<String>>, D::Error> {
+    let entries = match Value::deserialize(claim)? {
+        Value::Null => return Ok(None),
+        Value::Array(entries) => entries,
+        one => vec![one],
+    };
+    Ok(Some(entries.iter().filter_map(Value::as_str).map(str::to_owned).collect()))
 }
 
 /// What a token allows.
@@ -98,11 +112,15 @@ impl Token {
         serde_json::from_slice(&payload).map_err(|_| InvalidValue(flaw_in(&payload)))
     }
 
-    /// Whether the JWT header names HS256, the only algorithm that a relay accepts.
+    /// Whether the JWT header names HS256, the only algorithm that a relay accepts, and demands
+    /// no extension of it.
     pub fn is_hs256(&self) -> bool {
         let header = self.0.split('.').next().and_then(|it| from_base64("", it).ok());
         let header = header.and_then(|it| serde_json::from_slice::<Value>(&it).ok());
-        header.is_some_and(|it| it["alg"] == "HS256")
+        // RFC 7797's `b64`, when true, only restates the default.
+        let is_plain =
+            |it: &Value| it["crit"].is_null() || it["crit"] == json!(["b64"]) && it["b64"] == true;
+        header.is_some_and(|it| it["alg"] == "HS256" && is_plain(&it))
     }
 }
 
@@ -135,6 +153,7 @@ impl Claims {
             role: Access::Player,
             exp,
             nbf: None,
+            aud: None,
             relay_key: String::new(),
             match_id: None,
             team: None,

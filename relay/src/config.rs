@@ -38,6 +38,8 @@ pub struct Config {
     /// With keys, every client needs a token. Without, a name is an identity.
     #[cfg(feature = "keys")]
     pub keys: Option<crate::Keys>,
+    /// If set, a token must have this among its `aud` claim. The relay's own tickets need none.
+    pub audience: Option<String>,
     /// Bytes of one match's log that are kept in memory while the disk refuses them. Past that
     /// the match goes on unrecorded.
     pub log_buffer: usize,
@@ -91,6 +93,7 @@ impl Default for Config {
             http_idle_timeout: Duration::from_secs(620),
             #[cfg(feature = "keys")]
             keys: None,
+            audience: None,
             log_buffer: 32 << 20,
             host: None,
         }

@@ -3,6 +3,8 @@
 use std::fs::{self, File};
 use std::time::{Duration, SystemTime};
 
+use framelock_relay::{Access, Claims, Keys};
+
 use crate::http::{Backend, token};
 use crate::matches::assert_agree;
 use crate::process::{Desk, Process, Relay, wait_for};
@@ -42,6 +44,8 @@ fn a_wrong_setting_is_named_before_anything_starts() {
         ("workers 1", "line 1"),
         ("http = \"192.0.2.1:80\"", "pass --open"),
         ("backend_rooms_only = true", "needs --http"),
+        ("audience = \"relay\"", "--audience needs --key"),
+        ("behind_proxy = true\ntrusted_proxies = 0", "--trusted-proxies is 0"),
     ] {
         fs::write(desk.path("relay.toml"), line).unwrap();
         desk.run("framelock-relay serve --listen 127.0.0.1:0 --data data --config relay.toml")
@@ -51,6 +55,80 @@ fn a_wrong_setting_is_named_before_anything_starts() {
     desk.run("framelock-relay serve --listen 127.0.0.1:0 --data data --key relay.toml")
         .fails(1, "it is not a key file");
     assert!(!desk.path("data").exists());
+}
+
+#[test]
+fn a_file_in_another_encoding_is_refused_with_its_name() {
+    let (desk, text) = (Desk::new(), "\u{feff}# Zoë\nworkers = 1\n");
+    let little: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let big: Vec<u8> = text.encode_utf16().flat_map(u16::to_be_bytes).collect();
+    let serve = "framelock-relay serve --listen 127.0.0.1:0 --data data";
+    for (bytes, cause) in [
+        (&little[..], "is UTF-16; save it as UTF-8"),
+        (&little[2..], "is UTF-16"),
+        (&big, "is UTF-16"),
+        (b"\n# Zo\xeb", "line 2 is not UTF-8"),
+    ] {
+        fs::write(desk.path("file"), bytes).unwrap();
+        desk.run(&format!("{serve} --config file")).fails(2, cause);
+        desk.run(&format!("{serve} --key file")).fails(1, cause);
+    }
+}
+
+#[test]
+fn a_tilde_is_the_home_folder_unless_a_folder_of_that_name_holds_the_data() {
+    for flags in ["--config etc/relay.toml", "--data=~/matches"] {
+        let desk = Desk::new();
+        fs::create_dir(desk.path("etc")).unwrap();
+        fs::write(desk.path("etc/relay.toml"), "data = '~/matches'").unwrap();
+        let start = || {
+            let mut serve =
+                desk.command(&format!("framelock-relay serve --listen 127.0.0.1:0 {flags}"));
+            serve.envs(["HOME", "USERPROFILE"].map(|name| (name, desk.path("home"))));
+            Relay::of(Process::start(&mut serve))
+        };
+        let literal = desk.path(if flags.contains("config") { "etc/~" } else { "~" });
+        drop(start());
+        assert!(desk.path("home/matches/.lock").exists() && !literal.exists());
+
+        fs::rename(desk.path("home"), &literal).unwrap();
+        let relay = start();
+        wait_for("the warning", || relay.process.read("err").contains("named ~").then_some(()));
+        assert!(!desk.path("home").exists());
+    }
+}
+
+#[test]
+fn an_audience_applies_to_players_and_admins() {
+    let desk = Desk::new();
+    let backend = Backend::start(&desk, "127.0.0.1:0", "--audience relay");
+    assert_eq!(backend.raw("/v1/rooms", None).0, 401);
+    let admin = token(&desk, "--name ops --role admin --audience relay");
+    let backend = Backend::of(backend.relay, &admin);
+    assert_eq!(backend.raw("/v1/rooms", None).0, 200);
+    let play = |audience: &str| {
+        let token = token(&desk, &format!("--room r --name ada --audience {audience}"));
+        desk.run(&backend.relay.bots(&format!("--room r --players 1 --frames 1 --token {token}")))
+    };
+    play("shop").fails(1, "names another service");
+    play("relay").object();
+}
+
+#[test]
+fn an_exp_in_milliseconds_is_accepted_with_one_warning() {
+    let desk = Desk::new();
+    let relay = Backend::start(&desk, "127.0.0.1:0", "").relay;
+    let keys = Keys::parse(&fs::read_to_string(desk.path("relay.key")).unwrap()).unwrap();
+    let mut claims = Claims::new("ops", "", 1.8e12);
+    claims.role = Access::Admin;
+    let backend = Backend::of(relay, &keys.token(claims));
+    assert_eq!([0; 3].map(|_| backend.raw("/v1/rooms", None).0), [200; 3]);
+    // The log is in order, so once it has this join it has every warning.
+    desk.run(&backend.bot(&desk, "ada", "--players 1 --frames 1")).object();
+    let log = wait_for("the log", || {
+        Some(backend.relay.process.read("err")).filter(|log| log.contains("seated"))
+    });
+    assert_eq!(log.matches("`exp` is in milliseconds").count(), 1, "{log}");
 }
 
 #[cfg(unix)]

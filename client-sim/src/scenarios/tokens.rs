@@ -102,6 +102,8 @@ fn each_wrong_token_is_refused_with_its_reason() {
             with(&format!("{head}.{payload}.{}", of_eve.rsplit('.').next().unwrap())),
             Refusal::BadSignature,
         ),
+        (with(&format!("{head}.{payload}.")), Refusal::BadSignature),
+        (with(&good[..good.len() - 3]), Refusal::BadSignature),
         (
             with(&format!("{unsigned}.{payload}.")),
             Refusal::Invalid("the token is not signed with HS256".into()),
@@ -111,7 +113,7 @@ fn each_wrong_token_is_refused_with_its_reason() {
             Refusal::Invalid("the token has no `room` claim".into()),
         ),
         (with(&sign(|it| it.exp = BEGINS)), Refusal::TokenExpired),
-        (with(&sign(|it| it.nbf = Some(BEGINS + 30.0))), Refusal::TokenNotYetValid),
+        (with(&sign(|it| it.nbf = Some(BEGINS + 90.0))), Refusal::TokenNotYetValid),
         (with(&sign(|it| it.room = "den".into())), Refusal::OtherRoom("den".into())),
         (with(&good).referee(), Refusal::OtherRole),
         (with(&sign(|it| it.role = Access::Admin)), Refusal::OtherRole),
@@ -127,6 +129,53 @@ fn each_wrong_token_is_refused_with_its_reason() {
     story.finish();
     assert_eq!(story.stats(0).reconnects, 0);
     assert_eq!(refusal(&mut Story::new(), with(&good)), Refusal::UnknownKey);
+}
+
+#[test]
+fn a_backends_clock_may_be_up_to_a_minute_ahead() {
+    for ahead in [2.0, 60.0] {
+        let mut story = keyed();
+        story.join(with(&keys().token(ada(|it| it.nbf = Some(BEGINS + ahead)))).seats(1), rtt(10));
+        story.until_status(0, &Status::Live);
+        assert_eq!(story.client(0).seat(), Some(Seat(0)));
+    }
+}
+
+#[test]
+fn an_audience_keeps_out_tokens_for_other_services_but_no_ticket_from_before_it_was_set() {
+    let mut story = live();
+    story.config.audience = Some("relay".into());
+    story.restart_relay(secs(1));
+    story.wait(secs(3));
+    assert_eq!((story.status(0), story.stats(0).reconnects), (Status::Live, 1));
+
+    let watch = |aud: Option<&[&str]>| {
+        let aud = aud.map(|names| names.iter().map(|&it| it.into()).collect());
+        with(&keys().token(ada(|it| (it.role, it.aud) = (Access::Spectator, aud))))
+    };
+    let other = Refusal::Invalid("the token's `aud` claim names another service".into());
+    assert_eq!(refusal(&mut story, watch(Some(&["shop"]))), other);
+    assert_eq!(refusal(&mut story, watch(Some(&[]))), other);
+    let missing = Refusal::Invalid("the token has no `aud` claim".into());
+    assert_eq!(refusal(&mut story, watch(None)), missing);
+    let fan = story.join(watch(Some(&["shop", "relay"])), rtt(10));
+    story.until_status(fan, &Status::Live);
+}
+
+#[test]
+fn an_aud_claim_of_any_shape_can_be_read() {
+    let shapes: [(&str, Option<&[&str]>); 5] = [
+        (r#""a""#, Some(&["a"])),
+        (r#"["a", 7, "b"]"#, Some(&["a", "b"])),
+        (r#"{"a": "a"}"#, Some(&[])),
+        ("7", Some(&[])),
+        ("null", None),
+    ];
+    for (shape, expected) in shapes {
+        let payload = to_base64(format!(r#"{{"sub": "", "exp": 0, "aud": {shape}}}"#).as_bytes());
+        let aud = Token(format!(".{payload}.")).claims().unwrap().aud;
+        assert_eq!(aud, expected.map(|it| it.iter().map(|&it| it.into()).collect()), "{shape}");
+    }
 }
 
 #[test]

@@ -1,10 +1,12 @@
 //! The settings file. Its values become the defaults of the flags, and so are checked as those are.
 
+use std::env;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use clap::{Arg, Command};
 use toml::{Table, Value};
+
+use crate::paths;
 
 /// Gives `serve` the defaults in the file that its arguments or the environment name.
 pub(crate) fn with_defaults(command: Command) -> Result<Command, String> {
@@ -25,7 +27,7 @@ pub(crate) fn with_defaults(command: Command) -> Result<Command, String> {
 }
 
 fn read(path: &Path, serve: &Command) -> Result<Vec<(String, String)>, String> {
-    let text = fs::read_to_string(path).map_err(|error| error.to_string())?;
+    let text = paths::read_text(path)?;
     let table: Table =
         text.parse().map_err(|error: toml::de::Error| error.to_string().trim_end().to_owned())?;
     let mut defaults: Vec<(String, String)> = Vec::new();
@@ -48,7 +50,13 @@ fn read(path: &Path, serve: &Command) -> Result<Vec<(String, String)>, String> {
         let text = match value {
             // A path is from the file, wherever the relay is started.
             Value::String(text) if ["data", "key"].contains(&&*id) && !text.is_empty() => {
-                path.with_file_name("").join(text).to_string_lossy().into_owned()
+                if cfg!(windows) && text.contains(char::is_control) {
+                    return Err(format!(
+                        "{key} has a control character; put a path with backslashes in 'single quotes'"
+                    ));
+                }
+                let resolved = paths::resolve(&path.with_file_name(""), text.as_ref());
+                resolved.map_err(|cause| format!("{key}: {cause}"))?.to_string_lossy().into_owned()
             }
             Value::String(text) => text,
             Value::Integer(_) | Value::Float(_) | Value::Boolean(_) => value.to_string(),

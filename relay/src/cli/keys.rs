@@ -5,19 +5,23 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, ValueEnum};
 use framelock_protocol::token::{Access, Claims};
 use framelock_protocol::{InvalidValue, MatchId, check_name};
 use framelock_relay::Keys;
 use serde_json::json;
 
+use crate::paths;
+
 /// Make the keys with which tokens are signed and the relay proves itself
 #[derive(Args)]
 #[command(after_help = "Examples:\n  framelock-relay keygen --out relay.key\n  \
     framelock-relay keygen --out relay.key --rotate")]
 pub(crate) struct Keygen {
-    /// The file to create. Only its owner can read it
-    #[arg(long, value_name = "FILE")]
+    /// The file to create. Only its owner can read it, except on Windows, where it takes its
+    /// folder's permissions
+    #[arg(long, value_name = "FILE", value_parser = paths::parser())]
     out: PathBuf,
     /// Put a new key first in that file, which must exist
     #[arg(long)]
@@ -32,7 +36,7 @@ pub(crate) struct Keygen {
 #[command(after_help = "Example:\n  framelock-relay token --key relay.key --room lobby --name ada")]
 pub(crate) struct MakeToken {
     /// The file from `keygen`
-    #[arg(long, env = "FRAMELOCK_KEY", value_name = "FILE")]
+    #[arg(long, env = "FRAMELOCK_KEY", value_name = "FILE", value_parser = paths::parser())]
     key: PathBuf,
     /// The room that it is for. An admin's is for all, and needs none
     #[arg(long, value_parser = name)]
@@ -52,6 +56,9 @@ pub(crate) struct MakeToken {
     /// The player's team [default: the client's choice]
     #[arg(long)]
     team: Option<u8>,
+    /// The relay's own --audience, if it has one
+    #[arg(long, env = "FRAMELOCK_AUDIENCE", value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    audience: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -67,7 +74,7 @@ fn name(text: &str) -> Result<String, InvalidValue> {
 }
 
 pub(crate) fn read(path: &Path) -> Result<Keys, String> {
-    let text = fs::read_to_string(path).map_err(|error| error.to_string());
+    let text = paths::read_text(path);
     let keys = text.and_then(|text| Keys::parse(&text).map_err(|error| error.to_string()));
     keys.map_err(|cause| format!("cannot use the key file {}: {cause}", path.display()))
 }
@@ -116,6 +123,14 @@ fn replace(path: &Path, draft: &Path) -> io::Result<()> {
         use std::os::unix::fs::{MetadataExt, chown};
         chown(draft, Some(old.uid()), Some(old.gid()))?;
     }
+    // Windows does not replace a file that is read-only.
+    #[cfg(windows)]
+    {
+        let mut writable = old.permissions();
+        #[allow(clippy::permissions_set_readonly_false, reason = "it grants nobody access here")]
+        writable.set_readonly(false);
+        fs::set_permissions(path, writable)?;
+    }
     fs::set_permissions(draft, old.permissions())?;
     fs::rename(draft, path)
 }
@@ -135,6 +150,7 @@ impl MakeToken {
             Role::Admin => Access::Admin,
         };
         (claims.match_id, claims.team) = (self.match_id.map(|id| id.to_string()), self.team);
+        claims.aud = self.audience.map(|audience| vec![audience]);
         let token = read(&self.key)?.token(claims);
         crate::print(json, &json!({ "token": token, "expires": expires }), &token)
             .map_err(|it| it.to_string())

@@ -2,6 +2,7 @@
 
 mod file;
 mod keys;
+mod paths;
 mod serve;
 mod settings;
 mod signals;
@@ -26,7 +27,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Run the relay. SIGTERM lets its matches finish first, and SIGHUP reads --key again
+    /// Run the relay. SIGTERM (Ctrl-Break on Windows) lets its matches finish first, and SIGHUP
+    /// reads --key again
     #[command(after_help = EXAMPLE)]
     Serve(Box<settings::Settings>),
     Keygen(keys::Keygen),

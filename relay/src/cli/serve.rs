@@ -13,7 +13,7 @@ use tracing_subscriber::EnvFilter;
 
 use crate::settings::{LogFormat, Settings};
 use crate::signals::{Signal, Signals};
-use crate::{file, keys};
+use crate::{file, keys, paths};
 
 /// Log lines waiting to be written. More are dropped.
 const MAX_LOG_LINES: usize = 8192;
@@ -26,6 +26,7 @@ pub(crate) fn run(settings: &Settings, json: bool) -> Result<(), String> {
     }
     let _flushes_on_drop = start_log(settings.log_format);
     file::warn_of_unknown_variables(&Settings::augment_args(clap::Command::new("serve")));
+    settings.key.iter().chain([&settings.data]).for_each(|it| paths::warn_of_literal_tilde(it));
     #[cfg(unix)]
     raise_file_limit();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
@@ -132,7 +133,8 @@ fn start_log(format: LogFormat) -> WorkerGuard {
         .log_internal_errors(false)
         .with_target(false);
     match format {
-        LogFormat::Text => log.with_ansi(io::stderr().is_terminal()).init(),
+        // A Windows console shows the escapes as text unless it is told otherwise.
+        LogFormat::Text => log.with_ansi(cfg!(unix) && io::stderr().is_terminal()).init(),
         LogFormat::Json => log.json().flatten_event(true).with_span_list(false).init(),
     }
     guard
@@ -142,9 +144,13 @@ fn start_log(format: LogFormat) -> WorkerGuard {
 #[cfg(unix)]
 fn raise_file_limit() {
     use nix::sys::resource::{Resource::RLIMIT_NOFILE, getrlimit, setrlimit};
-    if let Err(error) =
-        getrlimit(RLIMIT_NOFILE).and_then(|(_, hard)| setrlimit(RLIMIT_NOFILE, hard, hard))
-    {
+    /// macOS has no hard limit, and may refuse a soft one above this, its `OPEN_MAX`.
+    const MODEST: nix::sys::resource::rlim_t = 10_240;
+    let raised = getrlimit(RLIMIT_NOFILE).and_then(|(soft, hard)| {
+        setrlimit(RLIMIT_NOFILE, hard, hard)
+            .or_else(|_| setrlimit(RLIMIT_NOFILE, soft.max(MODEST), hard))
+    });
+    if let Err(error) = raised {
         tracing::warn!(%error, "cannot raise the limit on open files");
     }
 }

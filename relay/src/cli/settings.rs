@@ -6,8 +6,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
-use clap::builder::BoolishValueParser;
+use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 use framelock_relay::Config;
+
+use crate::paths;
 
 #[derive(Args)]
 pub(crate) struct Settings {
@@ -15,17 +17,20 @@ pub(crate) struct Settings {
     #[arg(long, env = "FRAMELOCK_LISTEN", value_name = "HOST:PORT", value_parser = address)]
     pub(crate) listen: SocketAddr,
     /// The folder for matches, created if need be
-    #[arg(long, env = "FRAMELOCK_DATA", value_name = "DIR")]
+    #[arg(long, env = "FRAMELOCK_DATA", value_name = "DIR", value_parser = paths::parser())]
     pub(crate) data: PathBuf,
     /// The TCP address for browsers (/ws), /healthz, /metrics and /v1 [default: none]
     #[arg(long, env = "FRAMELOCK_HTTP", value_name = "HOST:PORT", value_parser = address)]
     pub(crate) http: Option<SocketAddr>,
     /// A TOML file with any of these settings. A flag or a variable overrides it
-    #[arg(long, env = "FRAMELOCK_CONFIG", value_name = "FILE")]
+    #[arg(long, env = "FRAMELOCK_CONFIG", value_name = "FILE", value_parser = paths::parser())]
     config: Option<PathBuf>,
     /// The file from `keygen`. With it, every client needs a token
-    #[arg(long, env = "FRAMELOCK_KEY", value_name = "FILE")]
+    #[arg(long, env = "FRAMELOCK_KEY", value_name = "FILE", value_parser = paths::parser())]
     pub(crate) key: Option<PathBuf>,
+    /// Refuse tokens whose `aud` claim does not name this [default: ignore the claim]
+    #[arg(long, env = "FRAMELOCK_AUDIENCE", value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    audience: Option<String>,
     /// Refuse rooms that the backend has not created over HTTP
     #[arg(long, env = "FRAMELOCK_BACKEND_ROOMS_ONLY", value_parser = BoolishValueParser::new())]
     pub(crate) backend_rooms_only: bool,
@@ -131,6 +136,7 @@ impl Settings {
         config.max_connections = self.max_connections.map_or(config.max_connections, NonZero::get);
         config.handshake_rate = self.max_handshakes.unwrap_or(config.handshake_rate);
         config.backend_rooms_only = self.backend_rooms_only;
+        config.audience.clone_from(&self.audience);
         config.behind_proxy = self.behind_proxy;
         config.trusted_proxies = self.trusted_proxies.unwrap_or(config.trusted_proxies);
         config.http_idle_timeout = self.http_idle_timeout.unwrap_or(config.http_idle_timeout);
@@ -154,6 +160,9 @@ impl Settings {
                  pass --open if that is what you want"
             )),
             (_, Some(_)) if self.open => Err("--open is for a relay with no --key".into()),
+            (_, None) if self.audience.is_some() => {
+                Err("--audience needs --key, or no token is ever checked".into())
+            }
             _ if self.backend_rooms_only && self.http.is_none() => {
                 Err("--backend-rooms-only needs --http, or no room could ever be created".into())
             }

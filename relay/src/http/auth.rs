@@ -20,12 +20,14 @@ pub(super) async fn require_admin(
     next: Next,
 ) -> Result<Response, Failure> {
     let authority = api.run(Work::Rooms, |control| control.authority()).await?;
-    check(authority.as_deref(), request.headers(), api.is_loopback)?;
+    let audience = api.config.audience.as_deref();
+    check(authority.as_deref(), audience, request.headers(), api.is_loopback)?;
     Ok(next.run(request).await)
 }
 
 fn check(
     authority: Option<&dyn Authority>,
+    audience: Option<&str>,
     headers: &HeaderMap,
     is_loopback: bool,
 ) -> Result<(), Failure> {
@@ -46,7 +48,7 @@ fn check(
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
         .ok_or_else(|| refuse("send an admin token as `Authorization: Bearer TOKEN`".into()))?;
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-    match authority.verify(&Token(token.trim().to_owned()), now) {
+    match authority.verify(&Token(token.trim().to_owned()), now, audience) {
         Ok(claims) if claims.role == Access::Admin => Ok(()),
         Ok(_) => forbid("the token is not an admin's"),
         Err(refusal) => Err(refuse(refusal.to_string())),

@@ -112,7 +112,7 @@ fn claims_for(
 ) -> Result<Option<Claims>, Refusal> {
     let Some(authority) = &cx.env.authority else { return Ok(None) };
     let token = token.filter(|_| connection.handshake().is_keyed).ok_or(Refusal::TokenRequired)?;
-    match authority.verify(token, cx.env.unix_time(cx.now))? {
+    match authority.verify(token, cx.env.unix_time(cx.now), cx.env.config.audience.as_deref())? {
         claims if claims.room == room || claims.role == Access::Admin => Ok(Some(claims)),
         claims if claims.room.is_empty() => {
             Err(Refusal::Invalid("the token has no `room` claim".into()))

@@ -21,6 +21,9 @@ fn on_a_full_disk_old_matches_go_although_the_feed_lacks_them_and_logging_resume
         deleted += store.delete_older_than(DAY).unwrap();
         deleted == 2
     });
+    // Windows may list a deleted file until it is closed.
+    drop(logs);
+    eventually("the free space", || count_logs(disk.path()) == 2);
     live.append(b"frame").unwrap();
     backend.update_feed().unwrap();
     assert_eq!((count_logs(disk.path()), feed(&backend)), (2, [0, 1, 2].map(id).into()));

@@ -7,6 +7,8 @@ mod readme {}
 mod writing_a_game {}
 #[doc = include_str!("../docs/client.md")]
 mod client {}
+#[doc = include_str!("../docs/networks.md")]
+mod networks {}
 #[doc = include_str!("../docs/math.md")]
 mod math {}
 #[doc = include_str!("../docs/hit-rewind.md")]

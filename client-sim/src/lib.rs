@@ -30,6 +30,7 @@ use output::Closed;
 /// What `framelock-bench` shares with this crate. It is no part of the API, and may change.
 #[doc(hidden)]
 pub mod internals {
+    pub use crate::commands::bench::bulk::table as bulk_table;
     pub use crate::commands::bench::costs::{Costs, FREEZES, LOSSES, ROUND_TRIP_MS};
     pub use crate::commands::bench::feel::{PLAYERS, SECTIONS, Section, Trial};
     pub use crate::commands::bench::row::{Measure, Row, Target, percentile};

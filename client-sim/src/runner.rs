@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use framelock::transport::TransportKind;
 use framelock::{
     Bot, Client, EndReason, Ending, Event, FrameNumber, Game, Hash, Rng, SideMessage, Status, View,
 };
@@ -28,6 +29,8 @@ pub(crate) struct Runner<G: Game> {
     pub(crate) input: G::Input,
     /// If set, it records the commands that the client accepts and all that its updates return.
     pub(crate) trace: Option<Trace<G>>,
+    /// What carried its link when it was last live.
+    pub(crate) transport: Option<TransportKind>,
     controller: Option<Controller<G>>,
     acted_at: Option<FrameNumber>,
     last_frame: FrameNumber,
@@ -49,6 +52,7 @@ impl<G: Game> Runner<G> {
             client,
             input: Default::default(),
             trace: None,
+            transport: None,
             controller: None,
             acted_at: None,
             last_frame,
@@ -88,6 +92,9 @@ impl<G: Game> Runner<G> {
             trace.jumps += u32::from(update.has_jumped);
         }
         let status = update.status;
+        if status == Status::Live {
+            self.transport = update.stats.transport;
+        }
         let mut commands = Vec::new();
         if let Some((view, controller)) = update.view.zip(self.controller.as_mut())
             && let frames = view.confirmed.simulation.frames()

@@ -224,7 +224,7 @@ impl<G: Game> World<G> {
 
     /// Moves to the next moment at which anything happens, `limit` at the latest, and does it.
     fn step(&mut self, limit: Time) {
-        let arrivals = self.wires.iter().map(|wire| wire.state().up.next_arrival());
+        let arrivals = self.wires.iter().map(|wire| wire.state().next_arrival());
         let arrivals = arrivals.chain(self.disk.iter().map(SimulatedDisk::deadline));
         let relay_at = arrivals.fold(self.relay_deadline(), Time::min).max(self.relay_frozen_until);
         let next = self.actors.iter().map(|actor| actor.wake_at).fold(relay_at, Time::min);
@@ -248,12 +248,12 @@ impl<G: Game> World<G> {
         let mut addresses = Vec::with_capacity(wires.len());
         for wire in &*wires {
             let mut link = wire.state();
-            while let Some(datagram) = link.up.receive(*now) {
+            while let Some((from, datagram)) = link.arrive(*now) {
                 if !*is_relay_down {
-                    relay.handle(relay_time, link.address, &datagram);
+                    relay.handle(relay_time, from, &datagram);
                 }
             }
-            addresses.push(link.address);
+            addresses.push(link.addresses());
         }
         if *is_relay_down {
             return;
@@ -261,9 +261,8 @@ impl<G: Game> World<G> {
         relay.advance(relay_time);
         relay.send(|datagrams| {
             for (to, datagram) in datagrams {
-                if let Some(index) = addresses.iter().position(|&address| address == to) {
-                    let WireState { down, conditions, .. } = &mut *wires[index].state();
-                    down.send(*now, conditions, datagram);
+                if let Some(index) = addresses.iter().position(|it| it.contains(&Some(to))) {
+                    wires[index].state().deliver(*now, to, datagram);
                 }
             }
         });

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use framelock_protocol::limits::MAX_DATAGRAM;
+use framelock_protocol::live::{MIN_COPIES, Uplink};
 use framelock_protocol::message::{Close, ToClient, ToRelay};
 use framelock_protocol::token::Token;
 use framelock_protocol::{Malformed, Time, check_name, log};
@@ -13,6 +14,8 @@ use crate::{Ending, InvalidValue, MatchId};
 
 /// How long a silent relay is tried.
 const TIMEOUT: Duration = Duration::from_secs(10);
+/// The relay echoes these, so that a slow link or disk does not look like a lost link.
+const PING_INTERVAL: Duration = Duration::from_millis(250);
 /// The largest file that is taken.
 const MAX_SIZE: u64 = 2 << 30;
 
@@ -26,7 +29,9 @@ pub struct Download {
     token: Option<Token>,
     file: Vec<u8>,
     size: Option<u64>,
+    /// On the awake clock.
     progress_at: Time,
+    pinged_at: Time,
 }
 
 impl Download {
@@ -38,7 +43,6 @@ impl Download {
     ) -> Result<Self, InvalidValue> {
         check_name("the room's name", room)?;
         let connector = Connector::new(Box::new(transport), room, TIMEOUT);
-        let progress_at = connector.now();
         Ok(Self {
             connector,
             room: room.to_owned(),
@@ -46,7 +50,8 @@ impl Download {
             token: None,
             file: Vec::new(),
             size: None,
-            progress_at,
+            progress_at: Time::ZERO,
+            pinged_at: Time::ZERO,
         })
     }
 
@@ -65,6 +70,7 @@ impl Download {
     /// Moves the download along, and returns the file once it is whole.
     pub fn poll(&mut self) -> Result<Option<Vec<u8>>, Ending> {
         let now = self.connector.now();
+        self.connector.begin_update(now);
         let mut plaintext = [0; MAX_DATAGRAM];
         for _ in 0..MAX_DATAGRAMS {
             match self.connector.receive(now, &mut plaintext)? {
@@ -78,7 +84,8 @@ impl Download {
                 return Err(Malformed("the answer is not a file of at most 2 GiB").into());
             };
             if !bytes.is_empty() {
-                self.progress_at = now;
+                self.progress_at = self.connector.awake();
+                self.connector.handle_admission();
             }
             self.file.extend(bytes);
             self.size = Some(size);
@@ -87,11 +94,15 @@ impl Download {
                 return Ok(Some(std::mem::take(&mut self.file)));
             }
         }
-        if now.since(self.progress_at) >= TIMEOUT {
+        if self.connector.awake().since(self.progress_at) >= TIMEOUT {
             return Err(Ending::Unreachable(TIMEOUT));
         }
         self.connector.keep_connected(now)?;
         self.connector.flush(now);
+        if now.since(self.pinged_at) >= PING_INTERVAL {
+            self.pinged_at = now;
+            self.connector.send_uplink(&Uplink { copies: MIN_COPIES, ..Uplink::default() });
+        }
         Ok(None)
     }
 

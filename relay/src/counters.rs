@@ -23,6 +23,8 @@ pub struct Counters {
     pub overflow: u64,
     /// Datagrams dropped because their sender was over its rate, or that of handshakes.
     pub over_rate: u64,
+    /// Datagrams that the system dropped because the socket's buffer was full. Only Linux tells.
+    pub socket_drops: u64,
     /// States that clients gave: for keyframes, joiners, repairs and evidence.
     pub snapshots: u64,
     /// Times that a client's state was found to differ.
@@ -82,7 +84,7 @@ impl AddAssign for Counters {
             };
         }
         add! {
-            frames slips malformed unauthenticated duplicate overflow over_rate snapshots desyncs
+            frames slips malformed unauthenticated duplicate overflow over_rate socket_drops snapshots desyncs
             reopened failed_writes handshakes refusals reconnects datagrams_in datagrams_out
             bytes_in bytes_out lateness_micros
         }

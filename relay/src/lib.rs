@@ -36,6 +36,8 @@ pub use keys::{KeyError, Keys};
 #[doc(hidden)]
 pub use local::LocalRoom;
 pub use net::Relay;
+#[doc(hidden)]
+pub use net::tunnel_address;
 #[cfg(feature = "server")]
 pub use server::Server;
 pub use store::{Answer, DiskStore, LogFile, MemoryStore, Store};

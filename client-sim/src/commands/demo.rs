@@ -8,6 +8,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use framelock::transport::Sockets;
 use framelock::{Bot, Client, FrameNumber, Replay, Status, TickRate};
 use framelock_relay::{Config, DiskStore, Server};
 use serde_json::json;
@@ -59,7 +60,7 @@ impl Demo {
             DemoMatch::<B> { relay, seed, rate, assets, output, bots: Vec::new(), deadline };
         demo.play()?;
 
-        let replay = Replay::from_bytes(download(&demo.relay, ROOM, None, None)?)?;
+        let replay = Replay::from_bytes(download(&[&demo.relay], ROOM, None, None)?)?;
         let (frames, _) = demo.bots[0].0.result()?;
         let verified = verify::<B::Game>(&replay, assets, Some(frames))?;
         let hash = verified.hash;
@@ -116,7 +117,8 @@ impl<B: Bot> DemoMatch<'_, B> {
     }
 
     fn start(&self, index: u8) -> Result<(Runner<B::Game>, CutHandle)> {
-        let link = Impaired::new(super::udp(&self.relay)?, Conditions::new(100, 10, 5.0));
+        let link =
+            Impaired::new(Sockets::new([&self.relay])?, Conditions::new(100, 10, 5.0).into());
         let (cut_handle, join) =
             (link.cut_handle(), super::join::<B>(ROOM, index, PLAYERS, self.seed));
         // Some predict and some do not, which changes nothing for the others.

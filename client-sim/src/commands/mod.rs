@@ -14,7 +14,6 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-use framelock::transport::Udp;
 use framelock::{Bot, Game, Join, TickRate};
 use framelock_protocol::limits::{MAX_SEATS, MAX_TICK_RATE};
 
@@ -60,8 +59,8 @@ impl Cli {
     /// Unless `RUST_LOG` says otherwise.
     pub(crate) fn log_level(&self) -> &'static str {
         match self.command {
-            // Its warnings are of the faults that it plants, and a real one fails its seed.
-            Command::Soak(_) => "error",
+            // What it would log is of the faults that it plants, and a real one fails its seed.
+            Command::Soak(_) => "off",
             _ => "warn",
         }
     }
@@ -133,16 +132,16 @@ fn name(text: &str) -> Result<String, framelock::InvalidValue> {
 
 /// Checks only the form. A name that does not resolve is a failed run, and not bad usage.
 fn address(text: &str) -> Result<String, &'static str> {
+    if let Some((scheme, _)) = text.split_once("://") {
+        let is_known = ["ws", "wss"].iter().any(|it| scheme.eq_ignore_ascii_case(it));
+        return is_known.then(|| text.to_owned()).ok_or("a URL must begin with ws:// or wss://");
+    }
     let (host, port) = text.rsplit_once(':').unwrap_or_default();
     let is_bare_ipv6 = host.contains(':') && text.to_socket_addrs().is_err();
     match port.parse::<u16>() {
         Ok(1..) if !host.is_empty() && !is_bare_ipv6 => Ok(text.to_owned()),
         _ => Err("expected HOST:PORT, such as localhost:7777 or [::1]:7777"),
     }
-}
-
-fn udp(address: &str) -> Result<Udp> {
-    Udp::new(address).with_context(|| format!("cannot use the address {address}"))
 }
 
 fn random_seed() -> Result<u64> {

@@ -7,6 +7,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use framelock::transport::Sockets;
 use framelock::{Bot, Client, FrameNumber, Game, Status};
 use framelock_relay::{DiskStore, Server};
 use serde_json::json;
@@ -144,7 +145,7 @@ impl Reconnect {
         let mut runners = Vec::new();
         for actor in actors {
             actor.link().now = now;
-            actor.link().real = Some(super::udp(&address)?);
+            actor.link().real = Some(Sockets::new([&address])?);
             runners.push(actor.runner);
         }
 

@@ -1,24 +1,36 @@
-//! A real socket behind a simulated bad link.
+//! Real sockets behind a simulated bad link.
 
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use framelock::Rng;
-use framelock::transport::{Time, Transport, Udp};
+use framelock::transport::{Endpoint, Sockets, Time, Transport};
 use framelock_protocol::link::ConnectionId;
 
 use super::path::{Conditions, Path};
 
-/// Datagrams taken from the socket in one call.
+/// Datagrams taken from the sockets in one call.
 const MAX_DRAINED: usize = 256;
+
+/// A link's conditions, and how they change. Times count from the client's start.
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct Impairment {
+    pub(crate) conditions: Conditions,
+    /// From this time on, the round trip is this long.
+    pub(crate) new_round_trip: Option<(Duration, Duration)>,
+    pub(crate) udp_blocked: Range<Duration>,
+}
 
 /// Delayed datagrams leave when the client next polls, so the delays are as fine as its updates.
 pub(crate) struct Impaired {
-    udp: Udp,
-    conditions: Conditions,
-    up: Path,
-    down: Path,
+    sockets: Sockets,
+    impairment: Impairment,
+    rng: Rng,
+    /// For each endpoint in use: up, and down.
+    paths: Vec<(Endpoint, [Path; 2])>,
     cut_handle: CutHandle,
+    cut_until: Option<Time>,
 }
 
 /// Cuts a link, once, from outside the client that owns it.
@@ -31,30 +43,56 @@ impl CutHandle {
     }
 }
 
+impl From<Conditions> for Impairment {
+    fn from(conditions: Conditions) -> Self {
+        Self { conditions, ..Self::default() }
+    }
+}
+
+impl Impairment {
+    fn at(&self, time: Duration) -> Conditions {
+        let changed = self.new_round_trip.filter(|&(from, _)| time >= from);
+        let round_trip = changed.map_or(self.conditions.round_trip, |(_, round_trip)| round_trip);
+        Conditions { round_trip, blocks_udp: self.udp_blocked.contains(&time), ..self.conditions }
+    }
+}
+
 impl Impaired {
-    pub(crate) fn new(mut udp: Udp, conditions: Conditions) -> Self {
-        let seed = udp.seed().into_iter().fold(0, |seed, byte| seed << 8 | u64::from(byte));
-        let [up, down] = [0, 1].map(|stream| Path::new(Rng::new(seed, stream)));
-        Self { udp, conditions, up, down, cut_handle: CutHandle::default() }
+    pub(crate) fn new(mut sockets: Sockets, impairment: Impairment) -> Self {
+        let seed = sockets.seed().into_iter().fold(0, |seed, byte| seed << 8 | u64::from(byte));
+        let (rng, cut_handle) = (Rng::new(seed, 0), CutHandle::default());
+        Self { sockets, impairment, rng, paths: Vec::new(), cut_handle, cut_until: None }
     }
 
     pub(crate) fn cut_handle(&self) -> CutHandle {
         self.cut_handle.clone()
     }
 
-    fn apply_cut(&mut self, now: Time) {
-        if let Some(&length) = self.cut_handle.0.get()
-            && self.up.cut_until == Time::ZERO
-        {
-            (self.up.cut_until, self.down.cut_until) = (now + length, now + length);
+    /// `direction` is 0 for up and 1 for down.
+    fn hold(&mut self, (endpoint, direction): (Endpoint, usize), datagram: &[u8]) {
+        let now = self.now();
+        if let Some(&length) = self.cut_handle.0.get() {
+            self.cut_until.get_or_insert(now + length);
         }
+        let index = self.paths.iter().position(|it| it.0 == endpoint).unwrap_or_else(|| {
+            let seed = self.rng.next_u32().into();
+            let new = if endpoint.is_reliable() { Path::reliable } else { Path::new };
+            self.paths.push((endpoint, [0, 1].map(|stream| new(Rng::new(seed, stream)))));
+            self.paths.len() - 1
+        });
+        let path = &mut self.paths[index].1[direction];
+        path.cut_until = self.cut_until.unwrap_or_default();
+        path.send(now, &self.impairment.at(now.since(Time::ZERO)), datagram);
     }
 
-    fn send_due(&mut self, now: Time) {
-        while let Some(datagram) = self.up.receive(now) {
-            match ConnectionId::of(&datagram) {
-                Some(_) => self.udp.send(&datagram),
-                None => self.udp.dial(&datagram),
+    fn send_due(&mut self) {
+        let now = self.now();
+        for (to, [up, _]) in &mut self.paths {
+            while let Some(datagram) = up.receive(now) {
+                match ConnectionId::of(&datagram) {
+                    Some(_) => self.sockets.send_to(*to, &datagram),
+                    None => self.sockets.dial_to(*to, &datagram),
+                }
             }
         }
     }
@@ -62,32 +100,47 @@ impl Impaired {
 
 impl Transport for Impaired {
     fn now(&self) -> Time {
-        self.udp.now()
+        self.sockets.now()
     }
 
     fn seed(&mut self) -> [u8; 32] {
-        self.udp.seed()
+        self.sockets.seed()
     }
 
     fn receive(&mut self, buffer: &mut [u8]) -> Option<usize> {
-        let now = self.now();
-        self.apply_cut(now);
-        self.send_due(now);
-        for _ in 0..MAX_DRAINED {
-            let Some(size) = self.udp.receive(buffer) else { break };
-            self.down.send(now, &self.conditions, &buffer[..size]);
-        }
-        self.down.receive_into(now, buffer)
+        self.receive_from(buffer).map(|(size, _)| size)
     }
 
     fn send(&mut self, datagram: &[u8]) {
-        let now = self.now();
-        self.apply_cut(now);
-        self.up.send(now, &self.conditions, datagram);
-        self.send_due(now);
+        self.endpoints().into_iter().for_each(|to| self.send_to(to, datagram));
     }
 
-    fn connected(&mut self) {
-        self.udp.connected();
+    fn endpoints(&mut self) -> Vec<Endpoint> {
+        self.sockets.endpoints()
+    }
+
+    fn receive_from(&mut self, buffer: &mut [u8]) -> Option<(usize, Endpoint)> {
+        self.send_due();
+        for _ in 0..MAX_DRAINED {
+            let Some((size, from)) = self.sockets.receive_from(buffer) else { break };
+            self.hold((from, 1), &buffer[..size]);
+        }
+        let now = self.now();
+        let mut paths = self.paths.iter_mut();
+        paths.find_map(|(from, [_, down])| Some((down.receive_into(now, buffer)?, *from)))
+    }
+
+    fn send_to(&mut self, to: Endpoint, datagram: &[u8]) {
+        self.hold((to, 0), datagram);
+        self.send_due();
+    }
+
+    fn dial_to(&mut self, to: Endpoint, datagram: &[u8]) {
+        self.send_to(to, datagram);
+    }
+
+    fn close_all_but(&mut self, kept: Endpoint) {
+        self.paths.retain(|&(endpoint, _)| endpoint == kept || !endpoint.is_reliable());
+        self.sockets.close_all_but(kept);
     }
 }

@@ -4,6 +4,6 @@ mod impaired;
 pub(crate) mod path;
 mod wire;
 
-pub(crate) use impaired::{CutHandle, Impaired};
+pub(crate) use impaired::{CutHandle, Impaired, Impairment};
 pub(crate) use path::Conditions;
 pub(crate) use wire::{Wire, WireState};

@@ -86,3 +86,56 @@ fn a_send_interval_saves_datagrams_and_keeps_inputs_on_time_and_the_picture_smoo
     let ((down, up), (down_by_3, up_by_3)) = (play(1), play(3));
     assert!(down_by_3 < down * 2 / 3 && up_by_3 < up * 2 / 3, "{down} {up} {down_by_3} {up_by_3}");
 }
+
+/// How long after now its last input was late, of those in the next 10 s.
+fn last_late_input(story: &mut Story) -> Duration {
+    let (began, mut last, mut rollbacks) = (story.now, story.now, story.stats(0).rollbacks);
+    for id in 0..200 {
+        story.actors[0].runner.input = note(id);
+        story.wait(ms(50));
+        if std::mem::replace(&mut rollbacks, story.stats(0).rollbacks) < rollbacks {
+            last = story.now;
+        }
+    }
+    last.since(began)
+}
+
+#[test]
+fn a_lasting_change_of_the_round_trip_is_followed_within_seconds_in_both_directions() {
+    let mut story = Story::new().filled_with(1, rtt(40), |join| join.predict(120));
+    last_late_input(&mut story);
+    story.actors[0].link().conditions = rtt(840);
+    // A late input shows a round trip after it was sent.
+    let late = last_late_input(&mut story);
+    assert!(late > ms(840) && late < secs(3) + ms(840), "{late:?}");
+    assert!(story.stats(0).round_trip.unwrap() >= ms(840));
+
+    story.actors[0].link().conditions = rtt(40);
+    story.wait(secs(4));
+    assert!(story.stats(0).confirm_delay < ms(150), "{:?}", story.stats(0));
+    story.finish();
+}
+
+#[test]
+fn a_single_spike_of_the_round_trip_adds_no_delay() {
+    let mut story = Story::new().filled_with(1, rtt(40), |join| join.predict(120));
+    last_late_input(&mut story);
+    let usual = story.stats(0).confirm_delay;
+    story.actors[0].link().conditions = rtt(440);
+    story.wait(ms(100));
+    story.actors[0].link().conditions = rtt(40);
+    story.wait(secs(3));
+    let delay = story.stats(0).confirm_delay;
+    assert!(delay < usual + ms(40), "{usual:?} {delay:?}");
+}
+
+#[test]
+fn time_in_which_the_process_was_frozen_does_not_use_up_its_patience() {
+    let mut story = Story::live(2, rtt(40));
+    story.cut(0, secs(10));
+    story.wait(secs(2));
+    story.freeze(0, secs(40));
+    story.wait(secs(45));
+    assert_eq!(story.status(0), Status::Live);
+    story.finish();
+}

@@ -69,6 +69,11 @@ impl RawClient {
     pub(crate) fn say(&mut self, story: &mut Story, message: &ToRelay) {
         self.link.send_message(message);
         self.exchange(story);
+        for _ in 0..200 {
+            if self.link.is_streaming() && self.closed.is_none() {
+                self.exchange(story);
+            }
+        }
     }
 
     pub(crate) fn send(&mut self, story: &mut Story, plaintext: &[u8]) {

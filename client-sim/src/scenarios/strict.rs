@@ -36,7 +36,7 @@ fn no_input_is_ever_late_even_on_a_terrible_link() {
     let is_meant = |it: &framelock::Event<Line>| {
         meant.iter().any(|cue| (cue.frame, &cue.what) == (it.frame, &it.what))
     };
-    assert!(landed.len() > 500 && landed.iter().all(is_meant));
+    assert!(landed.len() > 500 && landed.iter().all(is_meant), "{}", landed.len());
 }
 
 #[test]

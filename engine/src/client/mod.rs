@@ -30,7 +30,7 @@ pub use smoother::Smoother;
 pub use status::{Ending, Stats, Status};
 pub use view::{Timeline, Update, View};
 
-use crate::transport::{DefaultTransport, Transport};
+use crate::transport::{self, Transport};
 use crate::typed_rules::TypedRules;
 use crate::{
     Audience, Desync, EncodingError, FrameNumber, Game, Header, Replay, ReplayError, Seat,
@@ -62,8 +62,8 @@ enum Mode<G: Game> {
 }
 
 impl<G: Game> Client<G> {
-    /// Starts joining a room on the relay, or the host, at `address`, given as `HOST:PORT`. In a
-    /// browser it is the relay's WebSocket, such as `wss://relay.example/ws`.
+    /// Starts joining a room on the relay, or the host, at `address`. That is `HOST:PORT` for UDP,
+    /// or the relay's WebSocket, such as `wss://relay.example/ws`. A browser has only the latter.
     ///
     /// It blocks only to resolve the name. Whether the relay answers shows in the status.
     pub fn connect(
@@ -71,8 +71,24 @@ impl<G: Game> Client<G> {
         join: Join,
         assets: impl Into<Arc<G::Assets>>,
     ) -> Result<Self, ConnectError> {
-        let unusable = |cause| ConnectError::Address { address: address.to_owned(), cause };
-        Self::with_transport(DefaultTransport::new(address).map_err(unusable)?, join, assets)
+        #[cfg(not(target_family = "wasm"))]
+        let transport = transport::Sockets::new([address])?;
+        #[cfg(target_family = "wasm")]
+        let transport = transport::WebSocket::new(address)
+            .map_err(|cause| ConnectError::Address { address: address.to_owned(), cause })?;
+        Self::with_transport(transport, join, assets)
+    }
+
+    /// As [`connect`](Self::connect), by whichever of several addresses works. It prefers UDP, and
+    /// falls back to a WebSocket on a network that blocks UDP. See [`transport::Sockets`].
+    #[cfg(not(target_family = "wasm"))]
+    #[doc(alias("fallback", "happy eyeballs"))]
+    pub fn connect_any(
+        addresses: impl IntoIterator<Item: AsRef<str>>,
+        join: Join,
+        assets: impl Into<Arc<G::Assets>>,
+    ) -> Result<Self, ConnectError> {
+        Self::with_transport(transport::Sockets::new(addresses)?, join, assets)
     }
 
     /// As [`connect`](Self::connect), with another socket, clock and entropy than the system's.

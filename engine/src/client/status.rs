@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use framelock_protocol::Malformed;
 
+use crate::transport::TransportKind;
 use crate::{EncodingError, EndReason, FrameNumber, Outcome, Refusal, Seat};
 
 /// The state of a client, in terms that a game can show.
@@ -139,4 +140,6 @@ pub struct Stats {
     pub simulated_from: FrameNumber,
     /// Whether that snapshot came from a single player, with no other to confirm its hash.
     pub is_unverified: bool,
+    /// What carries its present link; `None` while it has none.
+    pub transport: Option<TransportKind>,
 }

@@ -18,6 +18,9 @@ const MAX_PINGS: usize = 200;
 const SAME_SCHEDULE: f64 = 0.001;
 /// How fast two clocks may drift apart. It makes an old sample worth less than a new one.
 const MAX_DRIFT: f64 = 0.01;
+/// The round trip has grown when this many samples in a row agree on it, by so much at least.
+const LASTING_SAMPLES: usize = 4;
+const MIN_RISE: f64 = 0.04;
 
 #[derive(Default)]
 pub(super) struct RelayClock {
@@ -86,6 +89,13 @@ impl RelayClock {
         let error = |it: &Sample| it.round_trip / 2.0 + now.since(it.at).as_secs_f64() * MAX_DRIFT;
         let best = self.samples.iter().min_by(|a, b| error(a).total_cmp(&error(b)));
         (self.offset, self.round_trip) = best.map(|it| (it.offset, it.round_trip)).unzip();
+
+        // The offset holds on a longer route, but the round trip is then that of the last samples.
+        let recent = self.samples.iter().rev().take(LASTING_SAMPLES).map(|it| it.round_trip);
+        let (least, most) = (recent.clone().fold(f64::MAX, f64::min), recent.fold(0.0, f64::max));
+        if self.round_trip.is_some_and(|best| least - best > 2.0 * (most - least) + MIN_RISE) {
+            self.round_trip = Some(least);
+        }
     }
 
     /// Seconds since frame 0 was due to close; `None` if that is unknown or nothing ticks.

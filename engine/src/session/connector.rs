@@ -3,48 +3,52 @@
 use std::time::Duration;
 
 use framelock_protocol::limits::MAX_DATAGRAM;
-use framelock_protocol::link::{self, Answer, ConnectionId, Dial, Link, Packet, WEAK_SIGNAL};
+use framelock_protocol::link::{self, ConnectionId, Dial, Link, Packet, WEAK_SIGNAL};
 use framelock_protocol::live::{MIN_COPIES, Uplink};
 use framelock_protocol::message::{Close, Refusal, ToClient, ToRelay};
 use framelock_protocol::{Entropy, Time};
 
+use super::awake::AwakeClock;
+use super::dialer::{Dialer, Outcome};
+use super::endpoints::EndpointChoice;
+use super::udp_trials::UdpTrials;
 use crate::Ending;
-use crate::transport::Transport;
+use crate::transport::{Endpoint, Transport, TransportKind};
 
-/// Between hellos to a relay that has not answered.
-const DIAL_INTERVAL: Duration = Duration::from_millis(250);
-/// The first hellos follow each other faster, since one that got no answer was most likely lost.
-const QUICK_DIALS: u32 = 6;
-const QUICK_DIAL_INTERVAL: Duration = Duration::from_millis(80);
 /// The most that a new link's first answer may take beyond [`WEAK_SIGNAL`].
 const MAX_GRACE: Duration = Duration::from_secs(2);
+/// How long a WebSocket is still read after its link has moved to UDP.
+const HANDOVER: Duration = Duration::from_secs(2);
 /// Datagrams read in one update, so that a flood cannot freeze the game.
 pub(crate) const MAX_DATAGRAMS: usize = 1024;
 
 pub(crate) struct Connector {
     transport: Box<dyn Transport>,
     entropy: Entropy,
+    awake: AwakeClock,
     route: u8,
     /// If set, only a relay with this public key is accepted.
     relay_key: Option<[u8; 32]>,
     link: Option<Link>,
+    /// Where the link sends, or the last one did.
+    endpoint: Endpoint,
+    /// What was dialled for it. A relay may answer from another address.
+    dialled: Endpoint,
     has_had_a_link: bool,
     /// Extra silence allowed to a link that has had no answer yet: a slow path is not a dead one.
     grace: Duration,
     /// Runs beside a silent link. Whichever is answered first wins.
-    dialing: Option<Dialing>,
+    dialer: Option<Dialer>,
+    choice: EndpointChoice,
+    udp_trials: UdpTrials,
+    /// When to close the connections to other endpoints.
+    close_others_at: Time,
     small_datagrams: bool,
+    /// On the awake clock.
     trying_since: Option<Time>,
     timeout: Duration,
     /// Kept to reuse its memory.
     plaintext: Vec<u8>,
-}
-
-struct Dialing {
-    dial: Dial,
-    began: Time,
-    next_at: Time,
-    sent: u32,
 }
 
 /// What a datagram turned out to be.
@@ -63,12 +67,18 @@ impl Connector {
         Self {
             entropy: Entropy::new(transport.seed()),
             transport,
+            awake: AwakeClock::default(),
             route: link::route(room),
             relay_key: None,
             link: None,
+            endpoint: Endpoint::CUSTOM,
+            dialled: Endpoint::CUSTOM,
             has_had_a_link: false,
             grace: Duration::ZERO,
-            dialing: None,
+            dialer: None,
+            choice: EndpointChoice::default(),
+            udp_trials: UdpTrials::new(),
+            close_others_at: Time::NEVER,
             small_datagrams: false,
             trying_since: None,
             timeout,
@@ -78,6 +88,16 @@ impl Connector {
 
     pub(crate) fn now(&self) -> Time {
         self.transport.now()
+    }
+
+    /// Call it first in each update.
+    pub(crate) fn begin_update(&mut self, now: Time) {
+        self.awake.update(now);
+    }
+
+    /// The clock for timeouts, as of this update. It stands still while the process is frozen.
+    pub(crate) fn awake(&self) -> Time {
+        self.awake.now()
     }
 
     pub(crate) fn entropy(&mut self) -> &mut Entropy {
@@ -98,9 +118,19 @@ impl Connector {
         self.link.as_ref()
     }
 
+    /// What carries the present link.
+    pub(crate) fn kind(&self) -> Option<TransportKind> {
+        self.link.as_ref().map(|_| self.endpoint.kind)
+    }
+
     /// How long the relay has been sought; `None` while it answers.
-    pub(crate) fn outage(&self, now: Time) -> Option<Duration> {
-        self.trying_since.map(|since| now.since(since))
+    pub(crate) fn outage(&self) -> Option<Duration> {
+        self.trying_since.map(|since| self.awake().since(since))
+    }
+
+    /// The present link's relay has let the client in, so it is the one to come back to.
+    pub(crate) fn handle_admission(&mut self) {
+        self.choice.handle_admission(self.dialled);
     }
 
     /// Takes the next datagram; `None` if none is waiting.
@@ -110,30 +140,35 @@ impl Connector {
         plaintext: &'a mut [u8; MAX_DATAGRAM],
     ) -> Result<Option<Received<'a>>, Ending> {
         let mut buffer = [0; MAX_DATAGRAM + 1];
-        let Some(size) = self.transport.receive(&mut buffer) else { return Ok(None) };
+        let Some((size, from)) = self.transport.receive_from(&mut buffer) else { return Ok(None) };
         let datagram = &buffer[..size.min(buffer.len())];
         match ConnectionId::of(datagram) {
-            Some(_) => self.receive_sealed(now, datagram, plaintext).map(Some),
-            None => self.receive_answer(now, datagram).map(Some),
+            Some(_) => self.receive_sealed(now, (from, datagram), plaintext).map(Some),
+            None => self.receive_answer(now, (from, datagram)).map(Some),
         }
     }
 
-    fn receive_answer(&mut self, now: Time, datagram: &[u8]) -> Result<Received<'static>, Ending> {
-        let Some(dialing) = &mut self.dialing else { return Ok(Received::Other) };
-        match dialing.dial.handle(now, datagram) {
-            Ok(Answer::Challenged) => (dialing.next_at, dialing.sent) = (now, 0),
-            Ok(Answer::Accepted(link)) => {
-                self.grace = now.since(dialing.began).min(MAX_GRACE);
-                (self.link, self.dialing) = (Some(*link), None);
-                self.has_had_a_link = true;
+    fn receive_answer(
+        &mut self,
+        now: Time,
+        (from, datagram): (Endpoint, &[u8]),
+    ) -> Result<Received<'static>, Ending> {
+        match self.dialer.as_mut().and_then(|dialer| dialer.handle_answer(now, datagram)) {
+            Some(Outcome::Accepted(dialled, link, took)) => {
+                self.dialled = dialled;
+                (self.link, self.endpoint, self.grace) = (Some(*link), from, took.min(MAX_GRACE));
+                (self.dialer, self.close_others_at, self.has_had_a_link) = (None, now, true);
+                if from.is_reliable() {
+                    self.udp_trials.handle_fallback(now);
+                }
                 self.transport.connected();
                 return Ok(Received::Connected);
             }
             // Our own last link may be what is in the way, and will time out.
-            Ok(Answer::Refused(Refusal::RelayFull | Refusal::TooManyConnections))
+            Some(Outcome::Refused(_, Refusal::RelayFull | Refusal::TooManyConnections))
                 if self.has_had_a_link => {}
-            Ok(Answer::Refused(refusal)) => return Err(Ending::Refused(refusal)),
-            Err(_) => {}
+            Some(Outcome::Refused(at, refusal)) => self.handle_refusal(at, refusal)?,
+            None => {}
         }
         Ok(Received::Other)
     }
@@ -141,21 +176,32 @@ impl Connector {
     fn receive_sealed<'a>(
         &mut self,
         now: Time,
-        datagram: &[u8],
+        (from, datagram): (Endpoint, &[u8]),
         plaintext: &'a mut [u8; MAX_DATAGRAM],
     ) -> Result<Received<'a>, Ending> {
         let Some(link) = &mut self.link else { return Ok(Received::Other) };
+        let is_udp_back = self.endpoint.is_reliable() && !from.is_reliable();
         let received = match link.open(now, datagram, plaintext) {
             Ok(Packet::Live(bytes)) => Received::Live(bytes),
             Ok(Packet::Stream) => Received::Other,
             Ok(Packet::Probe(token)) => {
-                link.send_probe_reply(token, |sealed| self.transport.send(sealed));
+                let to = if is_udp_back { from } else { self.endpoint };
+                link.send_probe_reply(token, |sealed| self.transport.send_to(to, sealed));
                 Received::Other
             }
             Ok(Packet::Close(reason)) => return self.handle_close(reason),
             Ok(Packet::ProbeReply(_)) | Err(_) => return Ok(Received::Other),
         };
-        (self.dialing, self.trying_since, self.grace) = (None, None, Duration::ZERO);
+        // Frames by UDP show that the relay has moved the link.
+        if is_udp_back && matches!(received, Received::Live(_)) {
+            (self.endpoint, self.dialled, self.close_others_at) = (from, from, now + HANDOVER);
+            self.udp_trials.handle_return(now);
+            self.handle_admission();
+        }
+        if self.dialer.take().is_some() {
+            self.close_others_at = now;
+        }
+        (self.trying_since, self.grace) = (None, Duration::ZERO);
         Ok(received)
     }
 
@@ -167,12 +213,20 @@ impl Connector {
             Close::Done => return Ok(Received::Done),
             Close::Replaced => return Err(Ending::Replaced),
             Close::Diverged => return Err(Ending::KeptDiverging),
-            Close::Refused(refusal) => return Err(Ending::Refused(refusal)),
+            Close::Refused(refusal) => self.handle_refusal(self.dialled, refusal)?,
             Close::Violation(cause) => {
                 return Err(Ending::Protocol(cause.replace(char::is_control, " ")));
             }
         }
         Ok(Received::Other)
+    }
+
+    fn handle_refusal(&mut self, at: Endpoint, refusal: Refusal) -> Result<(), Ending> {
+        self.choice.handle_refusal(at, refusal.clone()).map_err(Ending::Refused)?;
+        match self.choice.order(self.transport.endpoints()).is_empty() {
+            true => Err(Ending::Refused(refusal)),
+            false => Ok(()),
+        }
     }
 
     /// Dials if the link is gone or silent. Call it after receiving, so that a game that was
@@ -182,29 +236,39 @@ impl Connector {
             self.small_datagrams = true;
         }
         if self.link.as_ref().is_some_and(|link| link.silence(now) < WEAK_SIGNAL + self.grace) {
+            self.prefer_udp(now);
             return Ok(());
         }
-        if now.since(*self.trying_since.get_or_insert(now)) >= self.timeout {
-            return Err(Ending::Unreachable(self.timeout));
+        let endpoints = self.choice.order(self.transport.endpoints());
+        let (key, dialer) = (self.relay_key.as_ref(), self.dialer.get_or_insert_default());
+        let new_dial = || Dial::new(self.route, self.small_datagrams, key, &mut self.entropy);
+        dialer.advance(now, &endpoints, new_dial, |to, hello| self.transport.dial_to(to, hello));
+
+        let awake = self.awake.now();
+        let is_over = awake.since(*self.trying_since.get_or_insert(awake)) >= self.timeout;
+        match self.choice.refusal() {
+            Some(refusal) if is_over || (!self.choice.awaits_home() && dialer.is_hopeless(now)) => {
+                Err(Ending::Refused(refusal.clone()))
+            }
+            _ if is_over => Err(Ending::Unreachable(self.timeout)),
+            _ => Ok(()),
         }
-        let dialing = self.dialing.get_or_insert_with(|| Dialing {
-            dial: Dial::new(
-                self.route,
-                self.small_datagrams,
-                self.relay_key.as_ref(),
-                &mut self.entropy,
-            ),
-            began: now,
-            next_at: now,
-            sent: 0,
-        });
-        if now >= dialing.next_at {
-            dialing.sent += 1;
-            let quick = dialing.sent < QUICK_DIALS;
-            dialing.next_at = now + if quick { QUICK_DIAL_INTERVAL } else { DIAL_INTERVAL };
-            self.transport.dial(dialing.dial.hello());
+    }
+
+    fn prefer_udp(&mut self, now: Time) {
+        if now >= self.close_others_at {
+            self.close_others_at = Time::NEVER;
+            self.transport.close_all_but(self.endpoint);
         }
-        Ok(())
+        if let Some(link) = &mut self.link
+            && self.endpoint.is_reliable()
+            && let endpoints @ [_, ..] = self.udp_trials.poll(now, || self.transport.endpoints())
+        {
+            // Only the link's own relay can open it, and a reply to no probe has no other effect.
+            link.send_probe_reply([0; 4], |sealed| {
+                endpoints.iter().for_each(|&to| self.transport.send_to(to, sealed));
+            });
+        }
     }
 
     pub(crate) fn next_message(&mut self) -> Result<Option<ToClient>, Ending> {
@@ -220,14 +284,14 @@ impl Connector {
 
     pub(crate) fn flush(&mut self, now: Time) {
         if let Some(link) = &mut self.link {
-            link.flush(now, |sealed| self.transport.send(sealed));
+            link.flush(now, |sealed| self.transport.send_to(self.endpoint, sealed));
         }
     }
 
     pub(crate) fn send_uplink(&mut self, uplink: &Uplink<'_>) {
         if let Some(link) = &mut self.link {
             uplink.encode(&mut self.plaintext);
-            link.send_live(&self.plaintext, |sealed| self.transport.send(sealed));
+            link.send_live(&self.plaintext, |sealed| self.transport.send_to(self.endpoint, sealed));
         }
     }
 
@@ -236,12 +300,14 @@ impl Connector {
         if let Some(mut link) = self.link.take() {
             // Nothing will be sent again, so the last messages go as often as the close does.
             let copies = link.copies_wanted().max(MIN_COPIES);
-            link.flush(self.now(), |sealed| (0..copies).for_each(|_| self.transport.send(sealed)));
+            link.flush(self.now(), |sealed| {
+                (0..copies).for_each(|_| self.transport.send_to(self.endpoint, sealed))
+            });
             for _ in 0..copies {
-                link.send_close(reason, |sealed| self.transport.send(sealed));
+                link.send_close(reason, |sealed| self.transport.send_to(self.endpoint, sealed));
             }
         }
-        (self.dialing, self.trying_since) = (None, None);
+        (self.dialer, self.trying_since) = (None, None);
     }
 
     /// Drops the link without telling the relay. The next call to `keep_connected` dials afresh.

@@ -3,7 +3,8 @@
 //! [`Session`] only routes. Each rule belongs to one part, whose state is private:
 //!
 //! - The link: `connector` gets one, `admission` follows its join and welcome, `timing` measures
-//!   it, and `send_schedule` says when to send on it.
+//!   it, and `send_schedule` says when to send on it. The connector asks `endpoints` where to
+//!   dial, has `dialer` do so, and leaves a WebSocket when one of the `udp_trials` succeeds.
 //! - The seat: `seat` has its inputs and commands, and `pause` its pauses.
 //! - The holder of the seat: `holder` has the name and the token, `requests` what each new link
 //!   must be told, and `side_messages` the chat.
@@ -11,9 +12,12 @@
 //!   `snapshot_download` and `snapshot_upload` the states in transit.
 
 mod admission;
+mod awake;
 mod clock;
 mod commands;
 mod connector;
+mod dialer;
+mod endpoints;
 mod event;
 mod frame_queue;
 mod frames;
@@ -22,6 +26,7 @@ mod inputs;
 mod liveness;
 mod pause;
 mod peaks;
+mod queueing;
 mod requests;
 mod router;
 mod seat;
@@ -30,6 +35,7 @@ mod side_messages;
 mod snapshot_download;
 mod snapshot_upload;
 mod timing;
+mod udp_trials;
 
 pub(crate) use commands::MAX_QUEUED;
 pub(crate) use connector::{Connector, MAX_DATAGRAMS, Received};

@@ -72,6 +72,11 @@ impl Session {
         self.connector.now()
     }
 
+    /// The clock for timeouts, as of this update. It stands still while the process is frozen.
+    pub(crate) fn awake(&self) -> Time {
+        self.connector.awake()
+    }
+
     pub(crate) fn holder(&self) -> &Holder {
         &self.holder
     }
@@ -104,8 +109,8 @@ impl Session {
     }
 
     /// How long the relay has been out of reach; `None` while it answers.
-    pub(crate) fn outage(&self, now: Time) -> Option<Duration> {
-        self.connector.outage(now).or((!self.admission.is_welcome()).then_some(Duration::ZERO))
+    pub(crate) fn outage(&self) -> Option<Duration> {
+        self.connector.outage().or((!self.admission.is_welcome()).then_some(Duration::ZERO))
     }
 
     /// The bytes that have come of a snapshot that the game waits for, and its size.
@@ -130,6 +135,7 @@ impl Session {
             longest_stall: self.liveness.longest_stall(),
             commands_sent,
             commands_applied,
+            transport: self.connector.kind(),
             ..Stats::default()
         }
     }
@@ -177,7 +183,7 @@ impl Session {
             is_player: self.holder.is_player(),
             seat: self.seat.number().zip(self.frames.header().map(|header| &header.settings)),
             halt: self.timing.halt(),
-            is_connected: self.outage(now).is_none(),
+            is_connected: self.outage().is_none(),
             is_ticking: self.timing.is_ticking(now),
         };
         self.connector.send_message(&self.pauses.request(is_paused, &room)?);
@@ -186,7 +192,7 @@ impl Session {
 
     pub(crate) fn say(&mut self, audience: Audience, bytes: &[u8]) -> Result<(), MessageError> {
         let now = self.now();
-        let (is_player, is_connected) = (self.holder.is_player(), self.outage(now).is_none());
+        let (is_player, is_connected) = (self.holder.is_player(), self.outage().is_none());
         let message = self.side_messages.say(now, audience, bytes, is_player, is_connected)?;
         self.connector.send_message(&message);
         Ok(())
@@ -238,7 +244,7 @@ impl Session {
         self.admission.handle_link_change();
     }
 
-    /// Leaves, once our commands have landed or at `latest`.
+    /// Leaves, once our commands have landed or at `latest` on the awake clock.
     pub(crate) fn say_goodbye(
         &mut self,
         state: Option<StateHash>,
@@ -275,7 +281,8 @@ impl Session {
         elapsed: Duration,
         mut handle: impl FnMut(&mut Self, SessionEvent) -> Result<(), Ending>,
     ) -> Result<(), Ending> {
-        self.timing.handle_update(now, elapsed);
+        self.connector.begin_update(now);
+        self.timing.handle_update(now, elapsed, self.connector.kind());
         let first_new = self.frames.received();
         let mut plaintext = [0; MAX_DATAGRAM];
         for _ in 0..MAX_DATAGRAMS {
@@ -332,14 +339,19 @@ impl Session {
     }
 
     fn handle_live(&mut self, now: Time, downlink: &Downlink<'_>) -> Result<(), Malformed> {
+        let closed = self.frames.closed();
         if let Some(report) = &downlink.report {
             self.timing.handle_report(now, report);
             self.frames.handle_closed(report.closed);
         }
-        match self.admission.is_welcome() && !self.frames.is_full() {
-            true => self.frames.handle_frames(downlink.frames),
-            false => Ok(()),
+        if self.admission.is_welcome() && !self.frames.is_full() {
+            self.frames.handle_frames(downlink.frames)?;
         }
+        if self.frames.closed() > closed {
+            let has_loss = self.connector.downlink_loss() > 0.0;
+            self.timing.handle_newest(now, self.frames.closed().back(1), has_loss);
+        }
+        Ok(())
     }
 
     fn handle_message(&mut self, message: ToClient) -> Result<Option<SessionEvent>, Malformed> {
@@ -371,6 +383,7 @@ impl Session {
 
     fn handle_welcome(&mut self, welcome: &Welcome) -> Result<SessionEvent, Malformed> {
         self.seat.handle_welcome(welcome, self.holder.is_player(), &self.frames)?;
+        self.connector.handle_admission();
         if self.admission.handle_welcome(welcome) {
             self.frames.handle_new_epoch();
         }
@@ -418,31 +431,36 @@ impl Session {
         {
             self.connector.send_message(&piece);
         }
-        if let Some(goodbye) = self.requests.poll_goodbye(now, self.seat.has_commands()) {
+        if let Some(goodbye) =
+            self.requests.poll_goodbye(self.connector.awake(), self.seat.has_commands())
+        {
             self.connector.send_message(goodbye);
         }
-        // The stream first: the relay ignores a ping that overtakes the join.
-        self.connector.flush(now);
+        // Inputs go before bulk data, and after a few messages: the relay ignores a ping that
+        // overtakes the join, and a command that overtakes the one before it.
+        if !is_in_match || self.connector.link().is_some_and(|link| link.backlog() < MAX_DATAGRAM) {
+            self.connector.flush(now);
+        }
         let missing = if self.download().is_some() { 0 } else { self.frames.missing() };
+        let missing = self.schedule.gap_to_report(now, &self.timing, missing);
         let is_awaited = self.seat.number().is_some() && self.timing.awaits_inputs(now);
-        if self.schedule.is_due(
-            now,
-            &self.timing,
-            self.seat.next_input(),
-            missing > 0 || is_awaited,
-        ) {
+        let (next_input, is_needed) = (self.seat.next_input(), missing > 0 || is_awaited);
+        if self.schedule.is_due(now, &self.timing, (next_input, is_needed), self.connector.outage())
+        {
             self.send_uplink(now, missing, is_in_match);
         }
+        self.connector.flush(now);
     }
 
     fn send_uplink(&mut self, now: Time, missing: u32, is_in_match: bool) {
         let Some(copies) = self.connector.link().map(Link::copies_wanted) else { return };
+        let copies = self.timing.copies_to_ask_for(now, copies);
         let mut uplink = Uplink { copies, ping: self.timing.poll_ping(now), ..Uplink::default() };
         // Until it has answered, the relay may not have the frames that we have.
         if self.admission.is_welcome() {
             (uplink.received, uplink.missing) = (self.frames.received(), missing);
         }
-        self.schedule.handle_sent(now, self.seat.next_input());
+        self.schedule.handle_sent(now, &self.timing, self.seat.next_input(), missing);
         if self.liveness.is_caught_up() {
             uplink.inputs = Some(self.seat.inputs_to_send(now, &self.timing));
         }

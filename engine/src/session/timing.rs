@@ -9,6 +9,8 @@ use framelock_protocol::live::{CLEAN_COPIES, Halt, MIN_COPIES, Report};
 
 use super::clock::RelayClock;
 use super::peaks::RecentPeaks;
+use super::queueing::Queueing;
+use crate::transport::TransportKind;
 use crate::{FrameNumber, Header, TickRate};
 
 /// The seconds of jitter, and the loss, that are assumed until enough has been measured.
@@ -20,6 +22,9 @@ const SPARE: f64 = 0.5;
 const LATE_INPUTS: f64 = 0.005;
 /// But not earlier than by this many datagrams.
 const MAX_RESENDS: i32 = 4;
+/// The half-seconds for which a queue must stand. The uplink has only one sample in each.
+const DOWNLINK_QUEUE_PERIODS: usize = 2;
+const UPLINK_QUEUE_PERIODS: usize = 7;
 
 pub(crate) struct Timing {
     clock: RelayClock,
@@ -38,6 +43,10 @@ pub(crate) struct Timing {
     updates: RecentPeaks,
     /// In how many datagrams the relay wants each change.
     copies: u8,
+    /// Whether the link is a stream that loses nothing.
+    is_reliable: bool,
+    uplink: Queueing,
+    downlink: Queueing,
 }
 
 /// Where a client's two timelines should be.
@@ -51,6 +60,8 @@ pub(crate) struct Targets {
     pub(crate) playout: f64,
     /// It changes when the relay's schedule does, and the targets then step back.
     pub(crate) schedule: u32,
+    /// The same for `input`, which also jumps when the route has changed for good.
+    pub(crate) input_schedule: u32,
 }
 
 impl Timing {
@@ -65,6 +76,9 @@ impl Timing {
             transits: RecentPeaks::default(),
             updates: RecentPeaks::default(),
             copies: MIN_COPIES,
+            is_reliable: false,
+            uplink: Queueing::new(UPLINK_QUEUE_PERIODS),
+            downlink: Queueing::new(DOWNLINK_QUEUE_PERIODS),
         }
     }
 
@@ -91,6 +105,19 @@ impl Timing {
 
     pub(super) fn copies(&self) -> u8 {
         self.copies
+    }
+
+    pub(super) fn is_reliable(&self) -> bool {
+        self.is_reliable
+    }
+
+    pub(super) fn is_downlink_full(&self, now: Time) -> bool {
+        self.downlink.is_full(now)
+    }
+
+    /// The redundancy to ask of the relay, given what the downlink's losses call for.
+    pub(super) fn copies_to_ask_for(&self, now: Time, for_losses: u8) -> u8 {
+        if self.is_downlink_full(now) { CLEAN_COPIES } else { for_losses }
     }
 
     pub(super) fn is_ticking(&self, now: Time) -> bool {
@@ -124,20 +151,41 @@ impl Timing {
 
     pub(super) fn handle_report(&mut self, now: Time, report: &Report) {
         self.clock.handle_report(now, report);
-        self.copies = report.copies.max(CLEAN_COPIES);
-        self.uplink_loss = f64::from(report.loss) / 256.0;
-        if let Some(ms) = report.transit_ms {
-            self.transits.add(now, f64::from(ms.max(0)) / 1e3);
+        // On a WebSocket, all that the relay misses is our trials of UDP.
+        self.uplink_loss = if self.is_reliable { 0.0 } else { f64::from(report.loss) / 256.0 };
+        if let Some(seconds) = report.transit_ms.map(|ms| f64::from(ms.max(0)) / 1e3) {
+            self.transits.add(now, seconds);
+            self.uplink.add(now, seconds, self.uplink_loss > 0.0);
+        }
+        let most = if self.uplink.is_full(now) { MIN_COPIES } else { u8::MAX };
+        self.copies = report.copies.clamp(CLEAN_COPIES, most);
+    }
+
+    /// A datagram has brought word of a `frame` that is newer than any before.
+    pub(super) fn handle_newest(&mut self, now: Time, frame: FrameNumber, has_loss: bool) {
+        if let Some(age) = self.age(now, frame) {
+            self.downlink.add(now, age, has_loss);
         }
     }
 
     pub(super) fn handle_frame(&mut self, now: Time, frame: FrameNumber) {
-        if let Some(time) = self.clock.match_time(now) {
-            self.arrivals.add(now, time - self.rate.duration_of(frame.0).as_secs_f64());
+        if let Some(age) = self.age(now, frame) {
+            self.arrivals.add(now, age);
         }
     }
 
-    pub(super) fn handle_update(&mut self, now: Time, elapsed: Duration) {
+    /// The seconds since `frame` closed.
+    fn age(&self, now: Time, frame: FrameNumber) -> Option<f64> {
+        Some(self.clock.match_time(now)? - self.rate.duration_of(frame.0).as_secs_f64())
+    }
+
+    pub(super) fn handle_update(
+        &mut self,
+        now: Time,
+        elapsed: Duration,
+        link: Option<TransportKind>,
+    ) {
+        self.is_reliable = link == Some(TransportKind::WebSocket);
         self.updates.add(now, elapsed.as_secs_f64());
     }
 
@@ -162,6 +210,7 @@ impl Timing {
             input: relay + frames(&self.transits) + update + waits + SPARE,
             playout: relay - frames(&self.arrivals) - SPARE,
             schedule: self.clock.schedule(),
+            input_schedule: self.clock.schedule().wrapping_add(self.transits.jumps()),
         })
     }
 

@@ -1,23 +1,32 @@
 //! The edge of a client: its socket, clock and entropy.
 
+#[cfg(target_family = "wasm")]
+mod browser;
+mod endpoint;
+#[cfg(not(target_family = "wasm"))]
+mod name;
+#[cfg(not(target_family = "wasm"))]
+mod sockets;
 #[cfg(not(target_family = "wasm"))]
 mod udp;
-#[cfg(target_family = "wasm")]
-mod websocket;
+#[cfg(not(target_family = "wasm"))]
+mod udp_sockets;
+#[cfg(not(target_family = "wasm"))]
+#[cfg_attr(not(feature = "websocket"), path = "no_websockets.rs")]
+mod websockets;
 
+#[cfg(target_family = "wasm")]
+pub use browser::WebSocket;
+pub use endpoint::{Endpoint, TransportKind};
 pub use framelock_protocol::Time;
 #[cfg(not(target_family = "wasm"))]
-pub use udp::Udp;
+pub use sockets::Sockets;
 #[cfg(not(target_family = "wasm"))]
-pub(crate) use udp::Udp as DefaultTransport;
-#[cfg(target_family = "wasm")]
-pub use websocket::WebSocket;
-#[cfg(target_family = "wasm")]
-pub(crate) use websocket::WebSocket as DefaultTransport;
+pub use udp::Udp;
 
 /// A client's socket, clock and entropy. No method may block.
 ///
-/// The real one is `Udp`, or in a browser `WebSocket`. Write another to run in virtual time, or
+/// The real one is `Sockets`, or in a browser `WebSocket`. Write another to run in virtual time, or
 /// over a console's sockets.
 pub trait Transport: Send {
     /// A monotonic clock.
@@ -42,6 +51,34 @@ pub trait Transport: Send {
 
     /// Says that the process may be put to sleep, which a phone's sockets do not survive.
     fn suspend(&mut self) {}
+
+    // A client calls the methods below. They lead to those above, unless a transport has several
+    // endpoints and lets the client choose among them.
+
+    /// Where the relay may be by now.
+    #[doc(hidden)]
+    fn endpoints(&mut self) -> Vec<Endpoint> {
+        vec![Endpoint::CUSTOM]
+    }
+
+    #[doc(hidden)]
+    fn receive_from(&mut self, buffer: &mut [u8]) -> Option<(usize, Endpoint)> {
+        Some((self.receive(buffer)?, Endpoint::CUSTOM))
+    }
+
+    #[doc(hidden)]
+    fn send_to(&mut self, _to: Endpoint, datagram: &[u8]) {
+        self.send(datagram);
+    }
+
+    #[doc(hidden)]
+    fn dial_to(&mut self, _to: Endpoint, datagram: &[u8]) {
+        self.dial(datagram);
+    }
+
+    /// Says that connections to other endpoints are no longer needed.
+    #[doc(hidden)]
+    fn close_all_but(&mut self, _kept: Endpoint) {}
 }
 
 pub(crate) fn system_seed() -> std::io::Result<[u8; 32]> {

@@ -47,6 +47,10 @@ impl Arrivals {
         }
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.next == 0
+    }
+
     /// Recovers a packet number from its low 16 bits: the candidate nearest to the expected one.
     pub(super) fn expand(&self, low: u16) -> u64 {
         let distance = low.wrapping_sub(self.next as u16).cast_signed();

@@ -9,9 +9,9 @@ use super::handshake::{
     PROLOGUE, PROTOCOL_VERSION, REFUSALS, REFUSED, VERSIONS,
 };
 use super::noise::Suite;
-use super::{ConnectionId, Link, ROUTE_OFFSET, Rejected};
+use super::{ConnectionId, Link, ROUTE_OFFSET, Rejected, Side};
 use crate::bytes::Reader;
-use crate::limits::{MAX_DATAGRAM, MAX_MESSAGE_TO_RELAY, SMALL_DATAGRAM};
+use crate::limits::{MAX_DATAGRAM, SMALL_DATAGRAM};
 use crate::message::Refusal;
 use crate::{Entropy, Malformed, Time};
 
@@ -138,7 +138,7 @@ impl Gate {
             .and_then(|_| noise.write_message(&id.0, &mut message))
             .map_err(|_| Rejected::Forged)?;
         let keys = super::cipher::split(hello.suite, noise).ok_or(Rejected::Forged)?;
-        let link = Link::new(now, id, keys, hello.max_datagram, MAX_MESSAGE_TO_RELAY);
+        let link = Link::new(now, id, keys, hello.max_datagram, Side::Relay);
         Ok((link, [&[ACCEPT, route], &hello.attempt[..], &message[..size]].concat()))
     }
 

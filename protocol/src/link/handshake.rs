@@ -6,9 +6,9 @@
 use snow::HandshakeState;
 
 use super::noise::Suite;
-use super::{ConnectionId, Link, Rejected};
+use super::{ConnectionId, Link, Rejected, Side};
 use crate::bytes::Reader;
-use crate::limits::{MAX_DATAGRAM, MAX_MESSAGE_TO_CLIENT, SMALL_DATAGRAM};
+use crate::limits::{MAX_DATAGRAM, SMALL_DATAGRAM};
 use crate::message::Refusal;
 use crate::{Entropy, Time};
 
@@ -133,7 +133,7 @@ impl Dial {
         let size = noise.read_message(message, &mut payload).map_err(|_| Rejected::Forged)?;
         let keys = self.noise.take().and_then(|noise| super::cipher::split(self.suite, noise));
         let (keys, id) = keys.zip(ConnectionId::of(&payload[..size])).ok_or(Rejected::Malformed)?;
-        let link = Link::new(now, id, keys, self.max_datagram, MAX_MESSAGE_TO_CLIENT);
+        let link = Link::new(now, id, keys, self.max_datagram, Side::Client);
         Ok(Answer::Accepted(Box::new(link)))
     }
 }

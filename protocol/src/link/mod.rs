@@ -7,8 +7,6 @@ mod cipher;
 mod gate;
 mod handshake;
 mod noise;
-mod pacing;
-mod reminder;
 mod stream;
 
 use std::mem::offset_of;
@@ -27,7 +25,7 @@ use crate::message::Close;
 use crate::{Malformed, Time, codec};
 use arrivals::Arrivals;
 use cipher::{Key, TAG};
-use stream::{Stream, StreamClock};
+use stream::{Side, Stream};
 
 /// The bytes of the connection id and the packet number.
 const HEAD: usize = 6;
@@ -40,6 +38,8 @@ pub const WEAK_SIGNAL: Duration = Duration::from_millis(400);
 /// The offset of the route byte, which is the same in every kind of datagram.
 pub const ROUTE_OFFSET: usize = 1;
 const SHORT_DATAGRAM: usize = 256;
+/// Bytes a second from which a stream counts as fast.
+const FAST_RATE: usize = 500_000;
 
 // The first byte of a plaintext gives its kind. Any lower value begins a live datagram.
 const STREAM: u8 = 0x80;
@@ -108,7 +108,6 @@ pub struct Link {
     receiving_key: Key,
     arrivals: Arrivals,
     heard_at: Time,
-    clock: StreamClock,
     stream: Box<Stream>,
     /// Set while the stream has nothing to do, so that a frame need not look at it.
     is_stream_idle: bool,
@@ -122,15 +121,14 @@ impl Link {
         id: ConnectionId,
         [key, receiving_key]: [Key; 2],
         max_datagram: usize,
-        max_message: usize,
+        side: Side,
     ) -> Self {
         Self {
             sealer: Sealer { id, key, next_number: 0 },
             receiving_key,
-            clock: StreamClock::new(now),
             is_stream_idle: true,
             arrivals: Arrivals::new(now),
-            stream: Box::new(Stream::new(max_datagram - SEAL_OVERHEAD - 1, max_message)),
+            stream: Box::new(Stream::new(now, side, max_datagram)),
             max_datagram: max_datagram as u16,
             heard_at: now,
         }
@@ -169,7 +167,12 @@ impl Link {
 
     /// The shortest round trip that the stream has seen, in milliseconds.
     pub fn round_trip_ms(&self) -> Option<u32> {
-        self.stream.round_trip()
+        self.stream.round_trip().map(|it| it.as_millis() as u32)
+    }
+
+    /// Gives the stream a first guess of the round trip, for its pacing and its timeouts.
+    pub fn guess_round_trip(&mut self, now: Time, round_trip: Duration) {
+        self.stream.guess_round_trip(now, round_trip);
     }
 
     /// Authenticates a datagram and decrypts it into `plaintext`.
@@ -192,10 +195,14 @@ impl Link {
         if !self.receiving_key.open(number, &datagram[HEAD..], plaintext) {
             return Err(Rejected::Forged);
         }
+        let is_first = self.arrivals.is_empty();
         if !self.arrivals.admit(now, number) {
             return Err(Rejected::Duplicate);
         }
-        self.clock.advance(now, self.heard_at + WEAK_SIGNAL);
+        if is_first {
+            // For a relay, this is the answer to its accept.
+            self.stream.guess_round_trip(now, now.since(self.heard_at));
+        }
         self.heard_at = now;
 
         let body = &plaintext[1..];
@@ -204,7 +211,7 @@ impl Link {
             ..STREAM => Ok(Packet::Live(plaintext)),
             STREAM => {
                 self.is_stream_idle = false;
-                Ok(self.stream.input(self.clock.millis(), body).map(|()| Packet::Stream)?)
+                Ok(self.stream.input(now, body).map(|()| Packet::Stream)?)
             }
             CLOSE => Ok(Packet::Close(codec::decode(body).map_err(|_| Rejected::Malformed)?.0)),
             PROBE => token().map(Packet::Probe),
@@ -242,7 +249,7 @@ impl Link {
     /// If the other end lets the queue overflow, [`Link::next_message`] reports an error.
     pub fn send_message(&mut self, message: &impl Serialize) {
         self.is_stream_idle = false;
-        self.stream.send(self.clock.millis(), message);
+        self.stream.send(message);
     }
 
     /// The next complete message. After an error the link must be closed.
@@ -253,11 +260,27 @@ impl Link {
 
     /// Sends the stream's pending output: new data, acknowledgements and retransmissions.
     pub fn flush(&mut self, now: Time, mut send: impl FnMut(&[u8])) {
-        self.clock.advance(now, self.heard_at + WEAK_SIGNAL);
         if !self.is_stream_idle {
-            self.stream.flush(self.clock.millis(), |it| self.sealer.seal(it, &mut send));
-            self.is_stream_idle = !self.stream.is_busy();
+            let is_heard = self.silence(now) < WEAK_SIGNAL;
+            self.stream.flush(now, is_heard, |it| self.sealer.seal(it, &mut send));
+            self.is_stream_idle = self.stream.backlog() == 0;
         }
+    }
+
+    /// Whether bulk data flows so fast that [`Link::flush`] is wanted every few milliseconds, to
+    /// keep each burst short.
+    pub fn is_fast(&self) -> bool {
+        self.backlog() > MAX_DATAGRAM && self.stream.bytes_in(Duration::from_secs(1)) > FAST_RATE
+    }
+
+    /// Whether [`Link::flush`] has nothing to do.
+    pub fn is_idle(&self) -> bool {
+        self.is_stream_idle
+    }
+
+    /// The bytes of the stream that are not yet acknowledged.
+    pub fn backlog(&self) -> usize {
+        if self.is_stream_idle { 0 } else { self.stream.backlog() }
     }
 
     /// Whether the stream has room for more bulk data. Senders of bulk data wait until it has.
@@ -272,7 +295,7 @@ impl Link {
 
     /// Whether the stream has data that is not yet acknowledged.
     pub fn is_streaming(&self) -> bool {
-        !self.is_stream_idle && self.stream.is_busy()
+        self.backlog() > 0
     }
 
     /// Whether the stream has been stuck for seconds behind a big datagram, although the other end

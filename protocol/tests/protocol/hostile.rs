@@ -127,11 +127,10 @@ fn numbers_on_which_kcp_would_overflow_are_malformed() {
         Segment { time: 1 << 31, ..good.clone() },
         Segment { sequence: 1 << 31, ..good.clone() },
         Segment { acknowledged: 1 << 31, ..good.clone() },
-        Segment { command: ACK, time: 9_999, ..good.clone() },
     ] {
         assert_eq!(target.hear_segments(&[good.clone(), segment]), Err(Rejected::Malformed));
     }
-    assert_eq!(target.hear_segments(&[Segment { command: ACK, time: 10_000, ..good }]), Ok(()));
+    assert_eq!(target.hear_segments(&[Segment { command: ACK, time: 0, ..good }]), Ok(()));
 }
 
 #[test]

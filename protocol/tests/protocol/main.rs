@@ -3,6 +3,7 @@
 mod frames;
 mod handshake;
 mod hostile;
+mod kcp_peer;
 mod limits;
 mod live;
 mod log;

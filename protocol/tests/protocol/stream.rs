@@ -48,7 +48,8 @@ fn messages_arrive_once_and_in_order_under_loss_duplication_and_reordering() {
 #[test]
 fn a_message_on_a_clean_path_takes_one_trip_and_is_sent_once() {
     let mut network = Network::new(1, Path::CLEAN);
-    network.client.link.send_message(&message(0, 1000));
+    network.run_for(ms(200));
+    network.client.link.send_message(&message(0, 900));
     assert!(network.run_until(ms(70), |network| network.relay.received.len() == 1).is_some());
     network.run_for(ms(1000));
     assert!(network.client.bytes_sent() < 2000);
@@ -56,7 +57,6 @@ fn a_message_on_a_clean_path_takes_one_trip_and_is_sent_once() {
 
 #[test]
 fn a_megabyte_crosses_a_slow_link_with_a_small_queue_in_near_the_ideal_time() {
-    // The window is twice what the path holds, so a queue that cannot take the rest costs resends.
     let roomy = [(8_000, 20, 1.25), (8_000, 100, 1.25), (64_000, 100, 1.25)];
     let tight = [(4_000, 100, 1.35), (8_000, 300, 1.35)];
     for (queue, round_trip, slack) in roomy.into_iter().chain(tight) {
@@ -93,8 +93,9 @@ fn the_stream_resumes_promptly_after_a_blackout() {
 fn a_path_that_drops_big_datagrams_is_called_stalled_and_carries_small_ones() {
     let path = Path { largest: SMALL_DATAGRAM, ..Path::CLEAN };
     let mut network = Network::new(1, path);
-    network.relay.link.send_message(&message(0, 1000));
-    assert!(network.run_until(ms(5500), |network| network.relay.has_stalled).is_some());
+    // The first segments of a stream are small.
+    network.relay.link.send_message(&message(0, 50_000));
+    assert!(network.run_until(ms(6000), |network| network.relay.has_stalled).is_some());
     assert!(!network.client.has_stalled);
 
     let mut network = Network::between(connect(1, true), 1, path);
@@ -105,8 +106,8 @@ fn a_path_that_drops_big_datagrams_is_called_stalled_and_carries_small_ones() {
 #[test]
 fn small_messages_that_get_through_do_not_hide_a_stall() {
     let mut network = Network::new(1, Path { largest: SMALL_DATAGRAM, ..Path::CLEAN });
-    network.client.link.send_message(&message(0, 1000));
-    for number in 0..55 {
+    network.client.link.send_message(&message(0, 16_000));
+    for number in 0..60 {
         network.run_for(ms(100));
         network.client.link.send_message(&message(number, 40));
     }
@@ -134,12 +135,23 @@ fn heavy_loss_on_a_long_path_is_not_called_stalled() {
 fn a_reader_that_pauses_holds_the_sender_back_and_loses_nothing() {
     let mut network = Network::new(1, Path::CLEAN);
     network.client.is_reading = false;
-    let sent: Vec<_> = (0..64).map(|number| message(number, CHUNK)).collect();
-    sent.iter().for_each(|message| network.relay.link.send_message(message));
-    network.run_for(ms(20_000));
+    let mut sent = Vec::new();
+    network.run_until(ms(20_000), |network| {
+        while network.relay.link.wants_bulk() {
+            sent.push(message(sent.len(), CHUNK));
+            network.relay.link.send_message(&sent[sent.len() - 1]);
+        }
+        false
+    });
+    assert!(sent.len() * CHUNK < 3 << 20);
     assert!(!network.relay.link.wants_bulk() && !network.has_stalled());
     network.client.is_reading = true;
-    assert!(network.run_until(ms(2000), |network| network.client.received == sent).is_some());
+    assert!(
+        network
+            .run_until(ms(5000), |network| network.client.received.len() == sent.len())
+            .is_some()
+    );
+    assert!(network.client.received == sent);
 }
 
 #[test]

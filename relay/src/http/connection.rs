@@ -15,8 +15,10 @@ use axum::http::Request;
 use axum::response::Response;
 use hyper::body::{Frame, Incoming, SizeHint};
 use hyper::service::{Service, service_fn};
+use hyper::upgrade::Upgraded;
 use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::net::TcpStream;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
@@ -83,6 +85,12 @@ pub(super) async fn serve(
     // The end of the last reply may still wait for a slow reader.
     connection.as_mut().graceful_shutdown();
     let _ = timeout(timeouts.request, connection).await;
+}
+
+/// The socket of a connection that has become a WebSocket, and what was already read from it.
+pub(super) fn into_tcp(upgraded: Upgraded) -> Option<(TcpStream, Bytes)> {
+    let parts = upgraded.downcast::<TokioIo<WatchedStream<TcpStream>>>().ok()?;
+    Some((parts.io.into_inner().stream, parts.read_buf))
 }
 
 /// Reports the first byte of a request.

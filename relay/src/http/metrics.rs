@@ -95,6 +95,7 @@ fn text(Status { counters: totals, gauges, store }: &Status) -> String {
         ("duplicate", totals.duplicate),
         ("over_rate", totals.over_rate),
         ("overflow", totals.overflow),
+        ("socket_buffer", totals.socket_drops),
     ];
     add("counter", "dropped_total", "Datagrams and side messages dropped.", &by("reason", &drops));
     add(

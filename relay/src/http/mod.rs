@@ -4,7 +4,6 @@ mod auth;
 mod connection;
 mod forwarded;
 mod matches;
-mod metered;
 mod metrics;
 mod reply;
 mod rooms;
@@ -12,6 +11,7 @@ mod scheduler;
 mod streaming;
 #[cfg(test)]
 mod tests;
+mod tunnel;
 mod websocket;
 
 use std::io;
@@ -33,7 +33,6 @@ use crate::net::{ConnectionLimits, Kind};
 use crate::server::{Server, Worker};
 use crate::store::DiskStore;
 use connection::Timeouts;
-use metered::MeteredStream;
 use reply::Failure;
 use scheduler::{Scheduler, Work};
 
@@ -178,10 +177,9 @@ async fn accept(listener: tokio::net::TcpListener, api: Api) -> io::Error {
         };
         let from = (api.config.proxies() == 0).then_some(peer.ip());
         let Ok(permit) = api.limits.admit(&api.config, Kind::Http, from) else { continue };
-        let stream = MeteredStream::new(stream);
-        let service = TowerToHyperService::new(
-            Extension((peer, stream.credit.clone())).layer(router.clone()),
-        );
+        // It works without this.
+        let _ = stream.set_nodelay(true);
+        let service = TowerToHyperService::new(Extension(peer).layer(router.clone()));
         let (timeouts, places) = (Timeouts::new(api.config.http_idle_timeout), places.clone());
         tokio::spawn(async move {
             let is_crowded = || places.available_permits() < FEW_PLACES;

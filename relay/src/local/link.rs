@@ -30,7 +30,7 @@ impl LocalLink {
 impl Links for LocalLink {
     fn status(&self, _: LinkId) -> LinkStatus {
         // No time is after this one, so the link is never silent.
-        LinkStatus { heard_at: Time::NEVER, is_streaming: false, is_stalled: false }
+        LinkStatus { heard_at: Time::NEVER, is_streaming: false, is_fast: false, is_stalled: false }
     }
 
     fn quality(&self, _: LinkId) -> LinkQuality {
@@ -43,6 +43,10 @@ impl Links for LocalLink {
     }
 
     fn wants_bulk(&self, _: LinkId) -> bool {
+        true
+    }
+
+    fn is_reliable(&self, _: LinkId) -> bool {
         true
     }
 

@@ -9,10 +9,12 @@ use framelock_protocol::limits::MAX_DATAGRAM;
 use framelock_protocol::link::{Link, PROBE_SIZE, Packet};
 use framelock_protocol::message::Close;
 
+use super::address::Via;
 use super::context::NetContext;
 use super::limits::Permit;
 use super::meter::Meter;
 use super::outbox::Outbox;
+use super::window_budget::WindowShare;
 
 const PROBE_INTERVAL: Duration = Duration::from_millis(50);
 
@@ -24,6 +26,7 @@ pub(super) struct Connection {
     handshake: Handshake,
     /// `None` once it is closed.
     permit: Option<Permit>,
+    window: WindowShare,
 }
 
 /// What is kept of how a connection began.
@@ -47,9 +50,10 @@ impl Connection {
         link: Link,
         address: SocketAddr,
         handshake: Handshake,
-        permit: Permit,
+        (permit, window): (Permit, WindowShare),
     ) -> Self {
-        Self { link, meter: Meter::new(), address, probe: None, handshake, permit: Some(permit) }
+        let (meter, permit) = (Meter::new(), Some(permit));
+        Self { link, meter, address, probe: None, handshake, permit, window }
     }
 
     pub(super) fn link(&self) -> &Link {
@@ -68,6 +72,16 @@ impl Connection {
     /// As an operator would write it: with no scope, and IPv4 as IPv4.
     pub(super) fn address(&self) -> SocketAddr {
         SocketAddr::new(self.address.ip().to_canonical(), self.address.port())
+    }
+
+    /// Whether it comes over a WebSocket.
+    pub(super) fn is_reliable(&self) -> bool {
+        matches!(Via::of(self.address), Via::Tunnel(_))
+    }
+
+    /// Whether its stream, and the relay, have room for more bulk data.
+    pub(super) fn wants_bulk(&self) -> bool {
+        self.link.wants_bulk() && self.window.allows_more(self.link.backlog())
     }
 
     pub(super) fn prefetch_for_receiving(&self) {
@@ -138,9 +152,13 @@ impl Connection {
     }
 
     pub(super) fn flush(&mut self, now: Time, outbox: &mut Outbox) {
+        if self.link.is_idle() {
+            return;
+        }
         self.link.flush(now, |sealed| {
             self.meter.credit_for(sealed.len());
             outbox.push(self.address, sealed);
         });
+        self.window.set_backlog(self.link.backlog());
     }
 }

@@ -6,10 +6,11 @@ use std::sync::mpsc::{self, Receiver, TryRecvError};
 use std::task::{Poll, Waker};
 use std::time::Duration;
 
-use framelock_protocol::link::{ConnectionId, Link};
+use framelock_protocol::link::ConnectionId;
 use framelock_protocol::message::{Refusal, ToClient};
 use framelock_protocol::{MatchId, Time};
 
+use super::connection::Connection;
 use super::context::NetContext;
 use super::events::Caller;
 use crate::store::{LogFile, ReadAhead, SharedFile};
@@ -65,8 +66,12 @@ impl Download {
         now >= self.expires_at
     }
 
-    /// Queues as much of the file on `link` as that has room for, and the disk has given.
-    pub(super) fn advance(&mut self, cx: &mut NetContext, link: &mut Link) -> Result<(), Refusal> {
+    /// Queues as much of the file on `connection` as that has room for, and the disk has given.
+    pub(super) fn advance(
+        &mut self,
+        cx: &mut NetContext,
+        connection: &mut Connection,
+    ) -> Result<(), Refusal> {
         if let Source::Searching(lookup) = &self.source {
             let file = match lookup.try_recv() {
                 Ok(found) => found.map_err(unreadable)?.ok_or(Refusal::NoSuchMatch)?,
@@ -75,12 +80,12 @@ impl Download {
             };
             let (size, read_ahead) = (file.size(), ReadAhead::default());
             if self.sent >= size {
-                link.send_message(&ToClient::File { size, bytes: Vec::new() });
+                connection.link_mut().send_message(&ToClient::File { size, bytes: Vec::new() });
             }
             self.source = Source::Open { file: SharedFile::read_only(file), size, read_ahead };
         }
         let Source::Open { file, size, read_ahead } = &mut self.source else { return Ok(()) };
-        while self.sent < *size && link.wants_bulk() && cx.env.bulk.is_open(cx.now) {
+        while self.sent < *size && connection.wants_bulk() && cx.env.bulk.is_open(cx.now) {
             let range = self.sent..(*size).min(self.sent + CHUNK);
             let read = read_ahead.read((&cx.env.storage, &self.waker), (file, *size), range);
             let bytes = match read {
@@ -91,7 +96,7 @@ impl Download {
             self.sent += bytes.len() as u64;
             self.expires_at = cx.now + TIMEOUT;
             cx.env.bulk.spend(cx.now, bytes.len());
-            link.send_message(&ToClient::File { size: *size, bytes });
+            connection.link_mut().send_message(&ToClient::File { size: *size, bytes });
         }
         Ok(())
     }

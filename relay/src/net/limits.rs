@@ -12,6 +12,7 @@ use std::time::Duration;
 use framelock_protocol::message::Refusal;
 use framelock_protocol::{Time, TokenBucket};
 
+use super::window_budget::{WindowBudget, WindowShare};
 use crate::config::Config;
 use crate::store::lock;
 
@@ -28,6 +29,7 @@ struct Table {
     all: Usage,
     addresses: HashMap<IpAddr, Usage>,
     sweep_at: Time,
+    windows: WindowBudget,
 }
 
 struct Usage {
@@ -66,7 +68,12 @@ impl Usage {
 impl ConnectionLimits {
     pub(crate) fn new(config: &Config) -> Self {
         let all = Usage::new(config.handshake_rate);
-        Self(Arc::new(Mutex::new(Table { all, addresses: HashMap::new(), sweep_at: Time::ZERO })))
+        let (addresses, windows) = Default::default();
+        Self(Arc::new(Mutex::new(Table { all, addresses, sweep_at: Time::ZERO, windows })))
+    }
+
+    pub(super) fn window_share(&self) -> WindowShare {
+        WindowShare::new(self.table().windows.clone())
     }
 
     fn table(&self) -> MutexGuard<'_, Table> {
@@ -75,7 +82,7 @@ impl ConnectionLimits {
 
     /// Counts a handshake from an address that has proved itself, if it is within the rates.
     pub(crate) fn allows_handshake(&self, now: Time, config: &Config, from: IpAddr) -> bool {
-        let Table { all, addresses, sweep_at } = &mut *self.table();
+        let Table { all, addresses, sweep_at, .. } = &mut *self.table();
         if now >= *sweep_at {
             *sweep_at = now + FORGOTTEN_AFTER;
             addresses.retain(|_, it| it.held != [0; 4] || now < it.seen_at + FORGOTTEN_AFTER);

@@ -1,6 +1,7 @@
 //! Between datagrams and rooms: handshakes, limits, the connection table and the outbox.
 //! Like a room, it has no socket, clock or thread of its own.
 
+mod address;
 mod admission;
 mod connection;
 mod context;
@@ -17,8 +18,11 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod unplaced;
+mod window_budget;
 
-pub(crate) use limits::{ConnectionLimits, Kind};
+pub use address::tunnel_address;
+pub(crate) use address::{Via, unmark};
+pub(crate) use limits::{ConnectionLimits, Kind, Permit};
 pub(crate) use relay::Gauges;
 pub use relay::Relay;
 

@@ -62,14 +62,15 @@ impl PendingConnections {
         from: SocketAddr,
         datagram: &[u8],
     ) {
-        let counters = &mut cx.env.counters;
+        // Workers share the limits, and each may have left out another length of a freeze.
+        let (shared_now, counters) = (cx.now + cx.env.frozen, &mut cx.env.counters);
         match self.gate.screen(cx.now, from, datagram) {
             Err(_) => counters.reject(Rejected::Malformed),
             Ok(Screened::Reply(reply)) => cx.outbox.push(from, &reply),
             Ok(Screened::Proven(_)) if self.hellos.len() >= MAX_HELLOS => counters.overflow += 1,
             Ok(Screened::Proven(hello)) => match self.accepts.get(&(from, hello.attempt())) {
                 Some(accept) => cx.outbox.push(from, accept),
-                None if cx.limits.allows_handshake(cx.now, &cx.env.config, from.ip()) => {
+                None if cx.limits.allows_handshake(shared_now, &cx.env.config, from.ip()) => {
                     self.hellos.push_back((from, hello));
                 }
                 None => counters.over_rate += 1,
@@ -179,7 +180,7 @@ impl PendingConnections {
         let handshake =
             Handshake { serial: cx.env.counters.handshakes, is_keyed: secret.is_some() };
         self.newest.push_back((link.id(), handshake.serial));
-        let connection = Connection::new(link, from, handshake, permit);
+        let connection = Connection::new(link, from, handshake, (permit, cx.limits.window_share()));
         self.insert(cx.now, Unplaced::new(cx, connection), Some(attempt));
     }
 

@@ -259,6 +259,12 @@ impl Relay {
         self.cx.env.unix_time_at_zero = unix_time.saturating_sub(now.since(Time::ZERO));
     }
 
+    /// The process was frozen for so long, which the times that it is given leave out.
+    pub(crate) fn handle_freeze(&mut self, length: Duration) {
+        self.cx.env.frozen += length;
+        self.cx.env.unix_time_at_zero += length;
+    }
+
     /// Ends every match because its host has left. True once each has its end record, which
     /// takes 2 s at most.
     pub(crate) fn handle_host_left(&mut self, now: Time) -> bool {

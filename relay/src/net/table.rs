@@ -95,6 +95,7 @@ impl Links for TableLinks<'_> {
         LinkStatus {
             heard_at: link.heard_at(),
             is_streaming: link.is_streaming(),
+            is_fast: link.is_fast(),
             is_stalled: link.is_stalled(),
         }
     }
@@ -123,7 +124,11 @@ impl Links for TableLinks<'_> {
     }
 
     fn wants_bulk(&self, link: LinkId) -> bool {
-        self.table.connections[link].link().wants_bulk()
+        self.table.connections[link].wants_bulk()
+    }
+
+    fn is_reliable(&self, link: LinkId) -> bool {
+        self.table.connections[link].is_reliable()
     }
 
     fn is_congested(&self, link: LinkId) -> bool {

@@ -50,6 +50,24 @@ fn the_feed_hears_once_of_a_match_whose_log_fell_behind_for_good() {
     assert!(!store.files()[0].windows(3).any(|it| it == b"ada"));
 }
 
+#[test]
+fn workers_that_left_out_different_lengths_of_a_freeze_still_share_the_handshake_limit() {
+    let (config, freeze) = (Config::default(), Duration::from_secs(6));
+    let limits = super::ConnectionLimits::new(&config);
+    for (now, left_out) in [(Time::ZERO + freeze, Duration::ZERO), (Time::ZERO, freeze)] {
+        let storage = crate::store::Storage::inline(MemoryStore::default());
+        let mut worker = Relay::with_limits(limits.clone(), config.clone(), storage, [0; 32], DAY);
+        worker.handle_freeze(left_out);
+        let mut dial = Dial::new(0, false, None, &mut Entropy::new([1; 32]));
+        for _ in 0..2 {
+            worker.handle(now, PLAYER, dial.hello());
+            worker.advance(now);
+            worker.send(|all| all.for_each(|(_, answer)| _ = dial.handle(now, answer)));
+        }
+        assert_eq!(worker.counters().handshakes, 1);
+    }
+}
+
 impl Executor for Sender<Job> {
     fn spawn(&self, job: Job) {
         self.send(job).unwrap();

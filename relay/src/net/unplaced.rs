@@ -20,6 +20,7 @@ const CLOSE_LINGER: Duration = Duration::from_secs(3);
 const CLOSE_INTERVAL: Duration = Duration::from_millis(20);
 const SWEEP_INTERVAL: Duration = Duration::from_millis(250);
 const DOWNLOAD_SWEEP_INTERVAL: Duration = Duration::from_millis(10);
+const FAST_DOWNLOAD_SWEEP_INTERVAL: Duration = Duration::from_millis(4);
 
 pub(super) struct Unplaced {
     connection: Connection,
@@ -82,7 +83,13 @@ impl Unplaced {
 
     /// When to call [`advance`](Self::advance).
     pub(super) fn deadline(&self, now: Time) -> Time {
-        now + if self.is_downloading() { DOWNLOAD_SWEEP_INTERVAL } else { SWEEP_INTERVAL }
+        now + match self.state {
+            State::Downloading(_) if self.connection.link().is_fast() => {
+                FAST_DOWNLOAD_SWEEP_INTERVAL
+            }
+            State::Downloading(_) => DOWNLOAD_SWEEP_INTERVAL,
+            _ => SWEEP_INTERVAL,
+        }
     }
 
     /// `None` for a bad datagram.
@@ -92,8 +99,13 @@ impl Unplaced {
         datagram: (SocketAddr, &[u8]),
         (rooms, downloads): (&RoomTable, &DownloadCount),
     ) -> Option<Received> {
-        if let Packet::Close(_) = self.connection.receive(cx, datagram, &mut [0; MAX_DATAGRAM])? {
-            return Some(Received::Close);
+        match self.connection.receive(cx, datagram, &mut [0; MAX_DATAGRAM])? {
+            Packet::Close(_) => return Some(Received::Close),
+            // An empty downlink answers a download's keepalive.
+            Packet::Live(_) if self.is_downloading() => {
+                self.connection.send_live(&mut cx.outbox, &[0])
+            }
+            _ => {}
         }
         match &mut self.state {
             State::New { .. } => match self.read_request(cx, rooms, downloads) {
@@ -116,7 +128,7 @@ impl Unplaced {
         let progress = match &mut self.state {
             State::Closed { .. } => return,
             State::New { .. } => Ok(()),
-            State::Downloading(download) => download.advance(cx, self.connection.link_mut()),
+            State::Downloading(download) => download.advance(cx, &mut self.connection),
         };
         match progress {
             Err(refusal) => self.close(cx, Close::Refused(refusal)),

@@ -54,6 +54,8 @@ pub(crate) struct Environment {
     /// Once set, every match ends and no other begins.
     pub(crate) has_host_left: bool,
     pub(crate) unix_time_at_zero: Duration,
+    /// The time in which the process was frozen, and the relay's clock stood still.
+    pub(crate) frozen: Duration,
 }
 
 /// The connections of a room's clients: over a network, or inside one process.
@@ -71,6 +73,9 @@ pub(crate) trait Links {
 
     /// Whether its stream has room for more bulk data.
     fn wants_bulk(&self, link: LinkId) -> bool;
+
+    /// Whether it is carried by a stream that loses nothing, so that it needs no redundancy.
+    fn is_reliable(&self, link: LinkId) -> bool;
 
     /// Whether its stream is so far behind that a message which can be left out should be.
     fn is_congested(&self, link: LinkId) -> bool;
@@ -98,6 +103,8 @@ pub(crate) struct LinkStatus {
     pub(crate) heard_at: Time,
     /// Whether its stream has data that is not yet acknowledged.
     pub(crate) is_streaming: bool,
+    /// Whether bulk data flows so fast that its stream should be moved along between frames.
+    pub(crate) is_fast: bool,
     /// Whether its stream is stuck although the client is heard.
     pub(crate) is_stalled: bool,
 }
@@ -135,6 +142,7 @@ impl Environment {
             scratch: Vec::new(),
             has_host_left: false,
             unix_time_at_zero,
+            frozen: Duration::ZERO,
         }
     }
 

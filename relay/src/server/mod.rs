@@ -3,12 +3,14 @@
 mod append_pool;
 #[cfg(target_os = "linux")]
 mod batched;
+mod clock;
+mod local_addresses;
 mod poller;
 #[cfg(any(test, not(target_os = "linux")))]
 mod portable;
+mod socket;
 #[cfg(test)]
 mod tests;
-#[cfg_attr(not(feature = "http"), expect(dead_code, reason = "only HTTP opens one"))]
 mod tunnel;
 mod worker;
 
@@ -17,10 +19,10 @@ use std::net::{SocketAddr, UdpSocket};
 use std::num::NonZero;
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use framelock_protocol::{Header, Time, link};
-use socket2::{Domain, Socket, Type};
+use socket2::{Domain, SockRef, Socket, Type};
 
 use crate::config::Config;
 #[cfg(feature = "http")]
@@ -33,11 +35,11 @@ use crate::store::{LogFile, Storage, Store};
 use append_pool::ThreadPool;
 #[cfg(target_os = "linux")]
 use batched as platform;
+use clock::Clock;
 #[cfg(not(target_os = "linux"))]
 use portable as platform;
 #[cfg(feature = "http")]
 pub(crate) use tunnel::Tunnel;
-use worker::Clock;
 pub(crate) use worker::Worker;
 
 /// What each socket asks for in each direction. The system may grant less.
@@ -69,6 +71,9 @@ impl Server {
         store: &(impl Store + Clone + 'static),
     ) -> io::Result<Self> {
         let sockets = platform::bind(address, workers.get().min(MAX_WORKERS))?;
+        if config.host.is_none() {
+            warn_of_small_buffer(&sockets[0], SOCKET_BUFFER);
+        }
         let mut unfinished =
             if config.host.is_none() { store.clone().unfinished()? } else { Vec::new() };
         #[cfg(feature = "http")]
@@ -76,7 +81,7 @@ impl Server {
             store.as_disk().filter(|_| config.host.is_none()).map_or(Vec::new(), SavedBooking::all);
         let (limits, workers) = (ConnectionLimits::new(config), sockets.len());
         let mut server = Self::new(&sockets[0], &limits, config)?;
-        let clock = Clock { zero: Instant::now(), began: Time::ZERO };
+        let clock = Clock::new(Time::ZERO);
         let unix_time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         for (index, socket) in sockets.into_iter().enumerate() {
             let mut seed = [0; 32];
@@ -88,13 +93,14 @@ impl Server {
             let files: Vec<_> = unfinished.extract_if(.., |it| is_ours(&it.0.room)).collect();
             #[cfg(feature = "http")]
             let bookings: Vec<_> = bookings.extract_if(.., |it| is_ours(it.room())).collect();
-            let worker = Worker::new(socket, relay, clock, !files.is_empty())?;
+            let worker = Worker::new((socket, server.address), relay, clock, !files.is_empty())?;
             server.spawn(worker, move |relay| {
+                let mut clock = clock;
                 files
                     .into_iter()
-                    .for_each(|(header, file)| reopen(relay, clock.now(), &header, file));
+                    .for_each(|(header, file)| reopen(relay, clock.read().0, &header, file));
                 #[cfg(feature = "http")]
-                bookings.into_iter().for_each(|it| it.restore(relay, clock.now()));
+                bookings.into_iter().for_each(|it| it.restore(relay, clock.read().0));
             })?;
         }
         Ok(server)
@@ -106,7 +112,7 @@ impl Server {
     pub fn adopt(address: SocketAddr, relay: Relay, now: Time) -> io::Result<Self> {
         let socket = bind_one(address, |_| Ok(()))?;
         let mut server = Self::new(&socket, relay.limits(), relay.config())?;
-        let worker = Worker::new(socket, relay, Clock { zero: Instant::now(), began: now }, false)?;
+        let worker = Worker::new((socket, server.address), relay, Clock::new(now), false)?;
         server.spawn(worker, |_| ()).map(|()| server)
     }
 
@@ -244,6 +250,21 @@ fn reopen(relay: &mut Relay, now: Time, header: &Header, file: Box<dyn LogFile>)
         let Header { room, match_id, .. } = header;
         tracing::error!(room, %match_id, %error, "cannot reopen a match; its file is left as it is");
     }
+}
+
+/// True if it has warned.
+fn warn_of_small_buffer(socket: &UdpSocket, wanted: usize) -> bool {
+    // Linux reports twice what it has granted, for its own bookkeeping.
+    let scale = if cfg!(target_os = "linux") { 2 } else { 1 };
+    let granted = SockRef::from(socket).recv_buffer_size().map_or(wanted, |size| size / scale);
+    if granted < wanted {
+        tracing::warn!(
+            granted,
+            wanted,
+            "the system caps the socket's receive buffer, so a burst may be dropped; on Linux, raise net.core.rmem_max"
+        );
+    }
+    granted < wanted
 }
 
 /// A non-blocking socket; `prepare` sets options before it is bound.

@@ -1,9 +1,12 @@
-//! Socket calls that every system has: one datagram at a time, on one socket.
+//! Socket calls for every system: one datagram at a time, on one socket.
 
-use std::io;
+use std::io::{self, IoSliceMut};
 use std::net::{SocketAddr, UdpSocket};
 
+use quinn_udp::{RecvMeta, Transmit, UdpSocketState};
+
 use super::bind_one;
+use super::local_addresses::LocalAddresses;
 
 const BATCH: usize = 64;
 
@@ -11,23 +14,37 @@ pub(super) fn bind(address: SocketAddr, _workers: usize) -> io::Result<Vec<UdpSo
     Ok(vec![bind_one(address, |_| Ok(()))?])
 }
 
-/// Room for any datagram, since Windows fails the call for one that does not fit.
-pub(super) struct Batch(Vec<u8>);
+/// Only Linux tells.
+#[cfg(not(target_os = "linux"))]
+pub(super) fn dropped_by_system(_: &UdpSocket) -> impl Fn() -> u64 + use<> {
+    || 0
+}
+
+pub(super) struct Batch {
+    /// Room for any datagram, since Windows fails the call for one that does not fit.
+    buffer: Vec<u8>,
+    /// It knows how each system tells and takes a datagram's local address.
+    calls: UdpSocketState,
+}
 
 impl Batch {
-    pub(super) fn new() -> Self {
-        Self(vec![0; usize::from(u16::MAX)])
+    pub(super) fn new(socket: &UdpSocket, _: &LocalAddresses) -> io::Result<Self> {
+        Ok(Self { buffer: vec![0; u16::MAX.into()], calls: UdpSocketState::new(socket.into())? })
     }
 
     /// Receives one batch. `WouldBlock` means that it emptied the socket.
     pub(super) fn receive(
         &mut self,
-        socket: &UdpSocket,
+        (socket, locals): (&UdpSocket, &mut LocalAddresses),
         mut handle: impl FnMut(&[(SocketAddr, &[u8])]),
     ) -> io::Result<()> {
         for _ in 0..BATCH {
-            let (size, from) = socket.recv_from(&mut self.0)?;
-            handle(&[(from, &self.0[..size])]);
+            let mut meta = [RecvMeta::default()];
+            self.calls.recv(socket.into(), &mut [IoSliceMut::new(&mut self.buffer)], &mut meta)?;
+            let [RecvMeta { addr, len, stride, dst_ip, .. }] = meta;
+            let from = locals.mark(addr, dst_ip);
+            // The system may have joined several datagrams of one size.
+            self.buffer[..len].chunks(stride.max(1)).for_each(|it| handle(&[(from, it)]));
         }
         Ok(())
     }
@@ -35,9 +52,15 @@ impl Batch {
     /// Sends the datagrams, and returns how many the socket refused.
     pub(super) fn send(
         &mut self,
-        socket: &UdpSocket,
+        (socket, locals): (&UdpSocket, &LocalAddresses),
         datagrams: &mut dyn Iterator<Item = (SocketAddr, &[u8])>,
     ) -> u64 {
-        datagrams.filter(|&(to, bytes)| socket.send_to(bytes, to).is_err()).count() as u64
+        let is_refused = |&(to, contents): &(SocketAddr, &[u8])| {
+            let (destination, src_ip) = locals.resolve(to);
+            let transmit =
+                Transmit { destination, ecn: None, contents, segment_size: None, src_ip };
+            self.calls.try_send(socket.into(), &transmit).is_err()
+        };
+        datagrams.filter(is_refused).count() as u64
     }
 }

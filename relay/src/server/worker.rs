@@ -5,7 +5,7 @@
 //! watches the clock: it takes the loop over, and the two threads swap parts.
 
 use std::io;
-use std::net::UdpSocket;
+use std::net::{SocketAddr, UdpSocket};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::Wake;
@@ -15,15 +15,15 @@ use std::time::{Duration, Instant, SystemTime};
 use framelock_protocol::Time;
 
 use super::append_pool::AppendPool;
-use super::platform::Batch;
+use super::clock::Clock;
+use super::platform::{self, Batch};
 use super::poller::{Interrupt, Poller};
-use super::tunnel::Tunnels;
+use super::socket::Socket;
+use super::tunnel::{Tunnel, Tunnels};
 use crate::counters::Counters;
 use crate::net::Relay;
 use crate::store::lock;
 
-/// Batches received between two looks at the frame timer, so that a flood cannot starve it.
-const BATCHES_AT_ONCE: usize = 4;
 /// Dropped datagrams are logged as totals, and the date is read, this often.
 const REPORT_INTERVAL: Duration = Duration::from_secs(10);
 /// Once one turn's appends have taken this long, the disk counts as slow.
@@ -35,12 +35,12 @@ const FLUSH_TIMEOUT: Duration = Duration::from_millis(1500);
 
 pub(crate) struct Worker {
     state: Mutex<State>,
-    socket: UdpSocket,
-    pub(super) tunnels: Tunnels,
+    /// Tunnels for the loop to take. Each holds a permit, which bounds them.
+    new_tunnels: Mutex<Vec<(SocketAddr, Box<dyn Tunnel>)>>,
+    dropped_by_system: Box<dyn Fn() -> u64 + Send + Sync>,
     /// For whichever thread runs the loop.
     poller: Mutex<Poller>,
     interrupt: Arc<Interrupt>,
-    clock: Clock,
     /// For each thread: it rises before and after an append, so it is odd during one.
     appends: [AtomicU64; 2],
     /// Whether it has matches to reopen before its loop begins.
@@ -49,61 +49,50 @@ pub(crate) struct Worker {
     is_over: AtomicBool,
 }
 
-/// A relay's clock, which read `began` at `zero`.
-#[derive(Clone, Copy)]
-pub(super) struct Clock {
-    pub(super) zero: Instant,
-    pub(super) began: Time,
-}
-
 struct State {
     relay: Relay,
+    clock: Clock,
+    socket: Socket,
+    tunnels: Tunnels,
     /// Which of the two threads runs the loop.
     leader: usize,
     pool: AppendPool,
-    /// Datagrams that the socket would not take.
-    refused: u64,
     report_at: Time,
     reported: u64,
     /// Set once it has stopped serving, and only waits for its logs.
     flush_until: Option<Time>,
 }
 
-impl Clock {
-    pub(super) fn now(self) -> Time {
-        self.began + self.zero.elapsed()
-    }
-
-    fn instant(self, time: Time) -> Instant {
-        self.zero + time.since(self.began)
-    }
-}
-
 impl Worker {
     pub(super) fn new(
-        socket: UdpSocket,
+        (socket, address): (UdpSocket, SocketAddr),
         relay: Relay,
-        clock: Clock,
+        mut clock: Clock,
         is_starting: bool,
     ) -> io::Result<Self> {
         let (poller, interrupt) = Poller::new(&socket)?;
         relay.notify(Arc::clone(&interrupt).into());
+        let dropped_by_system = Box::new(platform::dropped_by_system(&socket));
+        let socket = Socket::new(socket, address);
+        // This sets the socket's options, before anyone is told its address.
+        socket.batch()?;
         let state = State {
             relay,
+            clock,
+            socket,
+            tunnels: Tunnels::new(poller.registry()?),
             leader: 0,
             pool: AppendPool::default(),
-            refused: 0,
-            report_at: clock.began + REPORT_INTERVAL,
+            report_at: clock.read().0 + REPORT_INTERVAL,
             reported: 0,
             flush_until: None,
         };
         Ok(Self {
             state: state.into(),
-            socket,
-            tunnels: Tunnels::default(),
+            new_tunnels: Mutex::default(),
+            dropped_by_system,
             poller: poller.into(),
             interrupt,
-            clock,
             appends: Default::default(),
             is_starting: is_starting.into(),
             is_stopping: false.into(),
@@ -147,23 +136,24 @@ impl Worker {
     /// Lends the relay to another thread between two turns of the loop. `work` must be quick.
     pub(crate) fn with_relay<T>(&self, work: impl FnOnce(&mut Relay, Time) -> T) -> T {
         let mut state = lock(&self.state);
-        let result = work(&mut state.relay, self.clock.now());
+        let now = state.now();
+        let result = work(&mut state.relay, now);
         drop(state);
         // The relay may now have something to send.
         self.wake();
         result
     }
 
-    pub(crate) fn counters(&self) -> Counters {
-        self.totals(&lock(&self.state))
+    /// It does not wait for the worker.
+    #[cfg_attr(not(feature = "http"), expect(dead_code, reason = "only HTTP opens one"))]
+    pub(crate) fn add_tunnel(&self, client: SocketAddr, tunnel: Box<dyn Tunnel>) {
+        lock(&self.new_tunnels).push((client, tunnel));
+        self.wake();
     }
 
-    fn totals(&self, state: &State) -> Counters {
-        let counters = state.relay.counters();
-        Counters {
-            overflow: counters.overflow + state.refused + self.tunnels.dropped(),
-            ..counters
-        }
+    pub(crate) fn counters(&self) -> Counters {
+        let socket_drops = (self.dropped_by_system)();
+        Counters { socket_drops, ..lock(&self.state).totals() }
     }
 
     /// Waits until the other thread hangs in an append. False if the worker stops first.
@@ -178,7 +168,7 @@ impl Worker {
                 && has_hung()
             {
                 state.leader = thread;
-                state.pool.start(self.clock.now());
+                state.start_pool();
                 return true;
             }
         }
@@ -187,46 +177,45 @@ impl Worker {
 
     /// Runs the loop. True if the worker has stopped, and false if the other thread took over.
     fn serve(&self, thread: usize) -> io::Result<bool> {
-        let mut batch = Batch::new();
+        let mut batch = lock(&self.state).socket.batch()?;
         loop {
             let mut state = lock(&self.state);
             let is_flushing = state.flush_until.is_some();
-            let is_drained = is_flushing || self.receive(&mut state.relay, &mut batch);
-            let now = self.clock.now();
+            let is_drained = is_flushing || self.receive(&mut state, &mut batch)?;
+            let now = state.now();
             state.advance(now, self.is_stopping.load(Ordering::Acquire));
             let Some(mut state) = self.append(thread, state, now) else { return Ok(false) };
-            state.refused += state.relay.send_cleared(|all| {
-                batch.send(&self.socket, &mut all.filter(|&(to, it)| !self.tunnels.carry(to, it)))
+            let State { relay, socket, tunnels, .. } = &mut *state;
+            relay.send_cleared(|all| {
+                socket.send(&mut batch, &mut all.filter(|&(to, it)| !tunnels.send(now, to, it)));
             });
             if now >= state.report_at {
-                let totals = self.totals(&state);
-                state.report(now, totals);
+                state.report(now);
             }
-            let Some(deadline) = state.deadline(now) else { return Ok(true) };
+            let Some(deadline) = state.deadline(now) else {
+                state.tunnels.close_all();
+                return Ok(true);
+            };
+            let (began, next) =
+                (state.clock.instant(now), state.clock.expect_turn_at(deadline.max(now)));
             drop(state);
             if is_drained && deadline > now {
-                lock(&self.poller).wait(self.clock.instant(now), self.clock.instant(deadline))?;
+                lock(&self.poller).wait(began, next)?;
             }
         }
     }
 
     /// True if it has emptied the socket.
-    fn receive(&self, relay: &mut Relay, batch: &mut Batch) -> bool {
-        for (from, datagram) in self.tunnels.take_arrivals() {
-            relay.handle(self.clock.now(), from, &datagram);
+    fn receive(&self, state: &mut State, batch: &mut Option<Batch>) -> io::Result<bool> {
+        let (now, mut poller) = (state.now(), lock(&self.poller));
+        let State { relay, socket, tunnels, .. } = state;
+        if !tunnels.is_empty() {
+            poller.take_events(|number, is_closing| tunnels.handle_event(number, is_closing))?;
         }
-        let poller = lock(&self.poller);
-        for _ in 0..BATCHES_AT_ONCE {
-            let now = self.clock.now();
-            let receive = || batch.receive(&self.socket, |all| relay.handle_batch(now, all));
-            match poller.try_io(receive) {
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock => return true,
-                // Some systems report here that an earlier datagram found nobody listening.
-                Err(error) => tracing::debug!(%error, "receiving failed"),
-                Ok(()) => {}
-            }
-        }
-        false
+        // After the events, since taking those can swallow the interrupt for these.
+        lock(&self.new_tunnels).drain(..).for_each(|(client, it)| tunnels.insert(client, it));
+        tunnels.receive(now, |from, datagram| relay.handle(now, from, datagram));
+        Ok(socket.receive(now, (batch, &mut poller), |all| relay.handle_batch(now, all)))
     }
 
     /// Makes the appends that are due. It gives the lock up for each, and returns `None` if the
@@ -252,7 +241,7 @@ impl Worker {
                 state = lock(&self.state);
                 self.appends[thread].fetch_add(1, Ordering::AcqRel);
                 if began.elapsed() > MAX_APPEND_TIME {
-                    state.pool.start(self.clock.now());
+                    state.start_pool();
                 }
             }
             if has_run {
@@ -270,6 +259,25 @@ impl Worker {
 }
 
 impl State {
+    fn now(&mut self) -> Time {
+        let (now, frozen) = self.clock.read();
+        if !frozen.is_zero() {
+            self.relay.handle_freeze(frozen);
+        }
+        now
+    }
+
+    fn start_pool(&mut self) {
+        let now = self.now();
+        self.pool.start(now);
+    }
+
+    fn totals(&self) -> Counters {
+        let counters = self.relay.counters();
+        let overflow = counters.overflow + self.socket.refused() + self.tunnels.dropped();
+        Counters { overflow, ..counters }
+    }
+
     fn advance(&mut self, now: Time, is_stopping: bool) {
         if self.flush_until.is_some() {
             self.relay.handle_events(now);
@@ -285,16 +293,17 @@ impl State {
     /// When the next turn is due; `None` if there is to be none.
     fn deadline(&self, now: Time) -> Option<Time> {
         let Some(until) = self.flush_until else {
-            return Some(self.relay.deadline().min(self.report_at));
+            let sockets = self.socket.deadline().min(self.tunnels.deadline());
+            return Some(self.relay.deadline().min(sockets).min(self.report_at));
         };
         let has_unwritten = self.relay.room_table().iter().any(|room| room.has_unwritten());
         (has_unwritten && now < until).then(|| now + WATCH_INTERVAL)
     }
 
-    fn report(&mut self, now: Time, totals: Counters) {
+    fn report(&mut self, now: Time) {
         self.report_at = now + REPORT_INTERVAL;
         self.relay.set_date(now, SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default());
-        let Counters { malformed, unauthenticated, overflow, .. } = totals;
+        let Counters { malformed, unauthenticated, overflow, .. } = self.totals();
         let total = malformed + unauthenticated + overflow;
         if std::mem::replace(&mut self.reported, total) < total {
             tracing::warn!(malformed, unauthenticated, overflow, "datagrams dropped so far");

@@ -1,5 +1,6 @@
 //! `bench`: the engine's figures, beside their targets.
 
+pub(crate) mod bulk;
 pub(crate) mod costs;
 pub(crate) mod feel;
 mod observer;

@@ -9,6 +9,7 @@ use framelock::{FrameNumber, Game, Join, Playback, Replay, Voting};
 use framelock_protocol::limits::{MAX_SPECTATOR_DELAY, MAX_SPECTATORS};
 use framelock_protocol::token::{Access, Claims, Token};
 
+use super::network_flags::NetworkFlags;
 use crate::commands::{self, replay};
 
 /// Play in a room on a relay, and report each bot's last state
@@ -16,9 +17,9 @@ use crate::commands::{self, replay};
 #[command(after_help = "Example:\n  \
     framelock-sim bots --relay localhost:7777 --room lobby --players 4 --frames 600")]
 pub(in crate::commands) struct Bots {
-    /// The relay
-    #[arg(long, value_name = "HOST:PORT", value_parser = commands::address)]
-    pub(super) relay: String,
+    /// The relay: HOST:PORT for UDP, or a ws:// or wss:// URL. Repeat it to give fallbacks
+    #[arg(long, required = true, value_name = "ADDRESS", value_parser = commands::address)]
+    pub(super) relay: Vec<String>,
     /// The room. Whoever arrives first creates it, with their --players, --hz, --strict,
     /// --send-interval, --seed, --voting, --spectator-delay and --resume
     #[arg(long, value_parser = commands::name)]
@@ -91,15 +92,8 @@ pub(in crate::commands) struct Bots {
     /// Plant a desync in the first bot: its step of frame N changes one field
     #[arg(long, value_name = "N")]
     pub(super) corrupt_at: Option<u32>,
-    /// Add this round trip
-    #[arg(long, value_name = "MS", default_value_t = 0, value_parser = commands::milliseconds())]
-    pub(super) rtt: u64,
-    /// Vary the round trip by up to this much either way
-    #[arg(long, value_name = "MS", default_value_t = 0, value_parser = commands::milliseconds())]
-    pub(super) jitter: u64,
-    /// Lose this share of the datagrams in each direction
-    #[arg(long, value_name = "PERCENT", default_value_t = 0.0, value_parser = commands::percent)]
-    pub(super) loss: f64,
+    #[command(flatten)]
+    pub(super) network: NetworkFlags,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]

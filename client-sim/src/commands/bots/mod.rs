@@ -1,6 +1,7 @@
 //! `bots`: headless clients on a real relay.
 
 mod flags;
+mod network_flags;
 mod report;
 
 use std::panic::resume_unwind;
@@ -10,6 +11,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use framelock::transport::Sockets;
 use framelock::{Bot, Client, Ending, FrameNumber, Join, Playback, Refusal, Status};
 use indicatif::ProgressBar;
 use signal_hook::consts::SIGINT;
@@ -18,7 +20,7 @@ use signal_hook::flag;
 pub(super) use flags::Bots;
 
 use crate::Assets;
-use crate::network::{Conditions, Impaired};
+use crate::network::Impaired;
 use crate::output::{Output, progress};
 use crate::runner::{POLL_INTERVAL, Runner, bot};
 use report::NamedBot;
@@ -140,7 +142,8 @@ impl<B: Bot> Run<'_, B> {
                 }
             }
             if hint_at.take_if(|at| Instant::now() >= *at).is_some() {
-                self.bar.suspend(|| playing[0].say_what_it_waits_for(&self.flags.relay));
+                self.bar
+                    .suspend(|| playing[0].say_what_it_waits_for(&self.flags.relay.join(" or ")));
             }
             for bot in playing.extract_if(.., |bot| bot.runner.has_ended()) {
                 failures += usize::from(!self.bar.suspend(|| bot.report(self.output))?);
@@ -157,11 +160,10 @@ impl<B: Bot> Run<'_, B> {
 
     fn start(&self, index: usize) -> Result<NamedBot<B::Game>> {
         let (flags, (room, name, join)) = (self.flags, self.joins[index].clone());
-        let conditions = Conditions::new(flags.rtt, flags.jitter, flags.loss);
-        let (udp, assets) = (super::udp(&flags.relay)?, Arc::clone(self.assets));
-        let mut runner = Runner::new(match conditions == Conditions::default() {
-            true => Client::with_transport(udp, join, assets)?,
-            false => Client::with_transport(Impaired::new(udp, conditions), join, assets)?,
+        let (sockets, assets) = (Sockets::new(&flags.relay)?, Arc::clone(self.assets));
+        let mut runner = Runner::new(match flags.network.impairment() {
+            None => Client::with_transport(sockets, join, assets)?,
+            Some(bad) => Client::with_transport(Impaired::new(sockets, bad), join, assets)?,
         });
         if flags.is_playing() {
             runner.play(bot::<B>(self.seed, index as u64));

@@ -52,6 +52,7 @@ impl<G: Game> NamedBot<G> {
             "commands_applied": stats.commands_applied,
             "longest_stall_ms": stall,
             "reconnects": stats.reconnects,
+            "transport": runner.transport.map(|kind| kind.to_string()),
             "rollbacks": stats.rollbacks,
             "simulated_from": stats.simulated_from,
             "desyncs": desyncs.iter().map(desync_json).collect::<Vec<_>>(),

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::thread;
 
 use anyhow::{Context, Result};
+use framelock::transport::Sockets;
 use framelock::{Download, MatchId, Replay};
 use serde_json::json;
 
@@ -12,7 +13,7 @@ use crate::output::{Output, progress};
 use crate::runner::POLL_INTERVAL;
 
 pub(super) fn fetch(
-    relay: &str,
+    relay: &[String],
     room: &str,
     match_id: Option<MatchId>,
     token: Option<&str>,
@@ -38,12 +39,12 @@ pub(super) fn fetch(
 }
 
 pub(crate) fn download(
-    relay: &str,
+    relay: &[impl AsRef<str>],
     room: &str,
     match_id: Option<MatchId>,
     token: Option<&str>,
 ) -> Result<Vec<u8>> {
-    let mut download = Download::new(crate::commands::udp(relay)?, room, match_id)?;
+    let mut download = Download::new(Sockets::new(relay)?, room, match_id)?;
     if let Some(token) = token {
         download = download.token(token)?;
     }

@@ -75,9 +75,9 @@ pub(super) enum Command {
     #[command(after_help = "Example:\n  \
         framelock-sim replay fetch --relay localhost:7777 --room lobby --out match.flk")]
     Fetch {
-        /// The relay
-        #[arg(long, value_name = "HOST:PORT", value_parser = super::address)]
-        relay: String,
+        /// The relay: HOST:PORT for UDP, or a ws:// or wss:// URL. Repeat it to give fallbacks
+        #[arg(long, required = true, value_name = "ADDRESS", value_parser = super::address)]
+        relay: Vec<String>,
         /// The room that it was played in
         #[arg(long, value_parser = super::name)]
         room: String,

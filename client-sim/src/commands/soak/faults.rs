@@ -27,6 +27,8 @@ enum Fault {
     Freeze,
     Restart,
     NewAddress,
+    NewRoundTrip,
+    UdpBlock,
     RelayStall,
     RelayKill,
     Garbage,
@@ -142,6 +144,8 @@ impl FaultInjector {
             Freeze,
             Restart,
             NewAddress,
+            NewRoundTrip,
+            UdpBlock,
             RelayStall,
             RelayKill,
             Garbage,
@@ -188,6 +192,15 @@ impl FaultInjector {
             Freeze => actor.wake_at = until,
             Restart => actor.kill(),
             NewAddress => actor.link().address = address,
+            NewRoundTrip => {
+                actor.link().conditions.round_trip =
+                    Duration::from_millis(self.rng.below(900).into());
+            }
+            // It stays so until this fault comes again, since a WebSocket can carry the rest.
+            UdpBlock => {
+                let conditions = &mut actor.link().conditions;
+                conditions.blocks_udp = conditions.has_websocket && !conditions.blocks_udp;
+            }
             RelayStall => {
                 world.relay_frozen_until = now + length / 8;
                 self.disk_healed_at = self.disk_healed_at.max(world.relay_frozen_until);
@@ -244,8 +257,12 @@ impl FaultInjector {
             world.now >= it.healed_at + Duration::from_secs(1)
                 && actor(it).is_some_and(|it| it.runner.client.status() == Status::Live)
         };
-        let is_quick =
-            |it: &Participant| actor(it).is_some_and(|it| it.link().conditions.loss <= 15.0);
+        let is_quick = |it: &Participant| {
+            actor(it).is_some_and(|it| {
+                let link = it.link().conditions;
+                link.loss <= 15.0 && link.round_trip <= Duration::from_millis(300)
+            })
+        };
         let count = players(participants).count();
         self.may_desync
             && (count > 2 || (count == 2 && players(participants).all(is_quick)))

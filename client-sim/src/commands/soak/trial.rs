@@ -177,7 +177,13 @@ impl<B: Bot> Trial<B> {
         let mut percent =
             |most: u32| if rng.chance(1, 4) { 0.0 } else { rng.below(most + 1).into() };
         let (loss, duplication, reordering) = (percent(25), percent(10), percent(10));
+        let has_websocket = rng.chance(1, 2);
         let link = Conditions {
+            loss_burst: rng.chance(1, 4).then(|| f64::from(2 + rng.below(6))),
+            bytes_per_second: rng.chance(1, 4).then(|| 64_000 << rng.below(6)),
+            queue: Some(Duration::from_millis(50 << rng.below(6))),
+            blocks_udp: has_websocket && rng.chance(1, 6),
+            has_websocket,
             duplication,
             reordering,
             max_datagram: rng.chance(1, 16).then_some(600),

@@ -57,7 +57,7 @@ enum Loading {
 enum Phase {
     Playing,
     Suspended,
-    /// It ends this way when the relay answers, or at this time.
+    /// It ends this way when the relay answers, or at this time on the awake clock.
     Leaving(Ending, Time),
     Ended(Ending),
 }
@@ -215,10 +215,10 @@ impl<R: Rules> Online<R> {
         if cx.has_jumped {
             final_state.forget_report();
         }
-        let is_worth_waiting = self.is_worth_waiting(now);
+        let (is_worth_waiting, awake) = (self.is_worth_waiting(), self.session.awake());
         match &mut self.phase {
-            Phase::Leaving(_, deadline) if is_worth_waiting => *deadline = now + GOODBYE_WAIT,
-            Phase::Leaving(ending, deadline) if now >= *deadline => return Err(ending.clone()),
+            Phase::Leaving(_, deadline) if is_worth_waiting => *deadline = awake + GOODBYE_WAIT,
+            Phase::Leaving(ending, deadline) if awake >= *deadline => return Err(ending.clone()),
             Phase::Playing => self.play(now, elapsed, input, cx)?,
             _ => {}
         }
@@ -282,17 +282,17 @@ impl<R: Rules> Online<R> {
             self.session.send_once(&ToRelay::Conclude { state, outcome });
             self.final_state.handle_reported(state.frames);
         }
-        self.final_state.stop(budget.now, ending.clone(), self.is_worth_waiting(budget.now));
-        if self.final_state.may_leave(budget.now, self.sync.repair_transfer_time()) {
+        self.final_state.stop(self.session.awake(), ending.clone(), self.is_worth_waiting());
+        if self.final_state.may_leave(self.session.awake(), self.sync.repair_transfer_time()) {
             self.say_goodbye(ending);
         }
         Ok(())
     }
 
     /// Whether the relay is out of reach, and may come back for the end of the match.
-    fn is_worth_waiting(&self, now: Time) -> bool {
+    fn is_worth_waiting(&self) -> bool {
         self.final_state.ending().is_some()
-            && self.session.outage(now).is_some()
+            && self.session.outage().is_some()
             && !matches!(self.session.frames().end(), Some((_, EndReason::HostLeft)))
     }
 
@@ -309,7 +309,7 @@ impl<R: Rules> Online<R> {
         if self.session.holder().is_player() {
             self.session.hold_input(&InputBytes::default(), FrameNumber(u32::MAX >> 8));
         }
-        let latest = self.session.now() + wait;
+        let latest = self.session.awake() + wait;
         self.session.say_goodbye(state, outcome, latest);
         self.phase = Phase::Leaving(ending, latest + GOODBYE_WAIT);
     }

@@ -183,7 +183,7 @@ impl<R: Rules> Playout<R> {
         }
         let reach = f64::from(self.state.tick_rate().frames_in(WITHIN_REACH));
         let is_measurable = budget.elapsed < PAUSE
-            && session.outage(budget.now).is_none()
+            && session.outage().is_none()
             && session.download().is_none()
             && targets.is_some()
             && present - self.position > reach;

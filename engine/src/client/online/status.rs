@@ -22,11 +22,11 @@ pub(super) fn playing_status<R: Rules>(
     is_loading: bool,
 ) -> Status {
     let closed = session.frames().closed();
-    if let (Some((done, total)), None) = (session.download(), session.outage(now)) {
+    if let (Some((done, total)), None) = (session.download(), session.outage()) {
         return Status::Downloading { done, total };
     }
     let has_begun = session.frames().has_begun();
-    let playout = match (session.outage(now), playout) {
+    let playout = match (session.outage(), playout) {
         _ if !session.is_admitted() => return Status::Connecting,
         (Some(outage), _) if outage < RECONNECTING && session.is_seated() => {
             return Status::WeakSignal;

@@ -132,7 +132,7 @@ impl<R: Rules> Timelines<R> {
     ) {
         let Some(targets) = self.seat.and(session.timing().targets(budget.now)) else { return };
         let (step, position) = (self.playout.slew_step(budget.elapsed), self.input_position);
-        let slewed = self.input_slew.advance(position, targets.input, targets.schedule, step);
+        let slewed = self.input_slew.advance(position, targets.input, targets.input_schedule, step);
         // A relay that sends no frames may have stopped, and inputs cannot be taken back.
         let limit =
             f64::from(session.frames().closed().0) + targets.input - targets.playout + step.slack;

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use framelock_protocol::frame::FrameRun;
 use framelock_protocol::join::Pace;
-use framelock_protocol::live::{MIN_COPIES, Uplink};
+use framelock_protocol::live::{CLEAN_COPIES, MIN_COPIES, Uplink};
 use framelock_protocol::log::Position;
 use framelock_protocol::message::{StateHash, ToClient};
 use framelock_protocol::snapshot::Purpose;
@@ -40,6 +40,8 @@ pub(in crate::room) struct Feed {
     /// The frames from `streamed` up to this wait for the stream.
     stream_until: FrameNumber,
     copies: u8,
+    /// Whether it has lost frames since it last called its link clean.
+    has_lost: bool,
     /// False until a client that lacks the match's origin is sent a snapshot.
     has_state: bool,
     /// Set while it is behind, and might be spared some frames.
@@ -86,6 +88,7 @@ impl Feed {
             streamed: missing.start,
             stream_until: missing.end,
             copies: MIN_COPIES,
+            has_lost: false,
             has_state,
             wish: pace,
             transfers: VecDeque::new(),
@@ -163,6 +166,7 @@ impl Feed {
         self.copies = uplink.copies;
         let first = self.received.max(self.stream_until);
         let end = (uplink.received + uplink.missing).min(closed);
+        self.has_lost = first < end || (self.has_lost && uplink.copies > CLEAN_COPIES);
         if first >= end || now < self.catch_up.resend_at {
             return None;
         }
@@ -174,14 +178,24 @@ impl Feed {
         run
     }
 
-    /// The frames for the next datagram, in at most `capacity` bytes.
-    pub(super) fn newest<'a>(&mut self, view: &MatchView<'a>, capacity: usize) -> FrameRun<'a> {
+    /// The frames for the next datagram, in at most `capacity` bytes. On a reliable link, those
+    /// before `delivered` are not repeated, unless the client loses frames all the same.
+    pub(super) fn newest<'a>(
+        &mut self,
+        view: &MatchView<'a>,
+        delivered: Option<FrameNumber>,
+        capacity: usize,
+    ) -> FrameRun<'a> {
         let MatchView { recent, published, send_interval, .. } = *view;
         if self.has_frames() && published.since(self.streamed) > FAR_BEHIND {
             self.stream_up_to(published);
         }
         let repeated = u32::from(self.copies) * send_interval;
-        let oldest = published.back(repeated).max(self.received).max(self.stream_until);
+        let oldest = match delivered.filter(|_| !self.has_lost) {
+            Some(delivered) => published.back(FAR_BEHIND).max(delivered),
+            None => published.back(repeated),
+        };
+        let oldest = oldest.max(self.received).max(self.stream_until);
         let run_from = |first| recent.run(FrameNumber(first), published, capacity);
         (oldest.0..published.0).find_map(run_from).unwrap_or_else(|| {
             if oldest < published {

@@ -5,8 +5,6 @@ mod spectator_delay;
 mod subscriber;
 mod view;
 
-use std::time::Duration;
-
 use framelock_protocol::join::{Epoch, Pace, Welcome};
 use framelock_protocol::live::Uplink;
 use framelock_protocol::message::{Close, ToClient};
@@ -14,6 +12,7 @@ use framelock_protocol::snapshot::Purpose;
 use framelock_protocol::{FrameNumber, Header, Time};
 
 pub(super) use feed::Feed;
+pub(super) use subscriber::BUSY_INTERVAL;
 
 use super::context::Context;
 use super::log::{Log, Snapshot};
@@ -23,9 +22,6 @@ use super::tick::{Schedule, Tick};
 use spectator_delay::SpectatorDelay;
 use subscriber::{HEARTBEAT, Subscriber};
 use view::MatchView;
-
-/// How often a room wakes between frames while a stream is busy. At 60 Hz the frames suffice.
-pub(super) const BUSY_INTERVAL: Duration = Duration::from_millis(20);
 
 pub(super) struct Delivery {
     subscribers: PlaceMap<Subscriber>,
@@ -207,11 +203,11 @@ impl Delivery {
             subscriber.send_live(cx, view);
         }
         drop(subscribers);
-        let mut is_busy = false;
+        let mut wait = HEARTBEAT;
         for (_, subscriber) in self.subscribers.iter_mut() {
-            is_busy |= subscriber.send_stream(cx, log.as_deref_mut());
+            wait = wait.min(subscriber.send_stream(cx, log.as_deref_mut()));
         }
-        cx.now + if is_busy { BUSY_INTERVAL } else { HEARTBEAT }
+        cx.now + wait
     }
 
     /// Moves one client's stream along.

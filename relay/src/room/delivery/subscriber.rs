@@ -15,6 +15,10 @@ use crate::room::log::Log;
 
 /// The longest that a client goes without a datagram.
 pub(super) const HEARTBEAT: Duration = Duration::from_millis(100);
+/// How often a room wakes between frames while a stream is busy. At 60 Hz the frames suffice.
+pub(in crate::room) const BUSY_INTERVAL: Duration = Duration::from_millis(20);
+/// The same while bulk data flows fast.
+const FAST_INTERVAL: Duration = Duration::from_millis(5);
 /// A client silent for this long is sent nothing until it speaks. If only its uplink is dead,
 /// that is how it finds out.
 const GIVE_UP_SENDING: Duration = Duration::from_secs(1);
@@ -133,12 +137,20 @@ impl Subscriber {
         if !is_due || self.is_suspended || !self.is_heard(cx) {
             return;
         }
-        let frames = view.map(|it| self.feed.newest(it, self.capacity.into())).unwrap_or_default();
+        let delivered = cx.links.is_reliable(self.link).then_some(self.sent_frames);
+        let frames = view.map(|it| self.feed.newest(it, delivered, self.capacity.into()));
+        let frames = frames.unwrap_or_default();
+        // A client that is catching up has better use for its link.
+        let is_recent = cx.now.since(self.sent_at) < HEARTBEAT;
+        if frames.bytes.is_empty() && self.feed.has_backlog() && is_recent && !has_news {
+            return;
+        }
         let report = (is_idle || has_news || frames.bytes.is_empty()).then(|| {
             let (quality, config) = (cx.links.quality(self.link), &cx.env.config);
             let echo = |(ping, at)| (ping, cx.now.since(at).as_micros() as u32);
             Report {
-                clock: cx.now,
+                // A client takes a freeze for a slip of the schedule.
+                clock: cx.now + cx.env.frozen,
                 match_time: view.and_then(|view| view.match_time),
                 echo: self.ping.take().map(echo),
                 transit_ms: self.transit_ms.take(),
@@ -156,14 +168,18 @@ impl Subscriber {
         (self.sent_at, self.sent_frames) = (cx.now, closed);
     }
 
-    /// Moves the stream along. True if there is more to send before the next heartbeat.
-    pub(super) fn send_stream(&mut self, cx: &mut Context<'_>, log: Option<&mut Log>) -> bool {
+    /// Moves the stream along. Returns how soon to do so again.
+    pub(super) fn send_stream(&mut self, cx: &mut Context<'_>, log: Option<&mut Log>) -> Duration {
         if let Some(log) = log {
             self.feed.fill_stream(cx, log, self.link);
         }
         cx.links.flush(self.link);
         let is_waiting = self.reports_owed > 0 || self.feed.has_backlog();
-        (is_waiting || cx.links.status(self.link).is_streaming) && self.is_heard(cx)
+        match cx.links.status(self.link) {
+            status if !(is_waiting || status.is_streaming) || !self.is_heard(cx) => HEARTBEAT,
+            status if status.is_fast => FAST_INTERVAL,
+            _ => BUSY_INTERVAL,
+        }
     }
 
     fn is_heard(&self, cx: &Context<'_>) -> bool {

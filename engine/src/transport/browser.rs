@@ -14,7 +14,7 @@ use web_sys::wasm_bindgen::closure::Closure;
 use web_sys::{BinaryType, MessageEvent};
 use web_time::Instant;
 
-use super::{Time, Transport, system_seed};
+use super::{Endpoint, Time, Transport, system_seed};
 
 /// Datagrams that wait for an update, as in a tab that is not drawn. The oldest is dropped.
 const MAX_WAITING: usize = 1024;
@@ -25,6 +25,8 @@ const MAX_BUFFERED: u32 = 128 * 1024;
 const CLOSED_FOR: Duration = Duration::from_millis(400);
 const SILENT_FOR: Duration = Duration::from_secs(3);
 const CONNECTING_FOR: Duration = Duration::from_secs(8);
+/// A browser does not tell the address.
+const ENDPOINT: Endpoint = Endpoint::websocket(Endpoint::CUSTOM.address, 0);
 
 /// A WebSocket to a relay's `/ws`, with the browser's clock and entropy. It opens a new socket
 /// when one fails, and must stay on the thread that made it.
@@ -154,5 +156,13 @@ impl Transport for WebSocket {
 
     fn suspend(&mut self) {
         *self.connection = None;
+    }
+
+    fn endpoints(&mut self) -> Vec<Endpoint> {
+        vec![ENDPOINT]
+    }
+
+    fn receive_from(&mut self, buffer: &mut [u8]) -> Option<(usize, Endpoint)> {
+        Some((self.receive(buffer)?, ENDPOINT))
     }
 }

@@ -18,7 +18,7 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
 use framelock_arena::{ArenaBot, Map};
-use framelock_sim::internals::{Costs, SECTIONS, Trial};
+use framelock_sim::internals::{Costs, SECTIONS, Trial, bulk_table};
 
 use report::Report;
 
@@ -49,8 +49,12 @@ enum Part {
     Engine,
     /// A frame's lateness against loss, beside KCP
     Loss,
+    /// What downloads waste and use of links from 64 kbit/s to 100 Mbit/s
+    Bulk,
     /// CPU and memory for 500 players, beside the floor and tokio_kcp
     Cpu,
+    /// CPU for 1,000 players on WebSockets, beside as many on UDP
+    Websockets,
     /// The most players on one core, and the cost on the way there
     Capacity,
     /// Ten times the rooms and the length, crowded rooms, and two workers
@@ -85,6 +89,9 @@ fn run(part: Part, report: &mut Report) -> Result<()> {
             report.add(ggrs::rows(&trial, costs.traffic)?)
         }
         Part::Loss => lateness::measure(&trial, report),
+        Part::Bulk => report.add(bulk_table(report.scaled(Duration::from_secs(1)).as_secs_f64())?),
+        #[cfg(target_os = "linux")]
+        Part::Websockets => relays::websockets(report),
         #[cfg(target_os = "linux")]
         Part::Cpu => relays::cpu(report),
         #[cfg(target_os = "linux")]

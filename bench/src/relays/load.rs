@@ -1,7 +1,6 @@
 //! The load: one thread that gives each client its socket and its turn in every tick.
 
 use std::fmt;
-use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
 use std::sync::mpsc::{self, Receiver, Sender, TryRecvError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
@@ -11,6 +10,7 @@ use framelock::Rng;
 use framelock::transport::Time;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
+use super::socket::Socket;
 use super::subject::{pin, thread_cpu};
 
 pub(super) const HZ: u32 = 60;
@@ -63,7 +63,7 @@ pub(super) struct Look {
 
 struct Client {
     puppet: Box<dyn Puppet>,
-    socket: UdpSocket,
+    socket: Socket,
     input: Input,
     arrival: Duration,
 }
@@ -106,8 +106,8 @@ impl Work {
 impl Load {
     /// Returns once every client has a frame.
     pub(super) fn start(
-        relay: SocketAddr,
         work: Work,
+        connect: impl Fn() -> Result<Socket> + Send + 'static,
         puppet: impl Fn(usize) -> Result<Box<dyn Puppet>> + Send + 'static,
     ) -> Result<Self> {
         let (_, most_files) = getrlimit(Resource::RLIMIT_NOFILE)?;
@@ -116,7 +116,7 @@ impl Load {
         let thread = thread::spawn(move || {
             pin(1)?;
             let clients = (0..work.clients())
-                .map(|index| Client::new(relay, puppet(index)?, work.arrival(index)));
+                .map(|index| Ok(Client::new(connect()?, puppet(index)?, work.arrival(index))));
             drive(clients.collect::<Result<_>>()?, work, &asked, &answers)
         });
         let mut load = Self { asks: Some(asks), looks, thread: Some(thread) };
@@ -184,20 +184,16 @@ fn drive(
 }
 
 impl Client {
-    fn new(relay: SocketAddr, puppet: Box<dyn Puppet>, arrival: Duration) -> Result<Self> {
-        let socket = UdpSocket::bind((Ipv4Addr::LOCALHOST, 0))?;
-        socket.connect(relay)?;
-        socket.set_nonblocking(true)?;
-        Ok(Self { puppet, socket, input: [127, 0, 0, 0], arrival })
+    fn new(socket: Socket, puppet: Box<dyn Puppet>, arrival: Duration) -> Self {
+        Self { puppet, socket, input: [127, 0, 0, 0], arrival }
     }
 
     fn take_turn(&mut self, now: Time) -> Result<()> {
         let mut buffer = [0; 1500];
-        while let Ok(size) = self.socket.recv(&mut buffer) {
+        while let Some(size) = self.socket.receive(&mut buffer) {
             self.puppet.receive(now, &buffer[..size])?;
         }
-        // One that the socket refuses is lost, as on any network.
-        self.puppet.tick(now, self.input, &mut |datagram| _ = self.socket.send(datagram))
+        self.puppet.tick(now, self.input, &mut |datagram| self.socket.send(datagram))
     }
 }
 

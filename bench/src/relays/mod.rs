@@ -5,6 +5,7 @@ mod floor;
 mod load;
 mod ours;
 mod run;
+mod socket;
 mod stage;
 mod subject;
 #[cfg(test)]
@@ -109,6 +110,29 @@ pub(crate) fn cpu(report: &mut Report) -> Result<()> {
         Row::new("KB of memory for a player", busy, memory).target(Target::AtMost(12.0)),
         Row::new("  tokio_kcp", busy, kcp_memory),
     ])
+}
+
+pub(crate) fn websockets(report: &mut Report) -> Result<()> {
+    for work in [Work::calm(2 * PLAYERS), Work::busy(PLAYERS), Work::busy(2 * PLAYERS)] {
+        let pair = |_| Ok([held(Kind::Ours, work, report)?, once(Kind::WebSockets, work, report)?]);
+        let pairs: Vec<[Window; 2]> = (0..ROUNDS).map(pair).collect::<Result<_>>()?;
+        let row = |figure, of: fn(&Window, &Window) -> f64| {
+            let samples = pairs.iter().map(|[udp, tcp]| of(udp, tcp)).collect();
+            Row::new(figure, &work.to_string(), percentile(samples, 50.0))
+        };
+        report.add([
+            row("µs of CPU for a player and frame, by WebSocket", |_, tcp| tcp.cost),
+            row("  over the same by UDP", |udp, tcp| tcp.cost / udp.cost)
+                .target(Target::AtMost(2.5)),
+            row("  % of the frames due that clients got", |_, tcp| (100.0 * tcp.delivered).round())
+                .target(Target::AtLeast(99.0)),
+            row(LATENESS, |_, tcp| tcp.tally.lateness(99.0).value).target(Target::AtMost(16.0)),
+            row(RELAY_SHARE, |_, tcp| tcp.relay_share.round()),
+            row("  % of its core that the load used", |_, tcp| tcp.load_share.round()),
+            row("  KB of memory for a player", |_, tcp| tcp.kilobytes),
+        ])?;
+    }
+    Ok(())
 }
 
 pub(crate) fn capacity(report: &mut Report) -> Result<()> {

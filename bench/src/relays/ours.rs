@@ -4,7 +4,7 @@
 //! away: its inputs lead, and its acknowledgements lag.
 
 use std::collections::VecDeque;
-use std::net::Ipv4Addr;
+use std::net::{Ipv4Addr, TcpListener};
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, bail};
@@ -19,7 +19,7 @@ use framelock_protocol::message::{StateHash, ToClient, ToRelay};
 use framelock_protocol::snapshot::{Found, Packer, Wanted};
 use framelock_protocol::token::Token;
 use framelock_protocol::{Entropy, InputBytes};
-use framelock_relay::{Config, DiskStore, Keys, Server};
+use framelock_relay::{Config, DiskStore, Http, Keys, Server};
 use serde_json::json;
 
 use super::load::{HZ, Input, Puppet, Work};
@@ -53,12 +53,19 @@ pub(super) fn config() -> Config {
     config
 }
 
-pub(super) fn serve(workers: usize) -> Result<Served> {
+/// With `http`, the address that it gives is that of its WebSockets.
+pub(super) fn serve(workers: usize, http: bool) -> Result<Served> {
     // With a log, entering a room's span has its cost.
     tracing_subscriber::fmt().with_writer(std::io::sink).init();
-    let address = (Ipv4Addr::LOCALHOST, 0).into();
-    let server = Server::start(address, workers.try_into()?, &config(), &DiskStore::open(".")?)?;
-    let address = server.address();
+    let (any, store) = ((Ipv4Addr::LOCALHOST, 0).into(), DiskStore::open(".")?);
+    let server = Server::start(any, workers.try_into()?, &config(), &store)?;
+    let mut address = server.address();
+    if http {
+        let (listener, http) = (TcpListener::bind(any)?, Http::new(&server, &store));
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        address = listener.local_addr()?;
+        std::thread::spawn(move || runtime.block_on(http.serve(listener)));
+    }
     let tally = move || {
         let it = server.counters();
         Tally {

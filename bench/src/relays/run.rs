@@ -8,6 +8,7 @@ use framelock_sim::internals::Measure;
 
 use super::floor::{self, Sizes};
 use super::load::{HZ, Load, Puppet, Work};
+use super::socket::Socket;
 use super::subject::{Kind, Subject, Tally};
 use super::{ours, tokio_kcp};
 
@@ -47,14 +48,19 @@ impl Run {
         let idle_kilobytes = subject.kilobytes()?;
         let puppet = move |index| -> Result<Box<dyn Puppet>> {
             Ok(match kind {
-                Kind::Ours | Kind::TwoWorkers => Box::new(ours::Client::new(work, index)?),
+                Kind::Ours | Kind::TwoWorkers | Kind::WebSockets => {
+                    Box::new(ours::Client::new(work, index)?)
+                }
                 Kind::Floor(sizes) | Kind::SealedFloor(sizes) => {
                     Box::new(floor::Client::new(index, sizes))
                 }
                 Kind::TokioKcp(_) => Box::new(tokio_kcp::Client::new(work, index)),
             })
         };
-        let load = Load::start(subject.address, work, puppet)?;
+        let connect =
+            if matches!(kind, Kind::WebSockets) { Socket::websocket } else { Socket::udp };
+        let address = subject.address;
+        let load = Load::start(work, move || connect(address), puppet)?;
         std::thread::sleep(SETTLING);
         Ok(Self { load, subject, work, idle_kilobytes })
     }

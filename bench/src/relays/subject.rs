@@ -23,6 +23,8 @@ pub(super) enum Kind {
     Ours,
     /// Ours, free to use every core.
     TwoWorkers,
+    /// Ours, with every client on a WebSocket.
+    WebSockets,
     Floor(Sizes),
     SealedFloor(Sizes),
     /// With this many milliseconds between its looks at what to resend.
@@ -55,8 +57,9 @@ pub(crate) fn serve_if_child() -> Option<Result<()>> {
             pin(0)?;
         }
         let (address, tally) = match kind {
-            Kind::Ours => ours::serve(1)?,
-            Kind::TwoWorkers => ours::serve(2)?,
+            Kind::Ours => ours::serve(1, false)?,
+            Kind::TwoWorkers => ours::serve(2, false)?,
+            Kind::WebSockets => ours::serve(1, true)?,
             Kind::Floor(sizes) => floor::serve(rooms, seats, sizes, None)?,
             Kind::SealedFloor(sizes) => {
                 floor::serve(rooms, seats, sizes, Some(Duties::new(rooms, seats)?))?
@@ -135,6 +138,7 @@ impl fmt::Display for Kind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Ours | Self::TwoWorkers => "Framelock",
+            Self::WebSockets => "WebSockets",
             Self::Floor(_) | Self::SealedFloor(_) => "floor",
             Self::TokioKcp(_) => "tokio_kcp",
         })

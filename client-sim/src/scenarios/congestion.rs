@@ -64,18 +64,6 @@ fn a_long_rejoin_fills_a_fast_link_with_a_short_queue() {
 }
 
 #[test]
-fn bulk_data_does_not_take_a_longer_route_for_congestion() {
-    let mut story = Story::live(1, rtt(40));
-    (0..100).for_each(|id| story.client(0).command(&padded(id, 8000)).unwrap());
-    story.wait(secs(3));
-    story.actors[0].link().conditions = rtt(340);
-    let before = story.stats(0).commands_applied;
-    story.wait(secs(10));
-    // A seat may land two of them in a second.
-    assert!(story.stats(0).commands_applied - before >= 16, "{:?}", story.stats(0));
-}
-
-#[test]
 fn live_frames_are_hardly_delayed_by_bulk_in_a_deep_queue() {
     let mut story = Story::live(2, rtt(40));
     story.actors[1].link().conditions = link(512, 2000, 40);

@@ -109,12 +109,13 @@ fn a_websocket_gets_each_frame_once() {
 fn a_websocket_that_stalls_is_soon_live_again_with_little_waiting_in_it() {
     let mut story = Story::live(2, no_udp(60));
     story.wait(secs(2));
-    let sent = |story: &Story| story.actors[0].link().websocket.as_ref().unwrap().up.bytes;
     story.cut(0, secs(3));
     story.wait(secs(1));
-    let before = sent(&story);
+    story.actors[0].link().websocket.as_mut().unwrap().up.capture = Some(Vec::new());
     story.watch(0, secs(2), |runner| runner.input = note(runner.input.id + 1));
-    assert!(sent(&story) - before < 1500, "{}", sent(&story) - before);
+    let sent = story.actors[0].link().websocket.as_mut().unwrap().up.capture.take().unwrap();
+    let sealed = sent.iter().filter(|datagram| datagram[0] >= 0x80).count();
+    assert!(sealed <= 10, "{sealed}");
     story.wait(secs(1));
     assert_eq!(story.status(0), Status::Live);
     story.finish();

@@ -76,6 +76,16 @@ fn a_fast_link_is_soon_used_to_the_full_window() {
 }
 
 #[test]
+fn a_longer_route_is_not_taken_for_congestion() {
+    let mut network = Network::new(1, Path { bytes_per_second: 200_000, ..Path::CLEAN });
+    download(&mut network, 64);
+    network.path.round_trip = ms(250);
+    // The link itself takes 11 s.
+    let took = download(&mut network, 256);
+    assert!(took < ms(15_000), "{took:?}");
+}
+
+#[test]
 fn the_stream_resumes_promptly_after_a_blackout() {
     let mut network = Network::new(1, Path::CLEAN);
     download(&mut network, 4);

@@ -26,8 +26,8 @@ pub(in crate::transport) struct Url {
     tls: Option<Tls>,
 }
 
-/// A stream whose reads can be limited.
-pub(super) trait Stream: Read + Write + Send {
+/// A stream whose reads can be limited. It is `Sync` because the public `Udp` is.
+pub(super) trait Stream: Read + Write + Send + Sync {
     fn tcp(&mut self) -> &mut Tcp;
 }
 

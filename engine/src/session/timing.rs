@@ -185,7 +185,7 @@ impl Timing {
         elapsed: Duration,
         link: Option<TransportKind>,
     ) {
-        self.is_reliable = link == Some(TransportKind::WebSocket);
+        self.is_reliable = link.is_some_and(TransportKind::is_reliable);
         self.updates.add(now, elapsed.as_secs_f64());
     }
 

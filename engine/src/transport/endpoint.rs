@@ -15,6 +15,13 @@ pub enum TransportKind {
     Custom,
 }
 
+impl TransportKind {
+    /// Whether it loses no datagram, unless it breaks.
+    pub(crate) fn is_reliable(self) -> bool {
+        self == Self::WebSocket
+    }
+}
+
 impl fmt::Display for TransportKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
@@ -51,8 +58,7 @@ impl Endpoint {
         Self { kind: TransportKind::WebSocket, address, url }
     }
 
-    /// Whether it loses no datagram, unless it breaks.
     pub fn is_reliable(self) -> bool {
-        self.kind == TransportKind::WebSocket
+        self.kind.is_reliable()
     }
 }

@@ -15,3 +15,9 @@ mod math {}
 mod hit_rewind {}
 #[doc = include_str!("../docs/recovery.md")]
 mod recovery {}
+#[doc = include_str!("../docs/testing.md")]
+mod testing {}
+#[doc = include_str!("../docs/seats.md")]
+mod seats {}
+#[doc = include_str!("../docs/patches.md")]
+mod patches {}

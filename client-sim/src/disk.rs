@@ -10,28 +10,28 @@ use framelock_relay::{Answer, Executor, Job, LogFile, MemoryStore, Store};
 
 /// A store, and the executor that makes a relay's calls to it. Clones share one disk.
 #[derive(Clone)]
-pub(crate) struct SimulatedDisk {
+pub struct SimulatedDisk {
     store: MemoryStore,
     state: Arc<Mutex<DiskState>>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct DiskFaults {
+pub struct DiskFaults {
     /// How long each call takes.
-    pub(crate) delay: Duration,
+    pub delay: Duration,
     /// No call returns while this is set.
-    pub(crate) is_hung: bool,
-    pub(crate) is_full: bool,
-    pub(crate) is_unreadable: bool,
-    pub(crate) fails_to_sync: bool,
-    pub(crate) garbles_next_read: bool,
+    pub is_hung: bool,
+    pub is_full: bool,
+    pub is_unreadable: bool,
+    pub fails_to_sync: bool,
+    pub garbles_next_read: bool,
 }
 
 #[derive(Default)]
-pub(crate) struct DiskState {
-    pub(crate) faults: DiskFaults,
+pub struct DiskState {
+    pub faults: DiskFaults,
     /// Calls that the relay made on its own thread, where a real disk would stop every room.
-    pub(crate) blocking_calls: u64,
+    pub blocking_calls: u64,
     now: Time,
     /// Each with the time at which it returns.
     jobs: Vec<(Time, Job)>,
@@ -41,23 +41,23 @@ pub(crate) struct DiskState {
 struct File(Box<dyn LogFile>, SimulatedDisk);
 
 impl SimulatedDisk {
-    pub(crate) fn new(store: MemoryStore) -> Self {
+    pub fn new(store: MemoryStore) -> Self {
         Self { store, state: Arc::default() }
     }
 
-    pub(crate) fn state(&self) -> MutexGuard<'_, DiskState> {
+    pub fn state(&self) -> MutexGuard<'_, DiskState> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// When the next call returns.
-    pub(crate) fn deadline(&self) -> Time {
+    pub fn deadline(&self) -> Time {
         let state = self.state();
         let returns = state.jobs.iter().map(|&(at, _)| at).filter(|_| !state.faults.is_hung);
         returns.min().unwrap_or(Time::NEVER)
     }
 
     /// Makes the calls that return by `now`.
-    pub(crate) fn advance(&self, now: Time) {
+    pub fn advance(&self, now: Time) {
         let mut state = self.state();
         let is_hung = state.faults.is_hung;
         let due: Vec<(Time, Job)> =
@@ -69,7 +69,7 @@ impl SimulatedDisk {
     }
 
     /// The calls under way never happen, because their process has gone.
-    pub(crate) fn forget_calls(&self) {
+    pub fn forget_calls(&self) {
         self.state().jobs.clear();
     }
 

@@ -8,8 +8,10 @@ use std::sync::{Arc, MutexGuard};
 use std::time::Duration;
 
 use framelock::transport::Time;
-use framelock::{Client, ConnectError, Game, Header, Join, Rng};
-use framelock_relay::{Config, Counters, LogFile, Relay, Store};
+use framelock::{Client, ConnectError, Game, Header, Join, MatchId, Rng};
+use framelock_protocol::Entropy;
+use framelock_relay::{Backend, Config, Counters, LogFile, MemoryStore, Relay, Store};
+use serde_json::Value;
 
 use crate::disk::SimulatedDisk;
 use crate::network::{Conditions, Wire, WireState};
@@ -18,64 +20,77 @@ use crate::runner::Runner;
 /// The date of a virtual match: the first moment of 2026.
 const UNIX_TIME: Duration = Duration::from_secs(1_767_225_600);
 
-pub(crate) struct World<G: Game> {
-    pub(crate) relay: Relay,
+pub struct World<G: Game> {
+    pub relay: Relay,
     /// Set if the relay's calls to its store take virtual time.
     disk: Option<SimulatedDisk>,
-    pub(crate) now: Time,
+    pub now: Time,
     /// The relay does nothing, and its datagrams wait, until then.
-    pub(crate) relay_frozen_until: Time,
+    pub relay_frozen_until: Time,
     /// While it is down, datagrams for it are lost.
-    pub(crate) is_relay_down: bool,
+    pub is_relay_down: bool,
     /// For the next relay that starts.
-    pub(crate) config: Config,
-    pub(crate) actors: Vec<Actor<G>>,
-    pub(crate) rng: Rng,
+    pub config: Config,
+    pub actors: Vec<Actor<G>>,
+    pub rng: Rng,
     /// Every link, with those of killed processes, whose last datagrams may be under way.
     wires: Vec<Wire>,
     /// For the next process that starts.
-    pub(crate) assets: Arc<G::Assets>,
+    pub assets: Arc<G::Assets>,
     ports: u16,
     /// When the relay's clock was at zero.
     relay_began: Time,
     /// The totals of the relays that were killed.
     past: Counters,
+    /// A new relay takes up those that have no log yet, as it would from their files.
+    bookings: Vec<Booking>,
+}
+
+struct Booking {
+    json: String,
+    id: MatchId,
+    /// Where its origin's match is.
+    store: MemoryStore,
+    room: String,
+    /// Until its match has a log, the booking keeps these.
+    kicked: Vec<String>,
 }
 
 /// One process.
-pub(crate) struct Actor<G: Game> {
-    pub(crate) runner: Runner<G>,
-    pub(crate) wire: Wire,
+pub struct Actor<G: Game> {
+    pub runner: Runner<G>,
+    pub wire: Wire,
+    pub(crate) join: Join,
     /// The time between its drawn frames.
-    pub(crate) interval: Duration,
+    pub interval: Duration,
     /// Its next update. Setting it later freezes the process.
-    pub(crate) wake_at: Time,
+    pub wake_at: Time,
     /// How many it has had.
-    pub(crate) updates: u64,
+    pub updates: u64,
 }
 
 impl<G: Game> Actor<G> {
-    pub(crate) fn link(&self) -> MutexGuard<'_, WireState> {
+    pub fn link(&self) -> MutexGuard<'_, WireState> {
         self.wire.state()
     }
 
-    pub(crate) fn draw_at(&mut self, fps: u32) {
+    pub fn draw_at(&mut self, fps: u32) {
         self.interval = Duration::from_secs(1) / fps;
     }
 
     /// As `kill -9`: no more updates, and no goodbye.
-    pub(crate) fn kill(&mut self) {
+    pub fn kill(&mut self) {
         self.wake_at = Time::NEVER;
         self.link().cut_until(Time::NEVER);
     }
 
-    pub(crate) fn is_killed(&self) -> bool {
+    pub fn is_killed(&self) -> bool {
         self.wake_at == Time::NEVER
     }
 }
 
 impl<G: Game> World<G> {
-    pub(crate) fn new(seed: u64, assets: Arc<G::Assets>, store: impl Store + 'static) -> Self {
+    pub fn new(seed: u64, assets: Arc<G::Assets>, store: impl Store + 'static) -> Self {
         let mut rng = Rng::new(seed, 0);
         Self {
             relay: Relay::new(Config::default(), store, relay_seed(&mut rng), UNIX_TIME),
@@ -84,6 +99,7 @@ impl<G: Game> World<G> {
             config: Config::default(),
             relay_began: Time::ZERO,
             past: Counters::default(),
+            bookings: Vec::new(),
             now: Time::ZERO,
             relay_frozen_until: Time::ZERO,
             actors: Vec::new(),
@@ -95,14 +111,14 @@ impl<G: Game> World<G> {
     }
 
     /// The totals of every relay so far.
-    pub(crate) fn counters(&self) -> Counters {
+    pub fn counters(&self) -> Counters {
         let mut totals = self.past;
         totals += self.relay.counters();
         totals
     }
 
     /// As `kill -9`, at the worst moment: the relay has written what it was about to send.
-    pub(crate) fn kill_relay(&mut self) {
+    pub fn kill_relay(&mut self) {
         if self.is_relay_down {
             return;
         }
@@ -116,8 +132,7 @@ impl<G: Game> World<G> {
     }
 
     /// Starts a new relay, which takes up the unfinished matches in `store`.
-    #[cfg(test)]
-    pub(crate) fn start_relay(&mut self, mut store: impl Store + 'static) -> io::Result<()> {
+    pub fn start_relay(&mut self, mut store: impl Store + 'static) -> io::Result<()> {
         let files = store.unfinished()?;
         let (seed, date) = (relay_seed(&mut self.rng), UNIX_TIME + self.now.since(Time::ZERO));
         self.disk = None;
@@ -125,7 +140,7 @@ impl<G: Game> World<G> {
     }
 
     /// Starts a new relay, which takes up the unfinished matches on `disk` and never waits for it.
-    pub(crate) fn start_relay_on(&mut self, disk: &SimulatedDisk) -> io::Result<()> {
+    pub fn start_relay_on(&mut self, disk: &SimulatedDisk) -> io::Result<()> {
         let files = disk.clone().unfinished()?;
         let (seed, date) = (relay_seed(&mut self.rng), UNIX_TIME + self.now.since(Time::ZERO));
         let relay =
@@ -141,7 +156,50 @@ impl<G: Game> World<G> {
     ) -> io::Result<()> {
         (self.past, self.relay) = (self.counters(), relay);
         (self.relay_began, self.is_relay_down) = (self.now, false);
-        files.into_iter().try_for_each(|(_, file)| self.relay.reopen(Time::ZERO, file))
+        self.bookings.retain(|it| files.iter().all(|(header, _)| header.match_id != it.id));
+        files.into_iter().try_for_each(|(_, file)| self.relay.reopen(Time::ZERO, file))?;
+        for Booking { json, id, store, room, kicked } in &self.bookings {
+            let (relay, now) = (&mut self.relay, Time::ZERO);
+            Backend { relay, now }.rebook(json, *id, store).map_err(io::Error::other)?;
+            for name in kicked {
+                Backend { relay, now }.kick(room, name).map_err(io::Error::other)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// For one request of the backend.
+    pub(crate) fn backend(&mut self) -> Result<Backend<'_>, String> {
+        let (now, is_down) = (self.relay_time(), self.is_relay_down);
+        self.advance_disk();
+        (!is_down)
+            .then_some(Backend { relay: &mut self.relay, now })
+            .ok_or("the relay is down".into())
+    }
+
+    /// Books a room, and returns it as JSON. An origin's match is looked for in `store`.
+    pub(crate) fn book(&mut self, json: &str, store: &MemoryStore) -> Result<Value, String> {
+        let date = UNIX_TIME + self.now.since(Time::ZERO);
+        let id =
+            MatchId::new(date.as_millis() as u64, &mut Entropy::new(relay_seed(&mut self.rng)));
+        let room = self.backend()?.book(json, id, store)?;
+        let id = room["match_id"].as_str().and_then(|id| id.parse().ok()).unwrap_or(id);
+        let (json, name) = (json.to_owned(), room["room"].as_str().unwrap_or_default().to_owned());
+        self.bookings.push(Booking {
+            json,
+            id,
+            store: store.clone(),
+            room: name,
+            kicked: Vec::new(),
+        });
+        Ok(room)
+    }
+
+    pub(crate) fn kick(&mut self, room: &str, name: &str) -> Result<Value, String> {
+        let described = self.backend()?.kick(room, name)?;
+        let booking = self.bookings.iter_mut().rfind(|it| it.room == room);
+        booking.into_iter().for_each(|it| it.kicked.push(name.to_owned()));
+        Ok(described)
     }
 
     fn advance_disk(&self) {
@@ -160,13 +218,13 @@ impl<G: Game> World<G> {
     }
 
     /// An address that nobody has had.
-    pub(crate) fn new_address(&mut self) -> SocketAddr {
+    pub fn new_address(&mut self) -> SocketAddr {
         self.ports += 1;
         (Ipv4Addr::LOCALHOST, self.ports).into()
     }
 
     /// A link to the relay, for something other than an actor.
-    pub(crate) fn wire(&mut self, conditions: Conditions) -> Wire {
+    pub fn wire(&mut self, conditions: Conditions) -> Wire {
         let seed = u64::from(self.rng.next_u32());
         let wire = Wire::new(self.now, self.new_address(), conditions, seed);
         self.wires.push(wire.clone());
@@ -174,13 +232,9 @@ impl<G: Game> World<G> {
     }
 
     /// Starts a process that draws at 60 frames a second.
-    pub(crate) fn start(
-        &mut self,
-        join: Join,
-        link: Conditions,
-    ) -> Result<&mut Actor<G>, ConnectError> {
+    pub fn start(&mut self, join: Join, link: Conditions) -> Result<&mut Actor<G>, ConnectError> {
         let wire = self.wire(link);
-        let client = Client::with_transport(wire.clone(), join, Arc::clone(&self.assets))?;
+        let client = Client::with_transport(wire.clone(), join.clone(), Arc::clone(&self.assets))?;
         let interval = Duration::from_secs(1) / 60;
         // No two screens refresh in step.
         let wake_at =
@@ -188,6 +242,7 @@ impl<G: Game> World<G> {
         self.actors.push(Actor {
             runner: Runner::new(client),
             wire,
+            join,
             interval,
             wake_at,
             updates: 0,
@@ -195,23 +250,23 @@ impl<G: Game> World<G> {
         Ok(self.actors.last_mut().expect("it was just pushed"))
     }
 
-    #[cfg(test)]
-    pub(crate) fn forget_actors(&mut self) {
+    pub fn forget_actors(&mut self) {
         self.actors.clear();
         self.wires.clear();
     }
 
-    /// Whether every process has ended or was killed.
-    pub(crate) fn is_over(&self) -> bool {
-        self.actors.iter().all(|actor| actor.is_killed() || actor.runner.has_ended())
+    /// The processes that have not ended and were not killed, with their indexes.
+    pub(crate) fn running(&self) -> impl Iterator<Item = (usize, &Runner<G>)> {
+        let alive = self.actors.iter().enumerate().filter(|(_, actor)| !actor.is_killed());
+        alive.map(|(index, actor)| (index, &actor.runner)).filter(|(_, it)| !it.has_ended())
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.running().next().is_none()
     }
 
     /// Runs until `done`, which is asked after everything that happens. False if `limit` passes.
-    pub(crate) fn run_until(
-        &mut self,
-        limit: Duration,
-        mut done: impl FnMut(&mut Self) -> bool,
-    ) -> bool {
+    pub fn run_until(&mut self, limit: Duration, mut done: impl FnMut(&mut Self) -> bool) -> bool {
         let deadline = self.now + limit;
         while !done(self) {
             if self.now >= deadline {
@@ -223,7 +278,7 @@ impl<G: Game> World<G> {
     }
 
     /// Moves to the next moment at which anything happens, `limit` at the latest, and does it.
-    fn step(&mut self, limit: Time) {
+    pub(crate) fn step(&mut self, limit: Time) {
         let arrivals = self.wires.iter().map(|wire| wire.state().next_arrival());
         let arrivals = arrivals.chain(self.disk.iter().map(SimulatedDisk::deadline));
         let relay_at = arrivals.fold(self.relay_deadline(), Time::min).max(self.relay_frozen_until);

@@ -101,7 +101,9 @@ impl Download {
         self.connector.flush(now);
         if now.since(self.pinged_at) >= PING_INTERVAL {
             self.pinged_at = now;
-            self.connector.send_uplink(&Uplink { copies: MIN_COPIES, ..Uplink::default() });
+            let mut keepalive = Vec::new();
+            Uplink { copies: MIN_COPIES, ..Uplink::default() }.encode(&mut keepalive);
+            self.connector.send_live(&keepalive);
         }
         Ok(None)
     }

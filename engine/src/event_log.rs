@@ -60,6 +60,11 @@ impl<E> EventLog<E> {
         self.frame = frame;
     }
 
+    /// The step that is under way has failed, so what it emitted did not happen.
+    pub(crate) fn forget_frame(&mut self) {
+        self.events.retain(|event| event.frame != self.frame);
+    }
+
     pub(crate) fn emit(&mut self, what: E) {
         self.events.push(Event { what, frame: self.frame, is_past: self.is_past });
     }

@@ -1,9 +1,10 @@
 //! A frame as a game sees it.
 
-use crate::roster::FrameData;
+use crate::roster::{FrameData, Prediction};
 use crate::{FrameNumber, Game, Issued, Player, Presence, Seat, Sight, TickRate, ViewTime};
 
-/// Everything that the players did in one frame. It is the same on every machine.
+/// Everything that the players did in one frame. A confirmed frame is the same on every
+/// machine.
 ///
 /// Asking about a seat that the match does not have is safe: nobody has arrived in it.
 pub struct Frame<'a, G: Game> {
@@ -73,8 +74,24 @@ impl<'a, G: Game> Frame<'a, G> {
         self.data.roster.players().get(seat.index())?.as_ref()
     }
 
-    /// The open seats that a [`player`](Self::player) took in this frame.
+    /// The seats that a [`player`](Self::player) took in this frame: open ones, and those in
+    /// [`substitutions`](Self::substitutions).
     pub fn joins(&self) -> &'a [Seat] {
         &self.data.changes.joins
+    }
+
+    /// The seats that a substitute took over in this frame, each with the player who had it before.
+    pub fn substitutions(&self) -> &'a [(Seat, Player)] {
+        &self.data.changes.substitutions
+    }
+
+    /// `None` in a confirmed frame. In a predicted one, whose result is only drawn and then thrown
+    /// away, it gives the seats of this client's players.
+    ///
+    /// A big world may then step only what is near them. Once a game asks, its predicted state is
+    /// rebuilt at [an interval](Game::PREDICTION_REBUILD_FRAMES).
+    #[doc(alias("prediction culling", "is_predicted", "is_verified"))]
+    pub fn predicted_for(&self) -> Option<&'a [Seat]> {
+        self.data.prediction.map(Prediction::ask)
     }
 }

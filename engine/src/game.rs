@@ -23,6 +23,15 @@ pub trait Game: Clone + Serialize + DeserializeOwned + 'static {
     /// Logic frames a second in a new room, unless its creator asks for another rate.
     const TICK_RATE: u16 = 60;
 
+    /// Whether the game keeps floats in its state on purpose, so that `framelock-sim check` does
+    /// not report them. It then answers for their being the same on every platform.
+    const ALLOWS_FLOATS: bool = false;
+
+    /// For a game that does less in a [predicted frame](Frame::predicted_for): after so many
+    /// confirmed frames the predicted state is rebuilt from the confirmed one, even if every guess
+    /// was right.
+    const PREDICTION_REBUILD_FRAMES: u32 = 10;
+
     /// What a player holds: sticks, aim. When it is late, the last one is repeated, and the
     /// default stands in for a player who is not live. At most 64 bytes when encoded.
     type Input: Clone + Debug + Default + Serialize + DeserializeOwned;
@@ -44,6 +53,9 @@ pub trait Game: Clone + Serialize + DeserializeOwned + 'static {
     ///
     /// Inputs and commands come from other people's machines, so any value of their types may
     /// arrive. This and `new` are the only places that can reach the match's generator.
+    ///
+    /// If it panics, the client [ends with the reason](crate::Ending::Panicked), unless the
+    /// platform aborts on a panic.
     fn step(&mut self, frame: &Frame<'_, Self>, rng: &mut Rng, events: &mut Events<Self>);
 
     /// The result, once there is one. The match ends at the first state that has it.

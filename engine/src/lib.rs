@@ -10,6 +10,7 @@
 //! - Write a [`Bot`] to get the `framelock-sim` tools for your game, and implement
 //!   [`Draw`](draw::Draw) to get the replay viewer.
 
+mod asset_store;
 mod bot;
 mod client;
 mod desync;
@@ -27,16 +28,20 @@ mod replay;
 pub mod rewind;
 mod rng;
 mod roster;
+mod round_trip;
 mod rules;
 mod session;
 mod simulation;
+mod stepper;
 pub mod transport;
 mod typed_rules;
 
+pub use asset_store::{AssetError, AssetStore, assets_hash};
 pub use bot::Bot;
 pub use client::{
-    Client, CommandError, ConnectError, Correction, Drawing, Ending, Join, MessageError,
-    PauseError, ReplayControls, Smoother, Stats, Status, Timeline, Update, View,
+    Client, CommandError, ConnectError, Correction, Drawing, Ending, InstantReplay, Join,
+    LocalPlayer, MessageError, PauseError, ReplayControls, Smoother, Stats, Status, Timeline,
+    Update, View,
 };
 pub use desync::Desync;
 pub use download::Download;
@@ -47,14 +52,16 @@ pub use frame::Frame;
 pub use framelock_protocol::codec::CodecError;
 pub use framelock_protocol::desync::{Field, Finding};
 pub use framelock_protocol::frame::{LeaveReason, Presence};
-pub use framelock_protocol::log::{EndReason, LogError};
+pub use framelock_protocol::log::{EndReason, LogError, SeatHolder};
 pub use framelock_protocol::message::{Audience, Refusal, SideMessage, StateHash};
 pub use framelock_protocol::{
     FrameNumber, Hash, Header, InvalidValue, MatchId, Origin, Outcome, Pausers, Player,
-    RoomSettings, Seat, Sight, TickRate, ViewTime, Voting,
+    RoomSettings, Seat, Sight, StepPanic, TickRate, ViewTime, Voting,
 };
 pub use game::{Events, Game, Setup};
 pub use replay::{Playback, Replay, ReplayError};
 pub use rng::Rng;
 pub use roster::Issued;
 pub use simulation::Simulation;
+#[doc(hidden)]
+pub use stepper::Stepper;

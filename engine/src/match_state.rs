@@ -1,5 +1,8 @@
 //! A match at one frame, with the one step function behind live play, catching up and replays.
 
+use std::any::Any;
+use std::panic::{self, AssertUnwindSafe};
+
 use framelock_protocol::frame::{Command, FrameWriter};
 use framelock_protocol::limits::{COMMAND_OVERHEAD, FRAME_COMMAND_BUDGET};
 use framelock_protocol::message::StateHash;
@@ -8,12 +11,21 @@ use serde::Serialize;
 
 use crate::desync::{Description, Node};
 use crate::event_log::EventLog;
-use crate::roster::{FrameChanges, FrameData, Roster, Seating};
+use crate::roster::{FrameChanges, FrameData, Prediction, Roster, Seating};
 use crate::rules::Rules;
-use crate::{EncodingError, FrameNumber, Hash, Header, Outcome, Presence, Rng, Seat, TickRate};
+use crate::{
+    EncodingError, FrameNumber, Hash, Header, Outcome, Presence, Rng, Seat, StepPanic, TickRate,
+};
 
 /// The generator's stream. It is part of every replay, so it never changes.
 const RNG_STREAM: u64 = 0;
+
+/// Why a frame could not be run.
+#[derive(Debug)]
+pub(crate) enum StepError {
+    Malformed(Malformed),
+    Panicked(StepPanic),
+}
 
 /// The game's state, and the generator and seats that are saved and hashed with it.
 pub(crate) struct MatchState<R: Rules> {
@@ -25,6 +37,8 @@ pub(crate) struct MatchState<R: Rules> {
     game: R::State,
     /// Empty between steps. It is kept to reuse its memory.
     changes: FrameChanges<R::Command>,
+    /// Whether a step panicked halfway, so that the parts no longer belong together.
+    has_panicked: bool,
 }
 
 impl<R: Rules> Clone for MatchState<R> {
@@ -42,6 +56,7 @@ impl<R: Rules> Clone for MatchState<R> {
     // A rollback begins with this, so it lets the game reuse its memory.
     fn clone_from(&mut self, source: &Self) {
         (self.frames, self.tick_rate) = (source.frames, source.tick_rate);
+        self.has_panicked = source.has_panicked;
         self.rules.clone_from(&source.rules);
         self.rng.clone_from(&source.rng);
         self.roster.clone_from(&source.roster);
@@ -85,7 +100,7 @@ impl<R: Rules> MatchState<R> {
         let (frames, rng, seating, game) = parts;
         let roster = Roster::new(rules, seating);
         let (rules, changes) = (rules.clone(), FrameChanges::new());
-        Self { rules, tick_rate, frames, rng, roster, game, changes }
+        Self { rules, tick_rate, frames, rng, roster, game, changes, has_panicked: false }
     }
 
     /// Runs the next frame. After an error the state is of no more use.
@@ -93,42 +108,68 @@ impl<R: Rules> MatchState<R> {
         &mut self,
         frame: &[u8],
         events: &mut EventLog<R::Event>,
-    ) -> Result<(), Malformed> {
-        let Self { rules, tick_rate, frames, rng, roster, game, changes } = self;
-        roster.apply(rules, *frames, frame, changes)?;
+    ) -> Result<(), StepError> {
+        self.run(frame, None, events)
+    }
+
+    /// The same on a copy that is only drawn.
+    pub(crate) fn predict(
+        &mut self,
+        frame: &[u8],
+        prediction: &Prediction,
+        events: &mut EventLog<R::Event>,
+    ) -> Result<(), StepError> {
+        self.run(frame, Some(prediction), events)
+    }
+
+    fn run(
+        &mut self,
+        frame: &[u8],
+        prediction: Option<&Prediction>,
+        events: &mut EventLog<R::Event>,
+    ) -> Result<(), StepError> {
+        let Self { rules, tick_rate, frames, rng, roster, game, changes, has_panicked } = self;
+        roster.apply(rules, *frames, frame, changes).map_err(StepError::Malformed)?;
         events.begin_frame(*frames);
-        let frame = FrameData { number: *frames, tick_rate: *tick_rate, roster, changes };
-        rules.step(game, frame, rng, events);
+        let frame =
+            FrameData { number: *frames, tick_rate: *tick_rate, roster, changes, prediction };
+        // Nobody steps the half-changed state again.
+        let step = AssertUnwindSafe(|| rules.step(game, frame, rng, events));
+        if let Err(payload) = panic::catch_unwind(step) {
+            events.forget_frame();
+            *has_panicked = true;
+            let panic = StepPanic::new(*frames, message_of(&*payload), rules.describe_frame(frame));
+            return Err(StepError::Panicked(panic));
+        }
         changes.clear();
         *frames = *frames + 1;
         Ok(())
     }
 
-    /// Writes the next frame as the relay would if `seat` were live, and the only one to do
-    /// anything. Returns how many of `commands` fit in it.
+    /// Writes the next frame as the relay would if these seats were live, and the only ones to do
+    /// anything. They come in rising order, each with its input and its commands.
     pub(crate) fn write_frame<'a>(
         &self,
-        seat: Seat,
-        input: Option<&InputBytes>,
-        commands: impl Iterator<Item = Command<'a>>,
+        seats: impl Iterator<Item = (Seat, Option<&'a InputBytes>, impl Iterator<Item = Command<'a>>)>,
         out: &mut Vec<u8>,
-    ) -> usize {
-        let mut frame = FrameWriter::new(self.frames, out);
-        let mut held = self.roster.input_bytes(seat).clone();
-        if self.roster.presence(seat) != Presence::Live {
-            frame.presence(seat, Presence::Live);
-            held = InputBytes::default();
+    ) {
+        let (mut frame, mut spent) = (FrameWriter::new(self.frames, out), 0);
+        for (seat, input, mut commands) in seats {
+            let mut held = self.roster.input_bytes(seat).clone();
+            if self.roster.presence(seat) != Presence::Live {
+                frame.presence(seat, Presence::Live);
+                held = InputBytes::default();
+            }
+            if let Some(input) = input.filter(|&input| *input != held) {
+                frame.input(seat, &held, input);
+            }
+            while spent < FRAME_COMMAND_BUDGET
+                && let Some(command) = commands.next()
+            {
+                spent += command.payload.len() + COMMAND_OVERHEAD;
+                frame.command(seat, command);
+            }
         }
-        if let Some(input) = input.filter(|&input| *input != held) {
-            frame.input(seat, &held, input);
-        }
-        let mut spent = 0;
-        let fitting = commands.take_while(|command| {
-            let has_room = spent < FRAME_COMMAND_BUDGET;
-            spent += command.payload.len() + COMMAND_OVERHEAD;
-            has_room
-        });
-        fitting.map(|command| frame.command(seat, command)).count()
     }
 
     pub(crate) fn rules(&self) -> &R {
@@ -169,6 +210,12 @@ impl<R: Rules> MatchState<R> {
 
     /// The engine's part of the state, and then the game's.
     pub(crate) fn save(&self) -> Result<Vec<u8>, EncodingError> {
+        if self.has_panicked {
+            return Err(EncodingError(format!(
+                "there is no state to save: the game panicked in frame {}",
+                self.frames
+            )));
+        }
         let mut bytes = codec::encode(&(self.frames, &self.rng, self.roster.seating()))
             .map_err(EncodingError::about("the state does not encode"))?;
         self.rules.save(&self.game, &mut bytes)?;
@@ -196,6 +243,12 @@ impl<R: Rules> MatchState<R> {
             engine: Node::of(&Engine { rng: &self.rng, seating: self.roster.seating() }),
         }
     }
+}
+
+fn message_of(payload: &(dyn Any + Send)) -> String {
+    let literal = payload.downcast_ref::<&str>().copied();
+    let formatted = payload.downcast_ref::<String>().map(String::as_str);
+    literal.or(formatted).unwrap_or("a value that is not text").to_owned()
 }
 
 /// What a saved state holds, in order.

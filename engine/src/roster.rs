@@ -1,6 +1,7 @@
 //! What the frames so far say about each seat. Frames carry only changes; this adds them up.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use framelock_protocol::frame::{Entries, Entry};
 use framelock_protocol::{InputBytes, Malformed};
@@ -27,6 +28,39 @@ pub(crate) struct FrameData<'a, I, C> {
     pub(crate) tick_rate: TickRate,
     pub(crate) roster: &'a Roster<I>,
     pub(crate) changes: &'a FrameChanges<C>,
+    /// `None` in a confirmed frame.
+    pub(crate) prediction: Option<&'a Prediction>,
+}
+
+/// Whose prediction a frame is, and whether the game has made use of knowing that.
+pub(crate) struct Prediction {
+    seats: Vec<Seat>,
+    /// Atomic only so that a `Frame` can be shared.
+    was_asked: AtomicBool,
+}
+
+impl Prediction {
+    pub(crate) fn new(seats: Vec<Seat>) -> Self {
+        Self { seats, was_asked: AtomicBool::new(false) }
+    }
+
+    pub(crate) fn ask(&self) -> &[Seat] {
+        self.was_asked.store(true, Ordering::Relaxed);
+        &self.seats
+    }
+
+    /// Whether its states may differ from the confirmed ones although every guess was right.
+    pub(crate) fn is_partial(&self) -> bool {
+        self.was_asked.load(Ordering::Relaxed)
+    }
+}
+
+// Deriving these would require `I: Copy` and `C: Copy`.
+impl<I, C> Copy for FrameData<'_, I, C> {}
+impl<I, C> Clone for FrameData<'_, I, C> {
+    fn clone(&self) -> Self {
+        *self
+    }
 }
 
 /// Turns a game's bytes into its inputs and commands. The bytes come from other machines.
@@ -72,18 +106,26 @@ pub(crate) struct FrameChanges<C> {
     pub(crate) commands: Vec<Issued<C>>,
     pub(crate) presences: Vec<(Seat, Presence)>,
     pub(crate) joins: Vec<Seat>,
+    pub(crate) substitutions: Vec<(Seat, Player)>,
     pub(crate) system: Vec<Vec<u8>>,
 }
 
 impl<C> FrameChanges<C> {
     pub(crate) fn new() -> Self {
-        Self { commands: Vec::new(), presences: Vec::new(), joins: Vec::new(), system: Vec::new() }
+        Self {
+            commands: Vec::new(),
+            presences: Vec::new(),
+            joins: Vec::new(),
+            substitutions: Vec::new(),
+            system: Vec::new(),
+        }
     }
 
     pub(crate) fn clear(&mut self) {
         self.commands.clear();
         self.presences.clear();
         self.joins.clear();
+        self.substitutions.clear();
         self.system.clear();
     }
 }
@@ -133,7 +175,9 @@ impl<I: Default> Roster<I> {
             match entry {
                 Entry::System(_) => {}
                 Entry::Join(player) => {
-                    Arc::make_mut(&mut self.seating.players)[seat.index()] = Some(player);
+                    let earlier =
+                        Arc::make_mut(&mut self.seating.players)[seat.index()].replace(player);
+                    changes.substitutions.extend(earlier.map(|earlier| (seat, earlier)));
                     changes.joins.push(seat);
                 }
                 Entry::Presence(presence) => {

@@ -22,6 +22,9 @@ pub(crate) trait Rules: Decoder + Clone {
     /// Logic frames a second, unless a room's creator asks for another rate.
     fn default_tick_rate(&self) -> u16;
 
+    /// The confirmed frames after which a partial prediction is rebuilt.
+    fn prediction_rebuild_frames(&self) -> u32;
+
     fn assets_hash(&self) -> Result<Hash, EncodingError>;
 
     /// The state at frame 0.
@@ -46,6 +49,10 @@ pub(crate) trait Rules: Decoder + Clone {
     /// The state's fields by name, for a desync report. See [`Node::within`].
     fn describe(&self, state: &Self::State, window: Range<usize>) -> (Node, bool);
 
+    /// What the players did in a frame, as text, for the report of a panic.
+    fn describe_frame(&self, frame: FrameData<'_, Self::Input, Self::Command>) -> String;
+
+    /// Appends bytes that decode to the same input.
     fn encode_input(&self, input: &Self::Input, out: &mut Vec<u8>) -> Result<(), EncodingError>;
 
     /// Whether the input must be stamped with what its player sees.

@@ -9,7 +9,9 @@ use crate::desync::Node;
 use crate::event_log::EventLog;
 use crate::roster::{Decoder, FrameData};
 use crate::rules::Rules;
-use crate::{EncodingError, Events, Frame, Game, Hash, Header, Outcome, Rng, Setup};
+use crate::{
+    EncodingError, Events, Frame, Game, Hash, Header, Outcome, Presence, Rng, Setup, round_trip,
+};
 
 pub(crate) struct TypedRules<G: Game> {
     assets: Arc<G::Assets>,
@@ -58,8 +60,12 @@ impl<G: Game> Rules for TypedRules<G> {
         G::TICK_RATE
     }
 
+    fn prediction_rebuild_frames(&self) -> u32 {
+        G::PREDICTION_REBUILD_FRAMES
+    }
+
     fn assets_hash(&self) -> Result<Hash, EncodingError> {
-        Hash::of(self.assets()).map_err(EncodingError::about("the assets do not encode"))
+        crate::assets_hash(self.assets())
     }
 
     fn create(&self, header: &Header, rng: &mut Rng) -> G {
@@ -94,8 +100,26 @@ impl<G: Game> Rules for TypedRules<G> {
         Node::within(state, window)
     }
 
+    /// The likeliest causes come first, since a report may be cut short.
+    fn describe_frame(&self, frame: FrameData<'_, G::Input, G::Command>) -> String {
+        let (frame, mut parts) = (Frame::<G>::new(frame, self.assets()), Vec::new());
+        parts.extend(
+            frame.commands().iter().map(|it| format!("seat {} gave {:?}", it.seat, it.command)),
+        );
+        parts.extend(
+            frame.system_commands().map(|it| format!("the backend sent \"{}\"", it.escape_ascii())),
+        );
+        parts.extend(frame.joins().iter().map(|seat| format!("seat {seat} was taken")));
+        parts.extend(
+            frame.presence_changes().iter().map(|(seat, it)| format!("seat {seat} turned {it:?}")),
+        );
+        let live = frame.seats().filter(|&seat| frame.presence(seat) == Presence::Live);
+        parts.extend(live.map(|seat| format!("seat {seat} held {:?}", frame.input(seat))));
+        if parts.is_empty() { "nobody was live".into() } else { parts.join("; ") }
+    }
+
     fn encode_input(&self, input: &G::Input, out: &mut Vec<u8>) -> Result<(), EncodingError> {
-        codec::encode_into(input, out).map_err(EncodingError::about("the input does not encode"))
+        round_trip::encode("input", input, out)
     }
 
     fn is_firing(&self, input: &G::Input) -> bool {

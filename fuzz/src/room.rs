@@ -3,14 +3,14 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use framelock::{FrameNumber, Hash, Pausers, Player, Replay, RoomSettings};
-use framelock_protocol::join::{JoinRequest, Resume, Role};
+use framelock::{FrameNumber, Hash, Pausers, Player, Replay, RoomSettings, Seat};
+use framelock_protocol::join::{ExtraPlayer, JoinExtension, JoinRequest, Resume, Role};
 use framelock_protocol::limits::MAX_DATAGRAM;
 use framelock_protocol::link::{self, Answer, Dial, Link};
-use framelock_protocol::live::{Inputs, Uplink};
+use framelock_protocol::live::{Inputs, Uplink, shared};
 use framelock_protocol::message::{StateHash, ToClient, ToRelay};
 use framelock_protocol::snapshot::{Found, Packer, Wanted};
-use framelock_protocol::{Entropy, Time, codec};
+use framelock_protocol::{Entropy, Features, Time, codec};
 use framelock_relay::{Config, MemoryStore, Relay, Store};
 
 const ROLES: [Role; 5] = [Role::Player, Role::Player, Role::Player, Role::Spectator, Role::Referee];
@@ -25,6 +25,8 @@ struct Stage {
     links: [Option<Link>; 5],
     /// The last thing that each was asked for.
     wants: [Option<(u32, Wanted)>; 5],
+    /// Whether each has two players.
+    is_shared: [bool; 5],
     handshakes: usize,
 }
 
@@ -42,6 +44,7 @@ pub fn room(bytes: &[u8]) {
         entropy: Entropy::new([1; 32]),
         links: Default::default(),
         wants: Default::default(),
+        is_shared: [false; 5],
         handshakes: 0,
     };
     (0..3).for_each(|client| stage.join(client, bytes.get(..1).unwrap_or_default()));
@@ -85,11 +88,13 @@ impl Stage {
     fn play(&mut self, ticks: u8, silent: u8) {
         let mut alive = Vec::new();
         Uplink { inputs: Some(Inputs::default()), ..Uplink::default() }.encode(&mut alive);
+        let mut both = Vec::new();
+        (0..2).for_each(|player| shared::push(&mut both, player, &alive));
         for _ in 0..=ticks {
             self.now = self.now + Duration::from_millis(if ticks == 15 { 3000 } else { 250 });
             (0..ROLES.len())
                 .filter(|it| silent >> it & 1 == 0)
-                .for_each(|it| self.send_live(it, &alive));
+                .for_each(|it| self.send_live(it, if self.is_shared[it] { &both } else { &alive }));
             self.exchange();
         }
     }
@@ -132,13 +137,14 @@ impl Stage {
         if let Some((resume, (header, _))) = resume.as_mut().zip(latest) {
             resume.match_id = header.match_id;
         }
+        // Other names make substitutes, and an extra player's may be another client's.
+        let name = (client + usize::from(flags & 8)).to_string();
+        let player = Player { name: (flags >> 4 & 3).to_string(), ..Player::default() };
+        let extra = ExtraPlayer { player, token: None, seat: Some(Seat(flags >> 4 & 3)) };
+        self.is_shared[client] = flags & 64 != 0;
         let request = JoinRequest {
             room: "r".into(),
-            player: Player {
-                name: client.to_string(),
-                team: client as u8 % 2,
-                loadout: Vec::new(),
-            },
+            player: Player { name, team: client as u8 % 2, loadout: Vec::new() },
             role: ROLES[client],
             game: "g".into(),
             assets: Hash::of_bytes(&[]),
@@ -150,6 +156,11 @@ impl Stage {
             pace,
             partial,
             token: None,
+            extension: JoinExtension {
+                features: Features::ALL,
+                extra_players: self.is_shared[client].then_some(extra).into_iter().collect(),
+                substitute_wait_ms: (flags & 4 != 0).then_some(500),
+            },
         };
         self.say(client, &ToRelay::Join(request.into()));
         self.exchange();

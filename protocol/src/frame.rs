@@ -44,7 +44,7 @@ pub enum Presence {
     Silent,
     /// Connected, and fast-forwarding to the present.
     CatchingUp,
-    /// The player has left. The seat stays theirs, and they may come back.
+    /// The player has left. They may come back, unless a substitute has taken the seat.
     Left(LeaveReason),
 }
 
@@ -91,7 +91,7 @@ impl<'a> Command<'a> {
 /// One thing that happened to a seat in a frame.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Entry<'a> {
-    /// A player took a seat that was empty in the header.
+    /// A player took a seat that was open, or took one over as a substitute.
     Join(Player),
     /// The seat's presence changed. This also resets its input to neutral.
     Presence(Presence),

@@ -88,6 +88,12 @@ pub struct Origin {
 }
 
 impl Origin {
+    /// The `Origin` of the HTTP API.
+    #[doc(hidden)]
+    pub fn to_json(self) -> serde_json::Value {
+        serde_json::json!({ "match_id": self.match_id.to_string(), "frame": self.state.frames })
+    }
+
     pub(crate) fn check(&self, settings: &RoomSettings) -> Result<(), InvalidValue> {
         match self.state.frames.0 < settings.tick_rate.frames_in(MAX_MATCH_LENGTH) {
             true => Ok(()),

@@ -11,6 +11,7 @@ pub mod cache;
 pub mod codec;
 pub mod desync;
 mod entropy;
+mod features;
 pub mod frame;
 mod header;
 mod ids;
@@ -21,6 +22,7 @@ pub mod link;
 pub mod live;
 pub mod log;
 pub mod message;
+mod panic;
 mod refusal;
 mod settings;
 pub mod snapshot;
@@ -30,9 +32,11 @@ pub mod token;
 
 pub use bytes::Malformed;
 pub use entropy::Entropy;
+pub use features::Features;
 pub use header::{Header, InvalidValue, Origin, Outcome, Player, check_name};
 pub use ids::{Hash, MatchId, Seat};
 pub use input::{InputBytes, InputChange};
+pub use panic::{PanicReport, StepPanic};
 pub use settings::{Pausers, RoomSettings, Voting};
 /// Another name for [`TokenBucket`].
 #[doc(no_inline)]

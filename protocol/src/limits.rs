@@ -4,6 +4,10 @@ use std::time::Duration;
 
 /// Seats in a room.
 pub const MAX_SEATS: u8 = 128;
+/// Players on one link.
+pub const MAX_LOCAL_PLAYERS: usize = 8;
+/// Players who take a seat in one match after it has begun, with the substitutes.
+pub const MAX_LATE_JOINS: u32 = 1024;
 /// Frames a second. A day at this rate still fits a [`ViewTime`](crate::ViewTime).
 pub const MAX_TICK_RATE: u16 = 144;
 /// Game time after which the relay ends a match.
@@ -57,6 +61,12 @@ pub const MAX_INQUIRY: usize = 256;
 pub const MAX_FIELDS: usize = 24;
 /// Bytes in such a field's path, and in each of its values.
 pub const MAX_FIELD_TEXT: usize = 200;
+/// Bytes in a reported panic's message.
+pub const MAX_PANIC_MESSAGE: usize = 1024;
+/// Bytes in the text of its frame's inputs.
+pub const MAX_PANIC_INPUTS: usize = 4096;
+/// Panics that one match's log holds.
+pub const MAX_PANIC_REPORTS: usize = 8;
 
 /// Bytes in a side message.
 pub const MAX_SIDE_MESSAGE: usize = 1024;
@@ -67,8 +77,8 @@ pub const SIDE_MESSAGE_RATE: u32 = 2048;
 /// The burst that this rate limit allows.
 pub const SIDE_MESSAGE_BURST: u32 = 4096;
 
-/// Bytes of datagrams that a client may send in a second. Stream acknowledgements and a snapshot
-/// that the relay asked for come on top of it.
+/// Bytes of datagrams that a client may send in a second, for each of its players. Stream
+/// acknowledgements and a snapshot that the relay asked for come on top of it.
 pub const UPLOAD_RATE: u32 = 32 * 1024;
 /// Bytes of UDP payload in a datagram.
 pub const MAX_DATAGRAM: usize = 1200;

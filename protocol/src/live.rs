@@ -144,6 +144,32 @@ impl<'a> Uplink<'a> {
     }
 }
 
+/// On a link with several players, a datagram holds uplinks of some of them, in rising order. Two
+/// bytes follow each: its length, and which player's it is.
+pub mod shared {
+    use crate::Malformed;
+
+    /// The bytes that follow an uplink.
+    pub const TRAILER: usize = 2;
+
+    /// Appends the uplink of the link's player number `player`.
+    pub fn push(datagram: &mut Vec<u8>, player: usize, uplink: &[u8]) {
+        datagram.extend_from_slice(uplink);
+        datagram.extend(((uplink.len() << 3 | player) as u16).to_le_bytes());
+    }
+
+    /// Takes the last uplink off a datagram. Its player's number must be under `below`.
+    pub fn pop<'a>(datagram: &mut &'a [u8], below: usize) -> Result<(usize, &'a [u8]), Malformed> {
+        const BAD: Malformed = Malformed("a shared datagram's trailer is wrong");
+        let (rest, trailer) = datagram.split_last_chunk().ok_or(BAD)?;
+        let trailer = usize::from(u16::from_le_bytes(*trailer));
+        let start = rest.len().checked_sub(trailer >> 3).filter(|_| trailer & 7 < below);
+        let (rest, uplink) = rest.split_at(start.ok_or(BAD)?);
+        *datagram = rest;
+        Ok((trailer & 7, uplink))
+    }
+}
+
 impl Inputs {
     fn put(&self, received: FrameNumber, out: &mut Vec<u8>) {
         put_difference(out, received.0, self.through.0);

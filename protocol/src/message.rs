@@ -10,7 +10,7 @@ use crate::log::EndReason;
 pub use crate::refusal::Refusal;
 use crate::snapshot::{Found, Label, Purpose, Wanted};
 use crate::token::Token;
-use crate::{FrameNumber, Hash, Header, MatchId, Outcome, Seat, Sight};
+use crate::{FrameNumber, Hash, Header, MatchId, Outcome, Seat, Sight, StepPanic};
 
 /// A message from a client.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -83,6 +83,36 @@ pub enum ToRelay {
         /// The result, if the game finished there.
         outcome: Option<Outcome>,
     },
+    /// A [`Command`](Self::Command) of one of the link's extra players.
+    ExtraCommand {
+        /// Which of the link's players, from 1.
+        player: u8,
+        /// Its sequence number among that seat's commands.
+        number: u32,
+        /// The frame that it is meant for.
+        frame: FrameNumber,
+        /// What its sender saw.
+        sight: Sight,
+        /// The game's bytes.
+        payload: Vec<u8>,
+    },
+    /// The game's `step` has panicked. A goodbye follows.
+    Panic(StepPanic),
+}
+
+impl ToRelay {
+    /// The message for a command of the link's player number `player`, from 0.
+    pub fn command(
+        player: usize,
+        number: u32,
+        (frame, sight): (FrameNumber, Sight),
+        payload: Vec<u8>,
+    ) -> Self {
+        match player as u8 {
+            0 => Self::Command { number, frame, sight, payload },
+            player => Self::ExtraCommand { player, number, frame, sight, payload },
+        }
+    }
 }
 
 /// Who receives a side message. The sender receives it too, if they are in the audience.
@@ -190,6 +220,8 @@ pub enum ToClient {
     /// A reconnect token for this client in this match. It lasts longer than the token that the
     /// client joined with.
     Ticket(Token),
+    /// The same for one of the link's extra players, who are counted from 1.
+    ExtraTicket(u8, Token),
 }
 
 /// Why a link was closed.

@@ -4,7 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Hash;
+use crate::{Features, Hash};
 
 /// Why the relay refused a client.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
@@ -105,6 +105,28 @@ pub enum Refusal {
     /// The relay is shutting down, and starts no new match.
     #[error("the relay is shutting down, and takes no new rooms")]
     Draining,
+    /// The client came back to a seat that a substitute has been given.
+    #[error("the seat has gone to a substitute")]
+    SeatTaken,
+    /// The client asked to go on from a saved game, and the room has another match.
+    #[error(
+        "the room does not go on from this saved game: it was booked or created without it; \
+         book the room with the save, or be the first to join a new one"
+    )]
+    OtherOrigin,
+}
+
+impl Refusal {
+    /// The form in which a client with these features can read it.
+    #[doc(hidden)]
+    pub fn for_client(self, features: Features) -> Self {
+        let needed = match self {
+            Self::SeatTaken => Features::SUBSTITUTES,
+            Self::OtherOrigin => Features::ORIGIN_CHECK,
+            _ => Features::default(),
+        };
+        if features.has(needed) { self } else { Self::Invalid(self.to_string()) }
+    }
 }
 
 fn range(oldest: u16, newest: u16) -> String {

@@ -105,7 +105,7 @@ impl RoomSettings {
         if !(1..=MAX_SEATS).contains(&seats) {
             return Err(InvalidValue(format!("a room has 1 to {MAX_SEATS} seats, not {seats}")));
         }
-        let most = tick_rate.frames_in(MAX_SEND_INTERVAL).max(1);
+        let most = longest_send_interval(tick_rate);
         if !(1..=most).contains(&send_interval.into()) {
             return Err(InvalidValue(format!(
                 "the send interval at {tick_rate} is 1 to {most} frames, not {send_interval}"
@@ -130,6 +130,13 @@ impl RoomSettings {
         check_size("the options field", self.options.len(), MAX_OPTIONS)
     }
 
+    /// Changes the tick rate, and shortens a send interval that would be too long at it.
+    #[doc(hidden)]
+    pub fn set_tick_rate(&mut self, rate: TickRate) {
+        self.tick_rate = rate;
+        self.send_interval = u32::from(self.send_interval).min(longest_send_interval(rate)) as u8;
+    }
+
     /// The countdown as a duration.
     pub fn countdown(&self) -> Duration {
         Duration::from_millis(self.countdown_ms.into())
@@ -149,4 +156,8 @@ impl RoomSettings {
     pub fn pause_time(&self) -> Duration {
         Duration::from_millis(self.pause_ms.into())
     }
+}
+
+fn longest_send_interval(rate: TickRate) -> u32 {
+    rate.frames_in(MAX_SEND_INTERVAL).max(1)
 }

@@ -8,6 +8,10 @@
 #![cfg_attr(not(feature = "http"), allow(dead_code, unused_imports))]
 
 mod authority;
+#[cfg(feature = "server")]
+mod backend;
+#[cfg(feature = "server")]
+mod booking;
 mod config;
 #[cfg(feature = "http")]
 mod control;
@@ -23,6 +27,9 @@ mod room;
 mod server;
 mod store;
 
+#[cfg(feature = "server")]
+#[doc(hidden)]
+pub use backend::Backend;
 pub use config::{AddressLimits, Config};
 pub use counters::Counters;
 pub use framelock_protocol::desync::Report;

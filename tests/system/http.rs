@@ -55,7 +55,7 @@ impl Backend {
     }
 
     #[track_caller]
-    fn expect(&self, status: u16, path: &str, body: Option<Value>) -> Value {
+    pub(crate) fn expect(&self, status: u16, path: &str, body: Option<Value>) -> Value {
         let (got, bytes) = self.raw(path, body.as_ref());
         let answer: Value = serde_json::from_slice(&bytes).unwrap();
         assert_eq!(got, status, "{path}: {answer}");
@@ -78,7 +78,7 @@ impl Backend {
         })
     }
 
-    fn outcomes(&self, query: &str, count: usize) -> Value {
+    pub(crate) fn outcomes(&self, query: &str, count: usize) -> Value {
         let has_all = |page: &Value| page["matches"].as_array().unwrap().len() == count;
         wait_for("the outcomes", || {
             Some(self.get(&format!("/v1/outcomes?{query}"))).filter(has_all)
@@ -93,12 +93,12 @@ impl Backend {
     }
 }
 
-fn spec() -> Value {
+pub(crate) fn spec() -> Value {
     serde_json::from_slice(&fs::read(format!("{ROOT}/relay/openapi.json")).unwrap()).unwrap()
 }
 
 #[track_caller]
-fn assert_has_the_fields_of(value: &Value, schema: &Value) {
+pub(crate) fn assert_has_the_fields_of(value: &Value, schema: &Value) {
     let names = |of: &Value| of.as_object().unwrap().keys().cloned().collect::<BTreeSet<_>>();
     assert_eq!(names(value), names(&schema["properties"]));
     assert_eq!(
@@ -303,7 +303,7 @@ fn every_route_in_the_openapi_file_is_served_and_all_but_the_public_ones_need_an
             }
         }
     }
-    assert_eq!(operations, 3 * 18);
+    assert_eq!(operations, 3 * 19);
 }
 
 #[test]

@@ -14,6 +14,7 @@ mod packages;
 mod process;
 mod recovery;
 mod releases;
+mod seats;
 mod second_game;
 mod stalls;
 mod tools;

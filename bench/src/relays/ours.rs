@@ -122,6 +122,7 @@ impl Client {
             pace: None,
             partial: None,
             token: Some(token),
+            extension: Default::default(),
         };
         Ok(Self {
             link: None,

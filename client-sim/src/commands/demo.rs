@@ -13,6 +13,7 @@ use framelock::{Bot, Client, FrameNumber, Replay, Status, TickRate};
 use framelock_relay::{Config, DiskStore, Server};
 use serde_json::json;
 
+use super::assets::AssetLibrary;
 use super::replay::{download, save, verify};
 use crate::Assets;
 use crate::network::{Conditions, CutHandle, Impaired};
@@ -48,7 +49,8 @@ struct DemoMatch<'a, B: Bot> {
 }
 
 impl Demo {
-    pub(super) fn run<B: Bot>(self, assets: &Assets<B>, output: Output) -> Result<()> {
+    pub(super) fn run<B: Bot>(self, library: &AssetLibrary<B::Game>, output: Output) -> Result<()> {
+        let assets = &library.own;
         let data = tempfile::tempdir().context("cannot make a folder for the relay")?;
         let (loopback, store) = ((Ipv4Addr::LOCALHOST, 0).into(), DiskStore::open(data.path())?);
         let server = Server::start(loopback, NonZero::<usize>::MIN, &Config::default(), &store)?;
@@ -77,6 +79,7 @@ impl Demo {
         let size = replay.bytes().len();
         if let Some(path) = &self.out {
             save(path, replay.bytes())?;
+            library.keep_beside(path, &replay);
         }
         let json = json!({
             "players": PLAYERS,
@@ -136,6 +139,7 @@ impl<B: Bot> DemoMatch<'_, B> {
             ensure!(Instant::now() < self.deadline, "timed out before this: {message}");
             for (runner, _) in &mut self.bots {
                 runner.update();
+                runner.check_game()?;
             }
             thread::sleep(POLL_INTERVAL);
         }

@@ -1,5 +1,6 @@
 //! The command line: one module a command, and the flags that they share.
 
+pub(crate) mod assets;
 pub(crate) mod bench;
 mod bots;
 pub(crate) mod check;
@@ -10,15 +11,16 @@ pub(crate) mod replay;
 pub(crate) mod soak;
 
 use std::net::ToSocketAddrs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-use framelock::{Bot, Game, Join, TickRate};
+use framelock::{AssetStore, Bot, Game, Join, TickRate};
 use framelock_protocol::limits::{MAX_SEATS, MAX_TICK_RATE};
 
-use crate::Assets;
 use crate::output::Output;
+use assets::{AssetLibrary, Loader};
 
 const NAME: &str = "framelock-sim";
 
@@ -31,12 +33,21 @@ pub(crate) struct Cli {
     /// Print results as one JSON object a line
     #[arg(long, global = true)]
     json: bool,
+    /// The folder that keeps each version of the assets, for a game that opts in to that
+    #[arg(
+        long,
+        global = true,
+        env = "FRAMELOCK_ASSET_STORE",
+        value_name = "FOLDER",
+        default_value = "framelock-assets"
+    )]
+    asset_store: PathBuf,
 }
 
 #[derive(Subcommand)]
 enum Command {
     Demo(demo::Demo),
-    Bots(bots::Bots),
+    Bots(Box<bots::Bots>),
     #[command(subcommand)]
     Replay(replay::Command),
     #[command(subcommand)]
@@ -45,6 +56,7 @@ enum Command {
     Soak(soak::Soak),
     Check(check::Check),
     Bench(bench::Bench),
+    Assets(assets::Command),
 }
 
 impl Cli {
@@ -67,14 +79,22 @@ impl Cli {
 
     pub(crate) fn run<B: Bot>(
         self,
-        assets: &Assets<B>,
+        assets: <B::Game as Game>::Assets,
         viewer: Option<replay::Viewer<B::Game>>,
+        loader: Option<Loader<B::Game>>,
     ) -> Result<()> {
         let output = Output { json: self.json };
+        let library = &AssetLibrary {
+            own: Arc::new(assets),
+            store: AssetStore::new(self.asset_store),
+            loader,
+        };
+        let assets = &library.own;
         match self.command {
-            Command::Demo(demo) => demo.run::<B>(assets, output),
-            Command::Bots(flags) => bots::run::<B>(&flags, assets, output),
-            Command::Replay(replay) => replay.run(assets, viewer, output),
+            Command::Demo(demo) => demo.run::<B>(library, output),
+            Command::Bots(flags) => bots::run::<B>(&flags, library, output),
+            Command::Replay(replay) => replay.run(library, viewer, output),
+            Command::Assets(command) => command.run(library, output),
             Command::Desync(desync) => desync.run(output),
             Command::Reconnect(reconnect) => reconnect.run::<B>(assets, output),
             Command::Soak(soak) => soak.run::<B>(assets, output),

@@ -2,7 +2,7 @@
 
 mod impaired;
 pub(crate) mod path;
-mod wire;
+pub(crate) mod wire;
 
 pub(crate) use impaired::{CutHandle, Impaired, Impairment};
 pub(crate) use path::Conditions;

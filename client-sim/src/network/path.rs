@@ -20,22 +20,22 @@ const RESEND_WAIT: Duration = Duration::from_millis(50);
 /// What a link does to datagrams. Percentages apply to each direction.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Conditions {
-    pub(crate) round_trip: Duration,
+    pub round_trip: Duration,
     /// The round trip varies by up to this much either way.
-    pub(crate) jitter: Duration,
-    pub(crate) loss: f64,
+    pub jitter: Duration,
+    pub loss: f64,
     /// Losses come in runs of this many on average. Without it each is independent.
-    pub(crate) loss_burst: Option<f64>,
-    pub(crate) duplication: f64,
-    pub(crate) reordering: f64,
+    pub loss_burst: Option<f64>,
+    pub duplication: f64,
+    pub reordering: f64,
     /// Longer datagrams are lost.
-    pub(crate) max_datagram: Option<usize>,
-    pub(crate) bytes_per_second: Option<u32>,
+    pub max_datagram: Option<usize>,
+    pub bytes_per_second: Option<u32>,
     /// What would wait longer than this for a slow link is lost. Default 500 ms.
-    pub(crate) queue: Option<Duration>,
-    pub(crate) blocks_udp: bool,
+    pub queue: Option<Duration>,
+    pub blocks_udp: bool,
     /// In virtual time: whether the client also has the relay's WebSocket.
-    pub(crate) has_websocket: bool,
+    pub has_websocket: bool,
 }
 
 impl Conditions {
@@ -47,12 +47,11 @@ impl Conditions {
 
 pub struct Path {
     /// Nothing gets through before this.
-    pub(crate) cut_until: Time,
+    pub cut_until: Time,
     /// The UDP payload that was sent, whether or not it arrived.
     pub bytes: u64,
     /// If set, it gets each datagram that is sent.
-    #[cfg(test)]
-    pub(crate) capture: Option<Vec<Vec<u8>>>,
+    pub capture: Option<Vec<Vec<u8>>>,
     rng: Rng,
     /// By arrival, and then in the order of sending.
     in_flight: BinaryHeap<Reverse<(Time, u64, Vec<u8>)>>,
@@ -67,7 +66,6 @@ impl Path {
         Self {
             cut_until: Time::ZERO,
             bytes: 0,
-            #[cfg(test)]
             capture: None,
             rng,
             in_flight: BinaryHeap::new(),
@@ -78,17 +76,16 @@ impl Path {
     }
 
     /// As TCP: a loss or an outage delays a datagram and all behind it.
-    pub(crate) fn reliable(rng: Rng) -> Self {
+    pub fn reliable(rng: Rng) -> Self {
         Self { in_order_after: Some(Time::ZERO), ..Self::new(rng) }
     }
 
     /// How long a datagram would wait for a slow link.
-    pub(crate) fn queued(&self, now: Time) -> Duration {
+    pub fn queued(&self, now: Time) -> Duration {
         self.busy_until.since(now)
     }
 
     pub fn send(&mut self, now: Time, link: &Conditions, datagram: &[u8]) {
-        #[cfg(test)]
         self.capture.iter_mut().for_each(|capture| capture.push(datagram.to_vec()));
         self.bytes += datagram.len() as u64;
         if self.queued(now) > link.queue.unwrap_or(USUAL_QUEUE)
@@ -130,7 +127,7 @@ impl Path {
     }
 
     /// As [`Transport::receive`](framelock::transport::Transport::receive) does it.
-    pub(crate) fn receive_into(&mut self, now: Time, buffer: &mut [u8]) -> Option<usize> {
+    pub fn receive_into(&mut self, now: Time, buffer: &mut [u8]) -> Option<usize> {
         let datagram = self.receive(now)?;
         let size = datagram.len().min(buffer.len());
         buffer[..size].copy_from_slice(&datagram[..size]);

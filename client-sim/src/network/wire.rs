@@ -12,31 +12,31 @@ use super::path::{Conditions, Path};
 
 /// Shared between a client, which sees a transport, and the world, which simulates the network.
 #[derive(Clone)]
-pub(crate) struct Wire(Arc<Mutex<WireState>>);
+pub struct Wire(Arc<Mutex<WireState>>);
 
-pub(crate) struct WireState {
-    pub(crate) conditions: Conditions,
-    pub(crate) up: Path,
-    pub(crate) down: Path,
+pub struct WireState {
+    pub conditions: Conditions,
+    pub up: Path,
+    pub down: Path,
     /// Set while the client has one open, or opening.
-    pub(crate) websocket: Option<WebSocket>,
+    pub websocket: Option<WebSocket>,
     /// Where the relay sees it. Changing it is what a NAT or a new network does.
-    pub(crate) address: SocketAddr,
+    pub address: SocketAddr,
     /// The world's time.
-    pub(crate) now: Time,
+    pub now: Time,
     /// How fast the client's clock runs: 1.01 is 1 % fast.
-    pub(crate) clock_rate: f64,
+    pub clock_rate: f64,
     /// The time that passes at each reading of the clock. A client reads it once a step, so this
     /// simulates a slow machine.
-    pub(crate) step_cost: Duration,
+    pub step_cost: Duration,
     /// Once set, the client is on a real socket, and its clock goes on from `now` in real time.
-    pub(crate) real: Option<Sockets>,
+    pub real: Option<Sockets>,
     rng: Rng,
 }
 
-pub(crate) struct WebSocket {
-    pub(crate) up: Path,
-    pub(crate) down: Path,
+pub struct WebSocket {
+    pub up: Path,
+    pub down: Path,
     /// Where the relay sees it.
     address: SocketAddr,
 }
@@ -46,10 +46,10 @@ const RELAY: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 0);
 const OPENING_ROUND_TRIPS: u32 = 3;
 
 impl Wire {
-    pub(crate) const UDP: Endpoint = Endpoint::udp(RELAY);
+    pub const UDP: Endpoint = Endpoint::udp(RELAY);
     const WEBSOCKET: Endpoint = Endpoint::websocket(RELAY, 0);
 
-    pub(crate) fn new(now: Time, address: SocketAddr, conditions: Conditions, seed: u64) -> Self {
+    pub fn new(now: Time, address: SocketAddr, conditions: Conditions, seed: u64) -> Self {
         let [up, down] = [0, 1].map(|stream| Path::new(Rng::new(seed, stream)));
         Self(Arc::new(Mutex::new(WireState {
             conditions,
@@ -65,14 +65,14 @@ impl Wire {
         })))
     }
 
-    pub(crate) fn state(&self) -> MutexGuard<'_, WireState> {
+    pub fn state(&self) -> MutexGuard<'_, WireState> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl WireState {
     /// Loses everything in both directions until then.
-    pub(crate) fn cut_until(&mut self, until: Time) {
+    pub fn cut_until(&mut self, until: Time) {
         (self.up.cut_until, self.down.cut_until) = (until, until);
         if let Some(WebSocket { up, down, .. }) = &mut self.websocket {
             (up.cut_until, down.cut_until) = (until, until);
@@ -80,12 +80,12 @@ impl WireState {
     }
 
     /// When a datagram next reaches the relay.
-    pub(crate) fn next_arrival(&self) -> Time {
+    pub fn next_arrival(&self) -> Time {
         self.websocket.iter().map(|it| it.up.next_arrival()).fold(self.up.next_arrival(), Time::min)
     }
 
     /// The next datagram that has reached the relay, and where that sees it come from.
-    pub(crate) fn arrive(&mut self, now: Time) -> Option<(SocketAddr, Vec<u8>)> {
+    pub fn arrive(&mut self, now: Time) -> Option<(SocketAddr, Vec<u8>)> {
         let by_udp = self.up.receive(now).map(|datagram| (self.address, datagram));
         by_udp.or_else(|| {
             self.websocket.as_mut().and_then(|it| Some((it.address, it.up.receive(now)?)))
@@ -93,12 +93,12 @@ impl WireState {
     }
 
     /// The addresses at which the relay reaches this client.
-    pub(crate) fn addresses(&self) -> [Option<SocketAddr>; 2] {
+    pub fn addresses(&self) -> [Option<SocketAddr>; 2] {
         [Some(self.address), self.websocket.as_ref().map(|it| it.address)]
     }
 
     /// Takes a datagram from the relay.
-    pub(crate) fn deliver(&mut self, now: Time, to: SocketAddr, datagram: &[u8]) {
+    pub fn deliver(&mut self, now: Time, to: SocketAddr, datagram: &[u8]) {
         match &mut self.websocket {
             Some(socket) if socket.address == to => {
                 socket.down.send(now, &self.conditions, datagram)

@@ -1,7 +1,8 @@
 //! What passes between a game and its client in one update, in every mode.
 
+use arrayvec::ArrayVec;
 use framelock_protocol::InputBytes;
-use framelock_protocol::limits::MAX_INPUT;
+use framelock_protocol::limits::{MAX_INPUT, MAX_LOCAL_PLAYERS};
 
 use super::cues::Cues;
 use super::drawing::Drawing;
@@ -24,6 +25,9 @@ pub(super) struct UpdateContext<R: Rules> {
     /// Kept to reuse its memory.
     input: Vec<u8>,
 }
+
+/// One for each of the client's players, or for the first few.
+pub(super) type Inputs = ArrayVec<InputBytes, MAX_LOCAL_PLAYERS>;
 
 /// A change to make after this frame's step.
 type Fault<S> = (FrameNumber, fn(&mut S));
@@ -57,7 +61,11 @@ impl<R: Rules> UpdateContext<R> {
         self.events.events().iter().for_each(|event| self.cues.confirm(event));
     }
 
-    pub(super) fn encode(&mut self, input: &R::Input) -> Result<InputBytes, EncodingError> {
+    pub(super) fn encode(&mut self, inputs: &[R::Input]) -> Result<Inputs, EncodingError> {
+        inputs.iter().map(|input| self.encode_one(input)).collect()
+    }
+
+    fn encode_one(&mut self, input: &R::Input) -> Result<InputBytes, EncodingError> {
         self.input.clear();
         self.rules.encode_input(input, &mut self.input)?;
         if self.rules.is_firing(input) {

@@ -58,7 +58,10 @@ pub enum CommandError {
     /// The client is a spectator or a referee.
     #[error("only a player can give commands")]
     NotAPlayer,
-    /// It cannot be encoded.
+    /// The client has no player with this number.
+    #[error("the client has no player number {0}")]
+    NoSuchPlayer(usize),
+    /// It cannot be encoded, or would not arrive as it was given.
     #[error(transparent)]
     Encoding(#[from] EncodingError),
 }

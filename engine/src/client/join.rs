@@ -4,14 +4,17 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use framelock_protocol::join::{JoinRequest, Role};
+use framelock_protocol::Features;
+use framelock_protocol::join::{JoinExtension, JoinRequest, Role};
 use framelock_protocol::token::{Claims, Token};
 use framelock_relay::DiskStore;
 
 use super::saved_game::SavedGame;
+use super::state_history::Retention;
 use crate::rules::Rules;
 use crate::{
-    ConnectError, Drawing, EncodingError, Game, Pausers, Playback, Player, RoomSettings, Voting,
+    ConnectError, Drawing, EncodingError, Game, LocalPlayer, Pausers, Playback, Player,
+    RoomSettings, Voting,
 };
 
 /// Which room to join and as whom, with the room to create if there is none.
@@ -30,7 +33,9 @@ pub struct Join {
     settings: RoomSettings,
     pub(super) origin: Option<SavedGame>,
     pub(super) takes_snapshots: bool,
-    pub(super) desync_memory: usize,
+    pub(super) retention: Retention,
+    local_players: Vec<LocalPlayer>,
+    substitute_wait: Option<Duration>,
     hz: Option<u16>,
     seed: Option<u64>,
     folder: Option<PathBuf>,
@@ -53,7 +58,9 @@ impl Join {
             token: None,
             origin: None,
             takes_snapshots: true,
-            desync_memory: 16 << 20,
+            retention: Retention { memory: 16 << 20, replay: Duration::ZERO },
+            local_players: Vec::new(),
+            substitute_wait: None,
             hz: None,
             seed: None,
             folder: None,
@@ -99,6 +106,17 @@ impl Join {
         self
     }
 
+    /// Adds a player on the same machine, with a seat, inputs and commands of their own. A client
+    /// has up to 8. They are numbered in order, and the one named in [`new`](Self::new) is 0.
+    ///
+    /// They share one connection, and with it one vote on states and outcomes. Only player 0 can
+    /// pause and send side messages.
+    #[doc(alias("couch", "split screen"))]
+    pub fn local_player(mut self, player: LocalPlayer) -> Self {
+        self.local_players.push(player);
+        self
+    }
+
     /// Catches up by frames alone, however many there are. The client then gets every event of
     /// the match and trusts no other client's state, unless it desyncs.
     pub fn without_snapshots(mut self) -> Self {
@@ -109,7 +127,14 @@ impl Join {
     /// Bytes for the states of the last 8 s, beside the one a second that is always kept. If
     /// they do not all fit, a desync is traced to a range of frames. Default 16 MiB.
     pub fn desync_memory(mut self, bytes: usize) -> Self {
-        self.desync_memory = bytes;
+        self.retention.memory = bytes;
+        self
+    }
+
+    /// Keeps enough for an [instant replay](crate::Client::instant_replay) of this length, up to a
+    /// minute. Default 7 s. Each further second holds one saved state, up to 64 MiB in all.
+    pub fn instant_replay(mut self, longest: Duration) -> Self {
+        self.retention.replay = longest;
         self
     }
 
@@ -236,9 +261,19 @@ impl Join {
         self
     }
 
+    /// For a new room: a new name may take a seat that was left. One that was left on purpose is
+    /// free at once. Any other is kept for its player for `wait` of play after they time out.
+    #[doc(alias("backfill", "drop-in"))]
+    pub fn substitutes(mut self, wait: Duration) -> Self {
+        self.substitute_wait = Some(wait);
+        self
+    }
+
     /// For a new room: the match goes on from the state at which `playback` stands, with its
     /// seats, tick rate and frame numbers. A name that had a seat there gets it again, and other
     /// names take the seats that are left. Only one client needs the recording.
+    ///
+    /// A room that exists, and does not go on from that state, refuses the join.
     #[doc(alias("resume", "saved game"))]
     pub fn continuing<G: Game>(mut self, playback: &Playback<G>) -> Result<Self, EncodingError> {
         self.settings.options.clone_from(&playback.replay().header().settings.options);
@@ -275,9 +310,22 @@ impl Join {
             seed: self.seed,
             instance: [0; 8],
             resume: None,
+            extension: JoinExtension {
+                features: Features::ALL,
+                extra_players: self
+                    .local_players
+                    .iter()
+                    .map(LocalPlayer::request)
+                    .collect::<Result<_, _>>()?,
+                substitute_wait_ms: self.substitute_wait.map(milliseconds),
+            },
         };
         request.check()?;
         Ok(request)
+    }
+
+    pub(super) fn players(&self) -> usize {
+        1 + self.local_players.len()
     }
 
     pub(super) fn claims(&self) -> Result<Option<Claims>, ConnectError> {

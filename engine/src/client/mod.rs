@@ -1,29 +1,35 @@
 //! The client that a game holds.
 
+mod clip;
 mod context;
 mod cues;
 mod drawing;
 mod errors;
 #[cfg(feature = "host")]
 mod host;
+mod instant_replay;
 mod join;
+mod local_player;
 mod offline;
 mod online;
 mod replay_controls;
 mod saved_game;
 mod scene;
 mod smoother;
+mod state_history;
 mod status;
 mod view;
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use framelock_protocol::codec;
 use framelock_protocol::limits::{MAX_COMMAND, MAX_SIDE_MESSAGE};
 
 pub use drawing::Drawing;
 pub use errors::{CommandError, ConnectError, MessageError, PauseError};
+pub use instant_replay::InstantReplay;
 pub use join::Join;
+pub use local_player::LocalPlayer;
 pub use replay_controls::ReplayControls;
 pub use scene::Correction;
 pub use smoother::Smoother;
@@ -32,15 +38,14 @@ pub use view::{Timeline, Update, View};
 
 use crate::transport::{self, Transport};
 use crate::typed_rules::TypedRules;
-use crate::{
-    Audience, Desync, EncodingError, FrameNumber, Game, Header, Replay, ReplayError, Seat,
-};
+use crate::{Audience, Desync, FrameNumber, Game, Header, Replay, ReplayError, Seat, round_trip};
+use clip::Clip;
 use context::UpdateContext;
 use offline::Offline;
 use online::Online;
 use scene::Scene;
 
-/// One player's place in a match. Call [`update`](Self::update) on every drawn frame.
+/// One machine's place in a match. Call [`update`](Self::update) on every drawn frame.
 ///
 /// Only the line that makes it differs between playing [online](Self::connect), as the host,
 /// [alone](Self::local), and watching a [replay](Self::replay). It keeps time with the relay and
@@ -49,6 +54,8 @@ use scene::Scene;
 pub struct Client<G: Game> {
     mode: Mode<G>,
     context: UpdateContext<TypedRules<G>>,
+    /// How many play on it.
+    players: usize,
     /// What the game has asked for. It takes effect at the next update.
     drawing: Drawing,
     /// Dropped after `mode`, so that it receives our goodbye.
@@ -99,7 +106,7 @@ impl<G: Game> Client<G> {
     ) -> Result<Self, ConnectError> {
         let rules = TypedRules::new(assets);
         let online = Online::new(Box::new(transport), &join, rules.clone())?;
-        Ok(Self::new(Mode::Online(Box::new(online)), rules, join.drawing))
+        Ok(Self::new(Mode::Online(Box::new(online)), rules, join.drawing, join.players()))
     }
 
     /// Runs a relay for one match on a thread of this process, listening on `address`, and
@@ -118,11 +125,12 @@ impl<G: Game> Client<G> {
     }
 
     /// Plays alone, with no socket and no delay: in seat 0, or in the name's own when
-    /// [continuing](Join::continuing) a match. Nobody arrives in any other seat.
+    /// [continuing](Join::continuing) a match. Only its
+    /// [local players](Join::local_player) arrive in other seats.
     pub fn local(join: Join, assets: impl Into<Arc<G::Assets>>) -> Result<Self, ConnectError> {
         let rules = TypedRules::new(assets);
         let offline = Offline::play(&join, &rules)?;
-        Ok(Self::new(Mode::Offline(Box::new(offline)), rules, join.drawing))
+        Ok(Self::new(Mode::Offline(Box::new(offline)), rules, join.drawing, join.players()))
     }
 
     /// Shows a recorded match from seat 0, at its own pace or as its
@@ -130,13 +138,14 @@ impl<G: Game> Client<G> {
     pub fn replay(replay: &Replay, assets: impl Into<Arc<G::Assets>>) -> Result<Self, ReplayError> {
         let runner = replay.play(assets)?.into_runner();
         let rules = runner.state().rules().clone();
-        Ok(Self::new(Mode::Offline(Box::new(Offline::watch(runner))), rules, Drawing::default()))
+        Ok(Self::new(Mode::Offline(Box::new(Offline::watch(runner))), rules, Drawing::default(), 1))
     }
 
-    fn new(mode: Mode<G>, rules: TypedRules<G>, drawing: Drawing) -> Self {
+    fn new(mode: Mode<G>, rules: TypedRules<G>, drawing: Drawing, players: usize) -> Self {
         Self {
             mode,
             context: UpdateContext::new(rules, drawing),
+            players,
             drawing,
             #[cfg(feature = "host")]
             host: None,
@@ -146,10 +155,17 @@ impl<G: Game> Client<G> {
     /// Takes the input that the player holds now, talks to the relay, runs the frames that are
     /// due, and returns what to show.
     pub fn update(&mut self, input: &G::Input) -> Update<'_, G> {
+        self.update_all(std::slice::from_ref(input))
+    }
+
+    /// As [`update`](Self::update), with an input for each [local player](Join::local_player) in
+    /// order. A player who gets none holds the default, and inputs for nobody are ignored.
+    pub fn update_all(&mut self, inputs: &[G::Input]) -> Update<'_, G> {
+        let inputs = &inputs[..inputs.len().min(self.players)];
         self.context.begin(self.drawing);
         match &mut self.mode {
-            Mode::Online(online) => online.update(input, &mut self.context),
-            Mode::Offline(offline) => offline.update(input, &mut self.context),
+            Mode::Online(online) => online.update(inputs, &mut self.context),
+            Mode::Offline(offline) => offline.update(inputs, &mut self.context),
         }
         self.context.sight = self.scene().map(|scene| scene.sight()).unwrap_or_default();
         Update {
@@ -191,10 +207,31 @@ impl<G: Game> Client<G> {
 
     /// The player's seat, once the relay has given one. A spectator or a referee has none.
     pub fn seat(&self) -> Option<Seat> {
+        self.seats().first().copied()
+    }
+
+    /// The same for each [local player](Join::local_player), in order.
+    pub fn seats(&self) -> &[Seat] {
         match &self.mode {
-            Mode::Online(online) => online.session().seat().number(),
-            Mode::Offline(offline) => Some(offline.seat()),
+            Mode::Online(online) => online.session().seats().numbers(),
+            Mode::Offline(offline) => offline.seats(),
         }
+    }
+
+    /// The last `length` of the match, up to the confirmed state, to be shown again while it goes
+    /// on. It needs nothing from the relay.
+    ///
+    /// It may begin up to a second earlier, at a state that the client has kept. It is shorter if
+    /// the client [keeps less](Join::instant_replay), or has just jumped or caught up. `None` if
+    /// there is nothing to show, and in a replay, which can seek instead.
+    #[doc(alias("kill cam", "killcam"))]
+    pub fn instant_replay(&self, length: Duration) -> Option<InstantReplay<G>> {
+        let (history, present) = match &self.mode {
+            Mode::Online(online) => online.history(),
+            Mode::Offline(offline) => offline.history(),
+        }?;
+        let clip = Clip::new(history, present, present.tick_rate().frames_in(length))?;
+        Some(InstantReplay::new(clip, self.seat().unwrap_or_default(), self.drawing))
     }
 
     /// The match's setup and id, once the seats are filled.
@@ -207,18 +244,41 @@ impl<G: Game> Client<G> {
 
     /// Figures about the connection and the prediction.
     pub fn stats(&self) -> Stats {
-        match &self.mode {
+        self.stats_of(0..self.players)
+    }
+
+    /// The same with the commands of one [local player](Join::local_player) alone.
+    pub fn stats_for(&self, player: usize) -> Stats {
+        self.stats_of([player])
+    }
+
+    fn stats_of(&self, players: impl IntoIterator<Item = usize>) -> Stats {
+        let mut stats = match &self.mode {
             Mode::Online(online) => online.stats(),
             Mode::Offline(offline) => offline.stats(),
+        };
+        for player in players {
+            let (sent, applied) = match &self.mode {
+                Mode::Online(online) => online.session().seats().command_counts(player),
+                Mode::Offline(offline) => offline.command_counts(player),
+            };
+            stats.commands_sent += sent;
+            stats.commands_applied += applied;
         }
+        stats
     }
 
     /// On a relay that has keys, once the match begins: a secret that gets this client its place
     /// back for as long as the match lasts. Save it whenever it changes, and after a restart of
     /// the game pass it to [`Join::token`].
     pub fn ticket(&self) -> Option<&str> {
+        self.ticket_for(0)
+    }
+
+    /// The same for one [local player](Join::local_player).
+    pub fn ticket_for(&self, player: usize) -> Option<&str> {
         match &self.mode {
-            Mode::Online(online) => online.session().holder().ticket(),
+            Mode::Online(online) => online.session().holder().ticket(player),
             Mode::Offline(_) => None,
         }
     }
@@ -254,14 +314,22 @@ impl<G: Game> Client<G> {
     /// Queues a command, stamped with what the last update showed. It will happen exactly once,
     /// after those before it, unless the client ends first.
     pub fn command(&mut self, command: &G::Command) -> Result<(), CommandError> {
-        let payload =
-            codec::encode(command).map_err(EncodingError::about("the command does not encode"))?;
+        self.command_for(0, command)
+    }
+
+    /// The same for one [local player](Join::local_player).
+    pub fn command_for(&mut self, player: usize, command: &G::Command) -> Result<(), CommandError> {
+        if player >= self.players {
+            return Err(CommandError::NoSuchPlayer(player));
+        }
+        let mut payload = Vec::new();
+        round_trip::encode("command", command, &mut payload)?;
         if payload.len() > MAX_COMMAND {
             return Err(CommandError::TooLarge(payload.len()));
         }
         match &mut self.mode {
-            Mode::Online(online) => online.command(self.context.sight, payload),
-            Mode::Offline(offline) => offline.command(self.context.sight, payload),
+            Mode::Online(online) => online.command(player, self.context.sight, payload),
+            Mode::Offline(offline) => offline.command(player, self.context.sight, payload),
         }
     }
 

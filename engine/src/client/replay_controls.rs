@@ -4,6 +4,13 @@ use super::offline::Offline;
 use crate::typed_rules::TypedRules;
 use crate::{FrameNumber, Game, ReplayError};
 
+const MAX_SPEED: f64 = 64.0;
+
+/// A value that is not a number counts as 0.
+pub(super) fn limit_speed(speed: f64) -> f64 {
+    if speed > 0.0 { speed.min(MAX_SPEED) } else { 0.0 }
+}
+
 /// The position and speed of a [replay](crate::Client::replay) client.
 pub struct ReplayControls<'a, G: Game>(&'a mut Offline<TypedRules<G>>);
 
@@ -25,6 +32,6 @@ impl<'a, G: Game> ReplayControls<'a, G> {
 
     /// Sets the playback speed, from 0 to 64. Any other value counts as the nearer limit.
     pub fn set_speed(&mut self, speed: f64) {
-        self.0.set_speed(speed);
+        self.0.set_speed(limit_speed(speed));
     }
 }

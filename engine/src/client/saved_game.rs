@@ -2,10 +2,7 @@
 
 use std::sync::Arc;
 
-use framelock_protocol::limits::MAX_SNAPSHOT;
-use framelock_protocol::message::StateHash;
-
-use crate::{EncodingError, Game, Hash, Origin, Playback, TickRate};
+use crate::{EncodingError, Game, Origin, Playback, TickRate};
 
 #[derive(Clone, Debug)]
 pub(super) struct SavedGame {
@@ -19,18 +16,10 @@ pub(super) struct SavedGame {
 
 impl SavedGame {
     pub(super) fn of<G: Game>(playback: &Playback<G>) -> Result<Self, EncodingError> {
-        let simulation = playback.simulation();
-        let state: Arc<[u8]> = simulation.save()?.into();
-        if state.len() > MAX_SNAPSHOT {
-            let size = state.len();
-            return Err(EncodingError(format!(
-                "the state is {size} bytes long; the limit is {MAX_SNAPSHOT}"
-            )));
-        }
-        let at = StateHash { frames: simulation.frames(), hash: Hash::of_bytes(&state) };
+        let (simulation, (at, state)) = (playback.simulation(), playback.save()?);
         Ok(Self {
             origin: Origin { match_id: playback.replay().header().match_id, state: at },
-            state,
+            state: state.into(),
             game: G::ID.to_owned(),
             names: simulation.players().iter().map(|it| Some(it.as_ref()?.name.clone())).collect(),
             tick_rate: simulation.tick_rate(),

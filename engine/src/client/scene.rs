@@ -6,7 +6,8 @@ use crate::rules::Rules;
 use crate::{FrameNumber, Seat, Sight, ViewTime};
 
 pub(super) struct Scene<'a, R: Rules> {
-    pub(super) seat: Seat,
+    /// Those of the client's players; empty if it only watches.
+    pub(super) seats: &'a [Seat],
     pub(super) confirmed: Blend<'a, R>,
     pub(super) predicted: Blend<'a, R>,
     /// Whether the other players are drawn from the predicted timeline.

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use framelock_protocol::Malformed;
 
+use crate::match_state::StepError;
 use crate::transport::TransportKind;
-use crate::{EncodingError, EndReason, FrameNumber, Outcome, Refusal, Seat};
+use crate::{EncodingError, EndReason, FrameNumber, Outcome, Refusal, Seat, StepPanic};
 
 /// The state of a client, in terms that a game can show.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -99,6 +100,10 @@ pub enum Ending {
     /// One end broke the protocol, in the way that the text says.
     #[error("protocol error: {0}")]
     Protocol(String),
+    /// The game's `step` panicked in a confirmed frame. The relay has been told. The last view is
+    /// of an earlier game, and cannot be saved or hashed.
+    #[error(transparent)]
+    Panicked(StepPanic),
     /// The game's own types are at fault.
     #[error(transparent)]
     Encoding(#[from] EncodingError),
@@ -107,6 +112,15 @@ pub enum Ending {
 impl From<Malformed> for Ending {
     fn from(malformed: Malformed) -> Self {
         Self::Protocol(malformed.0.into())
+    }
+}
+
+impl From<StepError> for Ending {
+    fn from(error: StepError) -> Self {
+        match error {
+            StepError::Malformed(malformed) => malformed.into(),
+            StepError::Panicked(panic) => Self::Panicked(panic),
+        }
     }
 }
 
@@ -132,7 +146,7 @@ pub struct Stats {
     pub reconnects: u32,
     /// The longest wait between the arrivals of two frames, since it was first live.
     pub longest_stall: Duration,
-    /// Commands that this client queued.
+    /// Commands that this client queued, for all its players.
     pub commands_sent: u64,
     /// How many of them have come back in frames.
     pub commands_applied: u64,

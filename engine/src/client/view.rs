@@ -37,21 +37,31 @@ pub struct Update<'a, G: Game> {
 /// the very moments that were drawn.
 #[non_exhaustive]
 pub struct View<'a, G: Game> {
-    /// The player's own seat. For a spectator, a referee or a replay, seat 0.
+    /// The player's own seat, or the first player's on a client that has several. For a spectator, a referee or a replay, seat 0.
     pub seat: Seat,
     /// What has really happened, a moment ago.
     pub confirmed: Timeline<'a, G>,
     /// A guess at the present, with the player's newest inputs in it. Without prediction it is
     /// the confirmed timeline.
     pub predicted: Timeline<'a, G>,
+    /// The seats that are drawn from the predicted timeline, beside `seat`.
+    local_seats: &'a [Seat],
     dead_reckon: bool,
 }
 
 impl<'a, G: Game> View<'a, G> {
     pub(super) fn new(scene: Scene<'a, TypedRules<G>>) -> Self {
-        let Scene { seat, confirmed, predicted, dead_reckon } = scene;
+        let Scene { seats, confirmed, predicted, dead_reckon } = scene;
         let (confirmed, predicted) = (Timeline::new(confirmed), Timeline::new(predicted));
-        Self { seat, confirmed, predicted, dead_reckon }
+        let seat = seats.first().copied().unwrap_or_default();
+        Self { seat, confirmed, predicted, local_seats: seats, dead_reckon }
+    }
+
+    /// The view for one [local player's](crate::Join::local_player) part of a split screen. Only
+    /// `seat` is its own, so the other local players are drawn where its shots will find them.
+    #[must_use]
+    pub fn for_seat(&self, seat: Seat) -> Self {
+        Self { seat, local_seats: &[], ..*self }
     }
 
     /// The timeline to draw the player's own body from: the predicted one.
@@ -65,9 +75,14 @@ impl<'a, G: Game> View<'a, G> {
         if self.dead_reckon { self.predicted } else { self.confirmed }
     }
 
-    /// [`own`](Self::own) or [`others`](Self::others), as fits what belongs to `seat`.
+    /// [`own`](Self::own) or [`others`](Self::others), as fits what belongs to `seat`. Every local
+    /// player's seat is the client's own.
     pub fn of(&self, seat: Seat) -> Timeline<'a, G> {
-        if seat == self.seat { self.own() } else { self.others() }
+        if seat == self.seat || self.local_seats.contains(&seat) {
+            self.own()
+        } else {
+            self.others()
+        }
     }
 }
 

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use framelock_protocol::frame::Entries;
 use framelock_protocol::log::{
-    self, End, LONG_TAIL, LogError, LogReader, Position, Record, Retraction,
+    self, End, LONG_TAIL, LogError, LogReader, Position, Record, Retraction, SeatHolders,
 };
 use framelock_protocol::message::StateHash;
 use framelock_protocol::snapshot::{Label, Trust};
@@ -21,7 +21,9 @@ pub(crate) use runner::ReplayRunner;
 
 use crate::rules::Rules;
 use crate::typed_rules::TypedRules;
-use crate::{EncodingError, EndReason, FrameNumber, Game, Hash, Header, Outcome};
+use crate::{
+    EncodingError, EndReason, FrameNumber, Game, Hash, Header, Outcome, SeatHolder, StepPanic,
+};
 
 /// Frames between two places that a seek can read from.
 const STRIDE: u32 = 256;
@@ -68,6 +70,9 @@ pub enum ReplayError {
     /// It goes on from another match, and does not hold the state that it begins with.
     #[error("the match goes on from frame {0} of another, and the file lacks that state")]
     NoOrigin(FrameNumber),
+    /// The game's `step` panicked. Seeking to an earlier frame still works.
+    #[error(transparent)]
+    Panicked(StepPanic),
     /// The game's own types are at fault.
     #[error(transparent)]
     Encoding(#[from] EncodingError),
@@ -86,6 +91,7 @@ struct Contents {
     /// In frame order, as are the keyframes.
     hashes: Vec<StateHash>,
     keyframes: Vec<Keyframe>,
+    holders: SeatHolders,
     end: Option<End>,
     torn: usize,
 }
@@ -114,7 +120,7 @@ impl Replay {
         let (header, mut reader) = LogReader::open(&bytes)?;
         let (mut places, first) = (vec![reader.position()], header.first_frame());
         let (mut labels, mut keyframes, mut end) = (Vec::new(), Vec::new(), None);
-        let mut retracted = Retracted::default();
+        let (mut retracted, mut holders) = (Retracted::default(), SeatHolders::new(&header));
         loop {
             let Position { frames: frame, offset, .. } = reader.position();
             let damaged = |cause| LogError::Damaged { frame, offset, cause };
@@ -122,7 +128,9 @@ impl Replay {
                 None => break,
                 Some(Record::Frame(entries)) => {
                     Entries::new(frame, header.settings.seats, entries)
-                        .try_for_each(|entry| entry.map(drop))
+                        .try_for_each(|entry| {
+                            entry.map(|(seat, entry)| holders.apply(frame, seat, entry))
+                        })
                         .map_err(|malformed| damaged(malformed.0))?;
                     if (frame + 1).since(first).is_multiple_of(STRIDE) {
                         places.push(reader.position());
@@ -160,7 +168,17 @@ impl Replay {
         keyframes.retain(|keyframe| !retracted.voids(keyframe.label));
         keyframes.sort_by_key(|keyframe| keyframe.label.state.frames);
         let (frames, torn) = (reader.position().frames, reader.unread());
-        Ok(Self(Arc::new(Contents { bytes, header, places, frames, hashes, keyframes, end, torn })))
+        Ok(Self(Arc::new(Contents {
+            bytes,
+            header,
+            places,
+            frames,
+            hashes,
+            keyframes,
+            holders,
+            end,
+            torn,
+        })))
     }
 
     /// The file's bytes.
@@ -176,6 +194,12 @@ impl Replay {
     /// How many whole frames the file holds, with those before its [origin](Header::origin).
     pub fn frames(&self) -> FrameNumber {
         self.0.frames
+    }
+
+    /// Who held which seat when, in the order in which they came.
+    #[doc(alias = "substitutes")]
+    pub fn holders(&self) -> &[SeatHolder] {
+        self.0.holders.all()
     }
 
     /// Why the match ended; `None` if the file is incomplete.

@@ -1,9 +1,12 @@
 //! A recorded match being run, as a game reads it.
 
+use framelock_protocol::log::SavedGame;
+use framelock_protocol::snapshot::Packer;
+
 use super::{Replay, ReplayError, ReplayRunner};
 use crate::rewind::Review;
 use crate::typed_rules::TypedRules;
-use crate::{EncodingError, Event, FrameNumber, Game, Simulation};
+use crate::{EncodingError, Event, FrameNumber, Game, Simulation, StateHash};
 
 /// A recorded match being run. Each recorded hash is checked as its frame goes by.
 ///
@@ -68,10 +71,27 @@ impl<G: Game> Playback<G> {
         self.runner.seek(frames)
     }
 
+    /// The state as it stands, as a saved game: a replay with no frames, which goes on from this
+    /// one. A backend can book a room with its bytes, and [`Join::continuing`](crate::Join) takes
+    /// its playback.
+    pub fn saved_game(&self) -> Result<Replay, ReplayError> {
+        let (simulation, (state, saved)) = (self.simulation(), self.runner.save()?);
+        let snapshot = Packer::new(saved).into_iter().flatten().flatten().collect();
+        let players = simulation.players().to_vec();
+        Replay::from_bytes(
+            SavedGame::new(self.replay().header(), players, (state, snapshot)).to_file(),
+        )
+    }
+
     /// Saves the state and goes on from the saved bytes, as a client that joins from a snapshot
     /// would. For a sound game this changes nothing.
     #[doc(hidden)]
     pub fn reload(&mut self) -> Result<(), EncodingError> {
         self.runner.reload()
+    }
+
+    /// The state's bytes, if a match can go on from them.
+    pub(crate) fn save(&self) -> Result<(StateHash, Vec<u8>), EncodingError> {
+        self.runner.save()
     }
 }

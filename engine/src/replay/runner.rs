@@ -1,13 +1,14 @@
 //! Running a recorded match again, and seeking in it.
 
+use framelock_protocol::limits::MAX_SNAPSHOT;
 use framelock_protocol::log::{LogReader, Position, Record};
 use framelock_protocol::snapshot::{self, Label};
 
 use super::{Contents, Keyframe, Replay, ReplayError, STRIDE};
 use crate::event_log::EventLog;
-use crate::match_state::MatchState;
+use crate::match_state::{MatchState, StepError};
 use crate::rules::Rules;
-use crate::{EncodingError, FrameNumber};
+use crate::{EncodingError, FrameNumber, Hash, StateHash, StepPanic};
 
 /// A recorded match being run. Each recorded hash is checked as its frame goes by.
 #[derive(Clone)]
@@ -20,6 +21,8 @@ pub(crate) struct ReplayRunner<R: Rules> {
     next_hash: usize,
     hashes_checked: usize,
     events: EventLog<R::Event>,
+    /// Set once the state is half stepped, and of no more use.
+    panic: Option<StepPanic>,
 }
 
 impl<R: Rules> ReplayRunner<R> {
@@ -45,6 +48,7 @@ impl<R: Rules> ReplayRunner<R> {
             next_hash: hashes.partition_point(|state| state.frames < frames),
             hashes_checked: 0,
             events: EventLog::new(),
+            panic: None,
             replay,
             state,
         };
@@ -79,6 +83,9 @@ impl<R: Rules> ReplayRunner<R> {
     /// Runs the next frame. False if there is none, or the game has finished.
     pub(crate) fn step(&mut self) -> Result<bool, ReplayError> {
         self.events.clear();
+        if let Some(panic) = &self.panic {
+            return Err(ReplayError::Panicked(panic.clone()));
+        }
         if self.state.outcome().is_some() {
             // Frames go on until the relay learns of the result, but no later hash can be true.
             return match self.replay.0.hashes.get(self.next_hash) {
@@ -95,8 +102,16 @@ impl<R: Rules> ReplayRunner<R> {
             return Ok(false);
         };
         self.position = reader.position();
-        self.state.step(frame, &mut self.events).expect("checked when the replay was read");
-        self.check().map(|()| true)
+        match self.state.step(frame, &mut self.events) {
+            Ok(()) => self.check().map(|()| true),
+            Err(StepError::Panicked(it)) => {
+                // The half-stepped state is replaced by the one before the frame.
+                self.panic = Some(it.clone());
+                self.seek(it.frame)?;
+                Err(ReplayError::Panicked(self.panic.insert(it).clone()))
+            }
+            Err(StepError::Malformed(_)) => unreachable!("checked when the replay was read"),
+        }
     }
 
     /// Goes forward or back to the state at `frames`, or to the nearest that the match has. It
@@ -105,7 +120,7 @@ impl<R: Rules> ReplayRunner<R> {
         let (replay, rules) = (self.replay.clone(), self.state.rules().clone());
         let wanted_reviews = self.events.wants_reviews();
         self.review_shots(false);
-        let is_ahead = frames >= self.state.frames();
+        let is_ahead = frames >= self.state.frames() && self.panic.is_none();
         let nearest = if is_ahead { self.state.frames() } else { replay.header().first_frame() };
         let keyframes = replay.0.keyframes.iter().rev();
         let useful = keyframes
@@ -116,15 +131,31 @@ impl<R: Rules> ReplayRunner<R> {
             None if is_ahead => {}
             None => *self = Self::start(replay, &rules)?,
         }
-        while self.state.frames() < frames && self.step()? {}
+        let mut stepped = Ok(true);
+        while self.state.frames() < frames && matches!(stepped, Ok(true)) {
+            stepped = self.step();
+        }
         self.events.clear();
         self.review_shots(wanted_reviews);
-        Ok(())
+        stepped.map(drop)
     }
 
     pub(crate) fn reload(&mut self) -> Result<(), EncodingError> {
         self.state = self.state.restored(&self.state.save()?)?;
         Ok(())
+    }
+
+    /// The state's bytes, if a match can go on from them.
+    pub(super) fn save(&self) -> Result<(StateHash, Vec<u8>), EncodingError> {
+        let saved = self.state.save()?;
+        match saved.len() {
+            ..=MAX_SNAPSHOT => {
+                Ok((StateHash { frames: self.state.frames(), hash: Hash::of_bytes(&saved) }, saved))
+            }
+            size => Err(EncodingError(format!(
+                "the state is {size} bytes long; the limit is {MAX_SNAPSHOT}"
+            ))),
+        }
     }
 
     fn check(&mut self) -> Result<(), ReplayError> {

@@ -1,5 +1,6 @@
 //! What the relay has agreed to on the present link: the exchange of a join and a welcome.
 
+use framelock_protocol::Features;
 use framelock_protocol::join::{Epoch, Welcome};
 
 #[derive(Default)]
@@ -8,6 +9,7 @@ pub(super) struct Admission {
     is_welcome: bool,
     /// That of the last welcome, on any link.
     epoch: Epoch,
+    features: Features,
     welcomes: u32,
 }
 
@@ -28,6 +30,11 @@ impl Admission {
         self.epoch
     }
 
+    /// Whether the relay named this feature in its last welcome.
+    pub(super) fn has(&self, feature: Features) -> bool {
+        self.features.has(feature)
+    }
+
     /// The link was dropped or replaced, and what was agreed on it no longer holds.
     pub(super) fn handle_link_change(&mut self) {
         self.is_welcome = false;
@@ -35,7 +42,7 @@ impl Admission {
 
     /// True if the epoch has changed: the relay has restarted since the last welcome.
     pub(super) fn handle_welcome(&mut self, welcome: &Welcome) -> bool {
-        self.is_welcome = true;
+        (self.is_welcome, self.features) = (true, welcome.extension.features);
         self.welcomes += 1;
         std::mem::replace(&mut self.epoch, welcome.epoch) != welcome.epoch
     }

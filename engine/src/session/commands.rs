@@ -5,7 +5,6 @@ use std::collections::VecDeque;
 use framelock_protocol::frame::Command;
 use framelock_protocol::limits::{COMMAND_WINDOW, COMMAND_WINDOW_BYTES};
 use framelock_protocol::live::{MAX_COMMANDS, Uplink};
-use framelock_protocol::message::ToRelay;
 use framelock_protocol::{Time, TokenBucket};
 
 use crate::{CommandError, FrameNumber, Sight};
@@ -61,7 +60,7 @@ impl CommandQueue {
         }
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    fn is_empty(&self) -> bool {
         self.queue.is_empty()
     }
 
@@ -152,7 +151,7 @@ impl CommandQueue {
         room: usize,
         copies: u8,
         received: FrameNumber,
-        mut send: impl FnMut(&ToRelay),
+        mut send: impl FnMut(u32, (FrameNumber, Sight), Vec<u8>),
     ) {
         let (mut payloads, mut size) = (0, 0);
         let newest = self.unstreamed().rev().take(MAX_COMMANDS).take_while(|(_, it)| {
@@ -165,8 +164,7 @@ impl CommandQueue {
             number < self.repeated && (it.copies < copies || it.frame + OVERDUE < received)
         }) {
             for (number, Pending { frame, sight, payload, .. }) in self.unstreamed() {
-                let (frame, sight, payload) = (*frame, *sight, payload.clone());
-                send(&ToRelay::Command { number, frame, sight, payload });
+                send(number, (*frame, *sight), payload.clone());
             }
             (self.streamed, self.repeated) = (end, end);
         }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use framelock_protocol::limits::MAX_DATAGRAM;
 use framelock_protocol::link::{self, ConnectionId, Dial, Link, Packet, WEAK_SIGNAL};
-use framelock_protocol::live::{MIN_COPIES, Uplink};
+use framelock_protocol::live::MIN_COPIES;
 use framelock_protocol::message::{Close, Refusal, ToClient, ToRelay};
 use framelock_protocol::{Entropy, Time};
 
@@ -47,8 +47,6 @@ pub(crate) struct Connector {
     /// On the awake clock.
     trying_since: Option<Time>,
     timeout: Duration,
-    /// Kept to reuse its memory.
-    plaintext: Vec<u8>,
 }
 
 /// What a datagram turned out to be.
@@ -82,7 +80,6 @@ impl Connector {
             small_datagrams: false,
             trying_since: None,
             timeout,
-            plaintext: Vec::new(),
         }
     }
 
@@ -288,10 +285,9 @@ impl Connector {
         }
     }
 
-    pub(crate) fn send_uplink(&mut self, uplink: &Uplink<'_>) {
+    pub(crate) fn send_live(&mut self, plaintext: &[u8]) {
         if let Some(link) = &mut self.link {
-            uplink.encode(&mut self.plaintext);
-            link.send_live(&self.plaintext, |sealed| self.transport.send_to(self.endpoint, sealed));
+            link.send_live(plaintext, |sealed| self.transport.send_to(self.endpoint, sealed));
         }
     }
 

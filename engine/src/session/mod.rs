@@ -5,7 +5,8 @@
 //! - The link: `connector` gets one, `admission` follows its join and welcome, `timing` measures
 //!   it, and `send_schedule` says when to send on it. The connector asks `endpoints` where to
 //!   dial, has `dialer` do so, and leaves a WebSocket when one of the `udp_trials` succeeds.
-//! - The seat: `seat` has its inputs and commands, and `pause` its pauses.
+//! - The seats: each `seat` has its inputs and commands, `seats` puts them all on the link, and
+//!   `pause` has the first one's pauses.
 //! - The holder of the seat: `holder` has the name and the token, `requests` what each new link
 //!   must be told, and `side_messages` the chat.
 //! - The match: `frames` has the header and the frames, `liveness` how evenly they come, and
@@ -30,6 +31,7 @@ mod queueing;
 mod requests;
 mod router;
 mod seat;
+mod seats;
 mod send_schedule;
 mod side_messages;
 mod snapshot_download;

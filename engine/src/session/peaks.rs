@@ -26,11 +26,14 @@ pub(super) struct RecentPeaks {
     is_settled: bool,
     /// How many lasting changes were too large to slew to.
     jumps: u32,
+    /// Kept, since it is read far more often than a peak changes.
+    typical: Option<f64>,
 }
 
 impl RecentPeaks {
     pub(super) fn add(&mut self, now: Time, sample: f64) {
         match self.peaks.last_mut() {
+            Some(peak) if now < self.period_ends && sample <= *peak => return,
             Some(peak) if now < self.period_ends => *peak = peak.max(sample),
             _ => {
                 self.period_ends = now + PERIOD;
@@ -40,6 +43,7 @@ impl RecentPeaks {
                 self.forget_before_change();
             }
         }
+        self.typical = self.find_typical();
     }
 
     fn forget_before_change(&mut self) {
@@ -72,6 +76,10 @@ impl RecentPeaks {
 
     /// The second highest peak, so that one outage does not add delay for seconds afterwards.
     pub(super) fn typical(&self) -> Option<f64> {
+        self.typical
+    }
+
+    fn find_typical(&self) -> Option<f64> {
         let lowest = self.peaks.iter().copied().reduce(f64::min)?;
         let (highest, second) =
             self.peaks.iter().fold((lowest, lowest), |(first, second), &peak| {

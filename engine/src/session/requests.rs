@@ -4,12 +4,13 @@
 use framelock_protocol::Time;
 use framelock_protocol::message::ToRelay;
 
-use crate::FrameNumber;
+use crate::{FrameNumber, StepPanic};
 
 #[derive(Default)]
 pub(super) struct Requests {
     is_ready: bool,
     leave_at: Option<FrameNumber>,
+    panic: Option<StepPanic>,
     goodbye: Option<Goodbye>,
 }
 
@@ -36,6 +37,10 @@ impl Requests {
         self.leave_at.unwrap_or(FrameNumber(u32::MAX))
     }
 
+    pub(super) fn report_panic(&mut self, panic: &StepPanic) -> ToRelay {
+        ToRelay::Panic(self.panic.insert(panic.shortened()).clone())
+    }
+
     pub(super) fn say_goodbye(&mut self, message: ToRelay, latest: Time) {
         self.goodbye = Some(Goodbye { message, send_at: latest, is_sent: false });
     }
@@ -52,6 +57,9 @@ impl Requests {
     pub(super) fn handle_new_link(&mut self) -> impl Iterator<Item = ToRelay> + use<> {
         self.goodbye.iter_mut().for_each(|goodbye| goodbye.is_sent = false);
         let ready = self.is_ready.then_some(ToRelay::Ready);
-        ready.into_iter().chain(self.leave_at.map(ToRelay::LeaveAt))
+        ready
+            .into_iter()
+            .chain(self.leave_at.map(ToRelay::LeaveAt))
+            .chain(self.panic.clone().map(ToRelay::Panic))
     }
 }

@@ -10,7 +10,7 @@ use framelock_protocol::link::Link;
 use framelock_protocol::live::{Downlink, Halt, MAX_COPIES, Uplink};
 use framelock_protocol::message::{Close, SideMessage, StateHash, ToClient, ToRelay};
 use framelock_protocol::snapshot::Found;
-use framelock_protocol::{InputBytes, Malformed, Time};
+use framelock_protocol::{Features, InputBytes, Malformed, Time};
 
 use super::admission::Admission;
 use super::connector::{Connector, MAX_DATAGRAMS, Received};
@@ -20,15 +20,15 @@ use super::holder::Holder;
 use super::liveness::Liveness;
 use super::pause::{PauseRequests, RoomStatus};
 use super::requests::Requests;
-use super::seat::LocalSeat;
+use super::seats::{LocalSeats, Sending};
 use super::send_schedule::SendSchedule;
 use super::side_messages::SideMessages;
 use super::snapshot_download::SnapshotDownload;
 use super::snapshot_upload::SnapshotUpload;
 use super::timing::Timing;
 use crate::{
-    Audience, CommandError, Ending, FrameNumber, Header, MessageError, Outcome, PauseError, Seat,
-    Sight, Stats,
+    Audience, CommandError, Ending, FrameNumber, Header, MessageError, Outcome, PauseError,
+    Refusal, Seat, Sight, Stats, StepPanic,
 };
 
 pub(crate) struct Session {
@@ -36,7 +36,7 @@ pub(crate) struct Session {
     admission: Admission,
     timing: Timing,
     schedule: SendSchedule,
-    seat: LocalSeat,
+    seats: LocalSeats,
     pauses: PauseRequests,
     holder: Holder,
     requests: Requests,
@@ -50,12 +50,12 @@ pub(crate) struct Session {
 impl Session {
     pub(crate) fn new(mut connector: Connector, join: JoinRequest, takes_snapshots: bool) -> Self {
         Self {
+            seats: LocalSeats::new(join.players().count()),
             holder: Holder::new(join, connector.entropy()),
             connector,
             admission: Admission::default(),
             timing: Timing::new(),
             schedule: SendSchedule::default(),
-            seat: LocalSeat::new(),
             pauses: PauseRequests::default(),
             requests: Requests::default(),
             side_messages: SideMessages::new(),
@@ -81,8 +81,8 @@ impl Session {
         &self.holder
     }
 
-    pub(crate) fn seat(&self) -> &LocalSeat {
-        &self.seat
+    pub(crate) fn seats(&self) -> &LocalSeats {
+        &self.seats
     }
 
     pub(crate) fn frames(&self) -> &FrameStream {
@@ -122,19 +122,16 @@ impl Session {
     /// knows how far the match has gone.
     pub(crate) fn earliest_landing(&self) -> FrameNumber {
         let due = self.timing.targets(self.now()).map_or(0, |targets| targets.input as u32);
-        self.seat.next_input().max(self.frames.closed()).max(FrameNumber(due))
+        self.seats.next_input().max(self.frames.closed()).max(FrameNumber(due))
     }
 
     pub(crate) fn stats(&self) -> Stats {
-        let (commands_sent, commands_applied) = self.seat.command_counts();
         Stats {
             loss: self.connector.downlink_loss().max(self.timing.uplink_loss()) as f32,
             frames_received: self.frames.received(),
             round_trip: self.timing.round_trip(),
             reconnects: self.admission.reconnects(),
             longest_stall: self.liveness.longest_stall(),
-            commands_sent,
-            commands_applied,
             transport: self.connector.kind(),
             ..Stats::default()
         }
@@ -151,15 +148,20 @@ impl Session {
         self.side_messages.take()
     }
 
-    /// Gives `input` to each frame before `end` that has none yet.
-    pub(crate) fn hold_input(&mut self, input: &InputBytes, end: FrameNumber) {
-        if self.seat.hold_input(input, end) {
+    /// Gives the players' `inputs` to each frame before `end` that has none yet.
+    pub(crate) fn hold_inputs(&mut self, inputs: &[InputBytes], end: FrameNumber) {
+        if self.seats.hold_inputs(inputs, end) {
             self.schedule.repeat(self.timing.copies());
         }
     }
 
-    pub(crate) fn command(&mut self, sight: Sight, payload: Vec<u8>) -> Result<(), CommandError> {
-        self.seat.queue_command(sight, payload)
+    pub(crate) fn command(
+        &mut self,
+        player: usize,
+        sight: Sight,
+        payload: Vec<u8>,
+    ) -> Result<(), CommandError> {
+        self.seats.queue_command(player, sight, payload)
     }
 
     pub(crate) fn set_caught_up(&mut self, is_caught_up: bool) {
@@ -181,7 +183,7 @@ impl Session {
         let now = self.now();
         let room = RoomStatus {
             is_player: self.holder.is_player(),
-            seat: self.seat.number().zip(self.frames.header().map(|header| &header.settings)),
+            seat: self.seats.first().zip(self.frames.header().map(|header| &header.settings)),
             halt: self.timing.halt(),
             is_connected: self.outage().is_none(),
             is_ticking: self.timing.is_ticking(now),
@@ -244,6 +246,12 @@ impl Session {
         self.admission.handle_link_change();
     }
 
+    pub(crate) fn report_panic(&mut self, panic: &StepPanic) {
+        if self.admission.has(Features::PANIC_REPORTS) {
+            self.connector.send_message(&self.requests.report_panic(panic));
+        }
+    }
+
     /// Leaves, once our commands have landed or at `latest` on the awake clock.
     pub(crate) fn say_goodbye(
         &mut self,
@@ -252,7 +260,7 @@ impl Session {
         latest: Time,
     ) {
         // Commands cannot land during our own pause.
-        if let Some(unpause) = self.pauses.end_own(self.timing.halt(), self.seat.number()) {
+        if let Some(unpause) = self.pauses.end_own(self.timing.halt(), self.seats.first()) {
             self.connector.send_message(&unpause);
         }
         self.requests.say_goodbye(ToRelay::Goodbye { state, outcome }, latest);
@@ -297,7 +305,7 @@ impl Session {
             }
         }
         self.read_stream(&mut handle)?;
-        self.seat.handle_frames(&self.frames);
+        self.seats.handle_frames(&self.frames);
         if self.connector.link().is_some_and(|link| !link.is_streaming()) {
             self.pauses.handle_acknowledgement();
         }
@@ -330,7 +338,7 @@ impl Session {
         self.timing.handle_link_change();
         self.upload.cancel();
         let join = self.holder.join(
-            self.frames.resume(self.seat.number(), self.admission.epoch()),
+            (self.frames.resume(self.seats.first(), self.admission.epoch()), self.seats.numbers()),
             self.download.pace(&self.frames, self.requests.last_frame()),
             self.download.handle_new_link(&self.frames),
         );
@@ -354,7 +362,7 @@ impl Session {
         Ok(())
     }
 
-    fn handle_message(&mut self, message: ToClient) -> Result<Option<SessionEvent>, Malformed> {
+    fn handle_message(&mut self, message: ToClient) -> Result<Option<SessionEvent>, Ending> {
         match message {
             ToClient::Welcome(welcome) => return self.handle_welcome(&welcome).map(Some),
             ToClient::Header(header) => self.handle_header(*header)?,
@@ -364,12 +372,17 @@ impl Session {
             ToClient::Ended { frames, reason } => self.frames.handle_end(frames, reason),
             ToClient::PauseLeft(ms) => self.pauses.handle_time_left(ms),
             ToClient::Said(message) => self.side_messages.handle_message(message),
-            ToClient::Ticket(ticket) => self.connector.pin_key(self.holder.handle_ticket(ticket)?),
-            ToClient::File { .. } => return Err(Malformed("the relay sent a file to a player")),
+            ToClient::Ticket(ticket) => {
+                self.connector.pin_key(self.holder.handle_ticket(0, ticket)?)
+            }
+            ToClient::ExtraTicket(player, ticket) => {
+                _ = self.holder.handle_ticket(player, ticket)?
+            }
+            ToClient::File { .. } => Err(Malformed("the relay sent a file to a player"))?,
             ToClient::Snapshot { label, purpose, size, from } => {
                 self.download.handle_start(label, purpose, (from, size), &self.frames)?;
             }
-            ToClient::SnapshotBytes(bytes) => return self.download.handle_bytes(&bytes),
+            ToClient::SnapshotBytes(bytes) => return Ok(self.download.handle_bytes(&bytes)?),
             ToClient::Want(ticket, wanted) => {
                 self.upload.cancel();
                 return Ok(wanted.map(|wanted| SessionEvent::StateWanted(ticket, wanted)));
@@ -381,8 +394,9 @@ impl Session {
         Ok(None)
     }
 
-    fn handle_welcome(&mut self, welcome: &Welcome) -> Result<SessionEvent, Malformed> {
-        self.seat.handle_welcome(welcome, self.holder.is_player(), &self.frames)?;
+    fn handle_welcome(&mut self, welcome: &Welcome) -> Result<SessionEvent, Ending> {
+        self.holder.check_relay(welcome.extension.features).map_err(|it| self.decline(it))?;
+        self.seats.handle_welcome(welcome, self.holder.is_player(), &self.frames)?;
         self.connector.handle_admission();
         if self.admission.handle_welcome(welcome) {
             self.frames.handle_new_epoch();
@@ -396,9 +410,10 @@ impl Session {
         Ok(SessionEvent::Welcomed)
     }
 
-    fn handle_header(&mut self, header: Header) -> Result<(), Malformed> {
+    fn handle_header(&mut self, header: Header) -> Result<(), Ending> {
+        self.holder.check_origin(&header).map_err(|it| self.decline(it))?;
         let is_expected =
-            self.admission.is_welcome() && self.holder.fits(&header) && self.seat.fits(&header);
+            self.admission.is_welcome() && self.holder.fits(&header) && self.seats.fit(&header);
         let has_first_state = self.holder.has_first_state(&header);
         self.timing.handle_header(self.frames.handle_header(
             header,
@@ -406,6 +421,12 @@ impl Session {
             has_first_state,
         )?);
         Ok(())
+    }
+
+    /// Gives the seat back to a relay that should have refused us.
+    fn decline(&mut self, refusal: Refusal) -> Ending {
+        self.hang_up();
+        Ending::Refused(refusal)
     }
 
     fn forget_frames(&mut self) {
@@ -420,19 +441,20 @@ impl Session {
         let is_in_match = self.admission.is_welcome() && self.frames.header().is_some();
         if let Some(capacity) = self.connector.link().filter(|_| is_in_match).map(Link::capacity) {
             let copies = self.timing.copies();
-            if self.liveness.is_caught_up() && self.seat.release_commands(now, &self.frames) {
+            if self.liveness.is_caught_up() && self.seats.release_commands(now, &self.frames) {
                 self.schedule.repeat(copies);
             }
             let send = |message: &_| self.connector.send_message(message);
-            self.seat.route_commands(capacity, copies, self.frames.received(), send);
+            self.seats.route_commands(capacity, (copies, self.frames.received()), send);
         }
         if self.connector.link().is_some_and(Link::wants_bulk)
             && let Some(piece) = self.upload.poll_piece(now)
         {
             self.connector.send_message(&piece);
         }
-        if let Some(goodbye) =
-            self.requests.poll_goodbye(self.connector.awake(), self.seat.has_commands())
+        if let Some(goodbye) = self
+            .requests
+            .poll_goodbye(self.connector.awake(), self.seats.oldest_command().is_some())
         {
             self.connector.send_message(goodbye);
         }
@@ -443,8 +465,8 @@ impl Session {
         }
         let missing = if self.download().is_some() { 0 } else { self.frames.missing() };
         let missing = self.schedule.gap_to_report(now, &self.timing, missing);
-        let is_awaited = self.seat.number().is_some() && self.timing.awaits_inputs(now);
-        let (next_input, is_needed) = (self.seat.next_input(), missing > 0 || is_awaited);
+        let is_awaited = self.seats.first().is_some() && self.timing.awaits_inputs(now);
+        let (next_input, is_needed) = (self.seats.next_input(), missing > 0 || is_awaited);
         if self.schedule.is_due(now, &self.timing, (next_input, is_needed), self.connector.outage())
         {
             self.send_uplink(now, missing, is_in_match);
@@ -453,18 +475,17 @@ impl Session {
     }
 
     fn send_uplink(&mut self, now: Time, missing: u32, is_in_match: bool) {
-        let Some(copies) = self.connector.link().map(Link::copies_wanted) else { return };
-        let copies = self.timing.copies_to_ask_for(now, copies);
+        let Some(link) = self.connector.link() else { return };
+        let (copies, capacity) =
+            (self.timing.copies_to_ask_for(now, link.copies_wanted()), link.capacity());
         let mut uplink = Uplink { copies, ping: self.timing.poll_ping(now), ..Uplink::default() };
         // Until it has answered, the relay may not have the frames that we have.
         if self.admission.is_welcome() {
             (uplink.received, uplink.missing) = (self.frames.received(), missing);
         }
-        self.schedule.handle_sent(now, &self.timing, self.seat.next_input(), missing);
-        if self.liveness.is_caught_up() {
-            uplink.inputs = Some(self.seat.inputs_to_send(now, &self.timing));
-        }
-        self.seat.add_commands(&mut uplink, is_in_match);
-        self.connector.send_uplink(&uplink);
+        self.schedule.handle_sent(now, &self.timing, self.seats.next_input(), missing);
+        let (timing, is_caught_up) = (&self.timing, self.liveness.is_caught_up());
+        let sending = Sending { now, timing, is_caught_up, is_in_match, capacity };
+        self.seats.send_uplinks(&uplink, sending, |bytes| self.connector.send_live(bytes));
     }
 }

@@ -48,8 +48,15 @@ impl Draw for Arena {
     }
 
     fn caption(event: &Happening, name: &dyn Fn(Seat) -> String) -> Option<String> {
-        let &Happening::Destroyed { shooter, target } = event else { return None };
-        Some(format!("{} destroys {}", name(shooter), name(target)))
+        match *event {
+            Happening::Destroyed { shooter, target } => {
+                Some(format!("{} destroys {}", name(shooter), name(target)))
+            }
+            Happening::Substituted(seat, ref former) => {
+                Some(format!("{} replaces {former}", name(seat)))
+            }
+            _ => None,
+        }
     }
 }
 

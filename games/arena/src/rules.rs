@@ -72,6 +72,8 @@ pub enum Happening {
     },
     /// A tank took a repair kit.
     Repaired(Seat),
+    /// A substitute took over a tank, with its score, from the player of this name.
+    Substituted(Seat, String),
 }
 
 impl Game for Arena {
@@ -90,6 +92,9 @@ impl Game for Arena {
     }
 
     fn step(&mut self, frame: &Frame<'_, Self>, rng: &mut Rng, events: &mut Events<Self>) {
+        for (seat, former) in frame.substitutions() {
+            events.emit(Happening::Substituted(*seat, former.name.clone()));
+        }
         // All shots are judged before any does damage, so a low seat number wins no duels.
         let fire = |order| shooting::fire(&mut self.tanks, order, frame, rng, events);
         let hits: Vec<Damage> = frame.commands().iter().filter_map(fire).collect();

@@ -1,5 +1,6 @@
 //! The whole `framelock-sim` command line, playing Skirmish.
 
 fn main() -> std::process::ExitCode {
-    framelock_sim::main_with_viewer::<skirmish::General>(skirmish::Terrain::standard())
+    let tools = framelock_sim::Tools::<skirmish::General>::new(skirmish::Terrain::standard());
+    tools.with_viewer().with_asset_store().main()
 }

@@ -21,7 +21,8 @@ const AI_STRIDE: u64 = 20;
 
 /// The whole state of a match.
 ///
-/// The first byte of the match's options, if there is one, is the hundreds of kills that win.
+/// The first byte of the match's options, if there is one, is the hundreds of kills that win. The
+/// options `[0, N]` give a battle with no end, and N thousand units on each team.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Skirmish {
     /// Both armies.
@@ -72,10 +73,14 @@ impl Game for Skirmish {
     fn new(setup: &Setup<'_, Self>, rng: &mut Rng) -> Self {
         let team =
             |seat: Seat| setup.players[seat.index()].as_ref().map_or(seat.0, |it| it.team) % 2;
+        let (hundreds_to_win, army) = match *setup.options {
+            [0, thousands] => (None, ARMY * usize::from(thousands)),
+            _ => (setup.options.first().copied(), ARMY),
+        };
         let mut units = Entities::new();
         for side in 0..2 {
             let mut commanders = setup.seats().filter(|&seat| team(seat) == side).cycle();
-            for _ in 0..ARMY {
+            for _ in 0..army {
                 units.insert(Unit::recruit(side, commanders.next(), setup.assets, rng));
             }
         }
@@ -83,7 +88,7 @@ impl Game for Skirmish {
             units,
             teams: setup.seats().map(team).collect(),
             kills: [0; 2],
-            kills_to_win: setup.options.first().map(|&hundreds| 100 * u32::from(hundreds)),
+            kills_to_win: hundreds_to_win.map(|hundreds| 100 * u32::from(hundreds)),
         }
     }
 
@@ -98,6 +103,14 @@ impl Game for Skirmish {
                     unit.march(Vec2::from_ints(x, y), pace);
                 }
             }
+        }
+        // A player's screen takes only their own units from the prediction, and all else from the
+        // confirmed state. So a predicted frame need do no more than move those.
+        if let Some(seats) = frame.predicted_for() {
+            let is_own = |unit: &Unit| unit.commander.is_some_and(|seat| seats.contains(&seat));
+            let marching =
+                self.units.iter_mut().filter(|(_, unit)| !unit.is_idle() && is_own(unit));
+            return marching.for_each(|(_, unit)| unit.advance(frame.assets()));
         }
         for (id, unit) in self.units.iter_mut() {
             // The AI is part of `step`, so every machine makes the same choices for an absent seat.

@@ -2,14 +2,14 @@
 
 use framelock::Rng;
 use framelock::math::Vec2;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// Tiles along each side of the map.
 pub const SIZE: i32 = 512;
 const PATCHES: u32 = 900;
 
 /// What covers a tile.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Ground {
     /// Nothing in the way.
     Grass,
@@ -20,7 +20,7 @@ pub enum Ground {
 }
 
 /// The tiles, row by row.
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Terrain(Vec<Ground>);
 
 impl Terrain {

@@ -1,21 +1,25 @@
 //! The `.flk` file: a header, then checksummed records. It is both the relay's write-ahead log and
 //! the match's replay.
 
+mod holders;
 mod read;
+mod saved_game;
 mod write;
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+pub use holders::{SeatHolder, SeatHolders};
 pub use read::{LogError, LogReader, has_end, read_header};
+pub use saved_game::SavedGame;
 pub use write::write_header;
 
 use crate::desync::Report;
 use crate::join::Epoch;
 use crate::message::StateHash;
 use crate::snapshot::{Label, Trust};
-use crate::{FrameNumber, Outcome, Player, Seat};
+use crate::{FrameNumber, Outcome, PanicReport, Player, Seat};
 
 /// The version of the format that this crate writes, and the newest that it reads.
 pub const FORMAT_VERSION: u16 = 1;
@@ -44,6 +48,11 @@ mod kind {
     pub(super) const DESYNC: u8 = 0x84;
     pub(super) const MEMO: u8 = 0x85;
     pub(super) const RETRACTION: u8 = 0x86;
+    pub(super) const SUBSTITUTE_WAIT: u8 = 0x87;
+    pub(super) const RESERVATION: u8 = 0x88;
+    pub(super) const SHARED_LINK: u8 = 0x89;
+    pub(super) const PANIC: u8 = 0x8a;
+    pub(super) const FORMER_NAMES: u8 = 0x8b;
 }
 
 /// A position between two records, with all that is needed to read or write from there.
@@ -76,6 +85,17 @@ pub enum Record<'a> {
     Memo(Memo),
     /// Invalidates earlier hashes and keyframes.
     Retraction(Retraction),
+    /// The room takes substitutes. It keeps the seat of a player who has not left on purpose for
+    /// so many milliseconds of play.
+    SubstituteWait(u32),
+    /// The operator has reserved this seat for a substitute.
+    Reservation(Seat, Player),
+    /// The first seat's link also carries the others, which have no vote.
+    SharedLink(Seat, Vec<Seat>),
+    /// A client's game has panicked.
+    Panic(PanicReport),
+    /// Who had each seat in the origin, so that a latecomer gets their own.
+    FormerNames(Vec<Option<String>>),
     /// The last record of a complete file.
     End(End),
     /// A skippable record of a kind that this version does not know.
@@ -101,6 +121,8 @@ impl Retraction {
 }
 
 /// A change of relay state, logged so that a restarted relay can restore it.
+///
+/// Add no variant: a released reader takes an unknown one for damage. Add a kind of [`Record`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[doc(alias = "StateChange")]
 pub enum Memo {
@@ -129,7 +151,7 @@ pub enum Memo {
     Muted(String, bool),
     /// Whether the operator has paused the match.
     Held(bool),
-    /// A player joined late and took this seat. The next frame to close announces them.
+    /// A latecomer or a substitute took this seat. The next frame to close announces them.
     Seated(Seat, Player),
     /// The operator sent this system command. It is waiting for a frame.
     Ordered(Vec<u8>),

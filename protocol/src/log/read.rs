@@ -7,7 +7,7 @@ use super::{
 };
 use crate::desync::Report;
 use crate::limits::MAX_FRAME;
-use crate::{FrameNumber, Header, codec};
+use crate::{FrameNumber, Header, PanicReport, codec};
 
 const UNDECODABLE: &str = "a record's fields do not decode";
 const BAD_LENGTH: &str = "a record's length fails its check";
@@ -157,6 +157,14 @@ impl<'a> LogReader<'a> {
             },
             kind::MEMO => payload(bytes).map(Record::Memo),
             kind::RETRACTION => payload(bytes).map(Record::Retraction),
+            kind::SUBSTITUTE_WAIT => payload(bytes).map(Record::SubstituteWait),
+            kind::RESERVATION => payload(bytes).map(|(seat, it)| Record::Reservation(seat, it)),
+            kind::SHARED_LINK => payload(bytes).map(|(seat, it)| Record::SharedLink(seat, it)),
+            kind::FORMER_NAMES => payload(bytes).map(Record::FormerNames),
+            kind::PANIC => match payload::<PanicReport>(bytes) {
+                Ok(report) if report.panic.check().is_ok() => Ok(Record::Panic(report)),
+                _ => Err(UNDECODABLE),
+            },
             kind if kind & kind::SKIPPABLE != 0 => Ok(Record::Unknown(kind, bytes)),
             kind => return Err(LogError::UnknownRecord { frame, kind }),
         };

@@ -37,6 +37,19 @@ impl Position {
             }),
             Record::Desync(it) => put_long(seed, kind::DESYNC, out, |out| codec::put(out, it)),
             Record::Memo(it) => put_long(seed, kind::MEMO, out, |out| codec::put(out, it)),
+            Record::SubstituteWait(ms) => {
+                put_long(seed, kind::SUBSTITUTE_WAIT, out, |out| codec::put(out, ms))
+            }
+            Record::Reservation(seat, player) => {
+                put_long(seed, kind::RESERVATION, out, |out| codec::put(out, &(seat, player)))
+            }
+            Record::SharedLink(seat, extras) => {
+                put_long(seed, kind::SHARED_LINK, out, |out| codec::put(out, &(seat, extras)))
+            }
+            Record::FormerNames(it) => {
+                put_long(seed, kind::FORMER_NAMES, out, |out| codec::put(out, it))
+            }
+            Record::Panic(it) => put_long(seed, kind::PANIC, out, |out| codec::put(out, it)),
             Record::End(end) => put_long(seed, kind::END, out, |out| codec::put(out, end)),
             Record::Unknown(kind, bytes) => put_long(seed, *kind, out, |out| out.extend(*bytes)),
         };

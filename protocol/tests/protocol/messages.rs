@@ -45,7 +45,12 @@ fn a_message_reads_back_with_what_follows_it_and_not_when_cut() {
         for message in all {
             let bytes = codec::encode(&message).unwrap();
             assert!((0..bytes.len()).all(|cut| codec::decode::<T>(&bytes[..cut]).is_err()));
-            assert_eq!(codec::decode(&[&bytes[..], &[7]].concat()), Ok((message, &[7][..])));
+            let longer = [&bytes[..], &[7]].concat();
+            let (read, rest) = codec::decode::<T>(&longer).unwrap();
+            // What follows these two is read as their extension.
+            let has_extension =
+                ["Join(", "Welcome("].iter().any(|it| format!("{read:?}").starts_with(it));
+            assert_eq!((read, rest), (message, if has_extension { &[][..] } else { &[7] }));
         }
     }
     for_each_enum!(check);

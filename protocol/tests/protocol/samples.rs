@@ -1,7 +1,9 @@
 //! One value of each message and record. A new variant gets a line here and one in the manual.
 
 use framelock_protocol::desync::{Dissent, Field, Finding, Report};
-use framelock_protocol::join::{Epoch, JoinRequest, Pace, Resume, Role, Welcome};
+use framelock_protocol::join::{
+    Epoch, ExtraPlayer, JoinExtension, JoinRequest, Pace, Resume, Role, Welcome, WelcomeExtension,
+};
 use framelock_protocol::log::{End, EndReason, Memo, Record, Retraction};
 use framelock_protocol::message::{
     Audience, Close, Refusal, SideMessage, StateHash, ToClient, ToRelay,
@@ -9,8 +11,8 @@ use framelock_protocol::message::{
 use framelock_protocol::snapshot::{Found, Label, Purpose, Trust, Wanted};
 use framelock_protocol::token::Token;
 use framelock_protocol::{
-    FrameNumber, Hash, Header, InputBytes, MatchId, Origin, Outcome, Pausers, Player, RoomSettings,
-    Seat, Sight, ViewTime,
+    Features, FrameNumber, Hash, Header, InputBytes, MatchId, Origin, Outcome, PanicReport,
+    Pausers, Player, RoomSettings, Seat, Sight, StepPanic, ViewTime,
 };
 
 /// The snapshot of a state of no bytes.
@@ -78,7 +80,36 @@ pub(crate) fn join() -> JoinRequest {
         pace: Some(pace()),
         partial: None,
         token: None,
+        extension: JoinExtension::default(),
     }
+}
+
+pub(crate) fn join_extension() -> JoinExtension {
+    let extra = ExtraPlayer { player: player("bo"), token: None, seat: Some(Seat(0)) };
+    JoinExtension {
+        features: Features::ALL,
+        extra_players: vec![extra],
+        substitute_wait_ms: Some(200),
+    }
+}
+
+pub(crate) fn welcome_extension() -> WelcomeExtension {
+    WelcomeExtension { features: Features::ALL, extra_seats: vec![(Seat(0), 9)] }
+}
+
+fn panic() -> StepPanic {
+    StepPanic::new(FrameNumber(60), "no".into(), "hi".into())
+}
+
+/// The kinds that the first release skips.
+pub(crate) fn later_records() -> Vec<Record<'static>> {
+    vec![
+        Record::SubstituteWait(200),
+        Record::Reservation(Seat(1), player("bo")),
+        Record::SharedLink(Seat(1), vec![Seat(0)]),
+        Record::Panic(PanicReport { client: "bo".into(), seat: Some(Seat(1)), panic: panic() }),
+        Record::FormerNames(vec![None, Some("bo".into())]),
+    ]
 }
 
 pub(crate) fn origin() -> Origin {
@@ -138,6 +169,8 @@ pub(crate) fn to_relay() -> Vec<ToRelay> {
         ToRelay::Finding { finding: finding(), concedes: true },
         ToRelay::Repaired,
         ToRelay::Conclude { state: state(60), outcome: None },
+        ToRelay::command(1, 5, (FrameNumber(300), sight()), vec![42]),
+        ToRelay::Panic(panic()),
     ]
 }
 
@@ -149,6 +182,7 @@ pub(crate) fn to_client() -> Vec<ToClient> {
             closed: FrameNumber(300),
             epoch: Epoch(7),
             is_forked: false,
+            extension: WelcomeExtension::default(),
         }),
         ToClient::Header(header().into()),
         ToClient::Frames { first: FrameNumber(298), bytes: vec![0, 2, 3, 2] },
@@ -173,6 +207,7 @@ pub(crate) fn to_client() -> Vec<ToClient> {
         ToClient::NoWitness,
         ToClient::Cleared(FrameNumber(120)),
         ToClient::Ticket(Token("a.b.c".into())),
+        ToClient::ExtraTicket(1, Token("a.b.c".into())),
     ]
 }
 
@@ -216,6 +251,8 @@ pub(crate) fn refusals() -> Vec<Refusal> {
         Refusal::TooManyConnections,
         Refusal::TooManyRooms,
         Refusal::Draining,
+        Refusal::SeatTaken,
+        Refusal::OtherOrigin,
     ]
 }
 

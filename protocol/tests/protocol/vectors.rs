@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use framelock_protocol::frame::{Command, FrameRun, FrameWriter, Presence};
 use framelock_protocol::join::Role;
-use framelock_protocol::live::{Downlink, Halt, Inputs, Report, Uplink};
+use framelock_protocol::live::{Downlink, Halt, Inputs, Report, Uplink, shared};
+use framelock_protocol::log::{LONG_TAIL, Position};
 use framelock_protocol::message::Audience;
 use framelock_protocol::snapshot::{Purpose, Trust};
 use framelock_protocol::{FrameNumber, Pausers, Seat, Time, Voting, codec};
@@ -37,6 +38,9 @@ fn frames_datagrams_and_messages_have_the_bytes_that_the_manual_shows() {
         variants("Purpose", vec![Purpose::Jump, Purpose::Repair, Purpose::Evidence { same: None }]),
         variants("Wanted", samples::wanted()),
         vec![("origin".into(), codec::encode(&samples::origin()).unwrap())],
+        vec![("JoinExtension".into(), codec::encode(&samples::join_extension()).unwrap())],
+        vec![("WelcomeExtension".into(), codec::encode(&samples::welcome_extension()).unwrap())],
+        vec![("shared".into(), shared_uplinks())],
         values(),
     ];
     assert_shows(PROTOCOL, |name| !name.starts_with("link."), produced.concat());
@@ -48,7 +52,8 @@ fn a_log_has_the_bytes_that_the_manual_shows() {
     assert_shows(
         LOG_FORMAT,
         |_| true,
-        [vec![("file".into(), file.bytes)], variants("Memo", samples::memos())].concat(),
+        [vec![("file".into(), file.bytes)], variants("Memo", samples::memos()), later_records()]
+            .concat(),
     );
 }
 
@@ -103,6 +108,25 @@ fn uplink() -> Vec<u8> {
     }
     .encode(&mut bytes);
     bytes
+}
+
+/// Each one's kind and payload.
+fn later_records() -> Vec<(String, Vec<u8>)> {
+    let example = |record| {
+        let name: String =
+            format!("{record:?}").chars().take_while(|c| c.is_alphabetic()).collect();
+        let mut bytes = Vec::new();
+        Position::default().write(&record, &mut bytes);
+        (format!("Record.{name}"), [&bytes[2..3], &bytes[9..bytes.len() - LONG_TAIL]].concat())
+    };
+    samples::later_records().into_iter().map(example).collect()
+}
+
+fn shared_uplinks() -> Vec<u8> {
+    let (mut uplink, mut datagram) = (Vec::new(), Vec::new());
+    Uplink { received: FrameNumber(296), ..Uplink::default() }.encode(&mut uplink);
+    (0..2).for_each(|player| shared::push(&mut datagram, player, &uplink));
+    datagram
 }
 
 fn downlink() -> Vec<u8> {

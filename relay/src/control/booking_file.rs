@@ -1,6 +1,7 @@
 //! `ROOM-MATCHID.booking`: what a restart needs of a booked room until its match has a log.
 //!
-//! The first line is the backend's request, and each later one a kick or a mute.
+//! The first line is the backend's request, with the state of its origin if it has one. Each later
+//! line is a kick or a mute.
 
 use std::io;
 use std::time::Duration;
@@ -8,7 +9,7 @@ use std::time::Duration;
 use framelock_protocol::{MatchId, Time};
 use serde::{Deserialize, Serialize};
 
-use super::booking::BookingRequest;
+use crate::booking::BookingRequest;
 use crate::net::Relay;
 use crate::room::{Booking, Order};
 use crate::store::{BackendStore, DiskStore, StoredBooking};
@@ -73,8 +74,8 @@ impl SavedBooking {
 
     fn parse(file: &StoredBooking) -> io::Result<Self> {
         let mut lines = file.bytes.split(|&byte| byte == b'\n');
-        let request: BookingRequest = serde_json::from_slice(lines.next().unwrap_or_default())?;
-        let booking = request.check().map_err(io::Error::other)?;
+        let mut request: BookingRequest = serde_json::from_slice(lines.next().unwrap_or_default())?;
+        let booking = request.load(|_| Ok(None)).map_err(io::Error::other)?;
         if !file.is_named_for(&booking.room, booking.match_id) {
             return Err(io::Error::other("it is not under its own name"));
         }

@@ -5,6 +5,7 @@ use std::{fmt, io};
 use framelock_protocol::InvalidValue;
 use framelock_protocol::message::Refusal;
 
+use crate::booking::BookingError;
 use crate::room::OrderError;
 
 #[derive(Debug)]
@@ -46,6 +47,16 @@ impl From<InvalidValue> for ControlError {
 impl From<io::Error> for ControlError {
     fn from(error: io::Error) -> Self {
         Self::Storage(error)
+    }
+}
+
+impl From<BookingError> for ControlError {
+    fn from(error: BookingError) -> Self {
+        match error {
+            BookingError::Invalid(cause) => Self::Invalid(cause),
+            BookingError::NoSuchOrigin => Self::NotFound(Refusal::Invalid(error.to_string())),
+            BookingError::Storage(error) => Self::Storage(error),
+        }
     }
 }
 

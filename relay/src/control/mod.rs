@@ -1,9 +1,8 @@
-//! What a backend can do: book, kick, mute, pause, end, list, and look up matches.
+//! What a backend can do: book, kick, mute, substitute, pause, end, list, and look up matches.
 //!
 //! A request that needs the disk does not wait for it. It returns a [`Step`], whose rest the
 //! caller runs where it holds up nothing else.
 
-mod booking;
 mod booking_file;
 mod error;
 mod keyed_lock;
@@ -12,21 +11,20 @@ mod step;
 
 use std::io;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
-use framelock_protocol::limits::MAX_COMMAND;
 use framelock_protocol::message::Refusal;
-use framelock_protocol::{MatchId, check_name};
+use framelock_protocol::{Entropy, MatchId, Player, Seat, check_name};
 use serde_json::Value;
 
 use crate::authority::Authority;
+use crate::booking::BookingRequest;
 use crate::counters::Counters;
 use crate::net::Gauges;
 use crate::room::{Booking, Order};
 use crate::store::{
     BackendStore, DesyncReports, DiskFault, DiskStore, FeedPage, LogFile, StoreStatus,
 };
-pub(crate) use booking::BookingRequest;
 use booking_file::Sanction;
 pub(crate) use booking_file::SavedBooking;
 pub(crate) use error::ControlError;
@@ -93,17 +91,19 @@ impl Control {
 
     /// Creates a room before its players come. With a match id it is safe to repeat.
     pub(crate) fn book(self, mut request: BookingRequest) -> StepResult<Booked> {
-        let may_repeat = !request.assign_id()?;
-        let booking = request.check()?;
-        if may_repeat && let Some(known) = self.running_match(booking.match_id) {
-            return repeated(&booking, known).map(Step::Done);
+        let may_repeat = request.has_id();
+        request.default_id(new_id()?);
+        let (room, id) = request.precheck()?;
+        if may_repeat && let Some(known) = self.running_match(id) {
+            return repeated(&room, known).map(Step::Done);
         }
         Step::last(Needs::Write, move || {
-            let _guard = self.ids.lock(booking.match_id);
-            match may_repeat.then(|| self.read_match(booking.match_id)).transpose()?.flatten() {
-                Some(known) => repeated(&booking, known),
-                None => self.create_room(booking, &request).map(Booked::Created),
+            let _guard = self.ids.lock(id);
+            if let Some(known) = may_repeat.then(|| self.read_match(id)).transpose()?.flatten() {
+                return repeated(&room, known);
             }
+            let booking = request.load(|origin| self.store.open_log(origin))?;
+            self.create_room(booking, &request).map(Booked::Created)
         })
     }
 
@@ -156,12 +156,18 @@ impl Control {
         number: Option<u32>,
         payload: Vec<u8>,
     ) -> Result<Value, ControlError> {
-        match payload.len() {
-            ..=MAX_COMMAND => self.order(room, Order::Command(number, payload)),
-            size => Err(ControlError::invalid(format!(
-                "the command is {size} bytes long; the limit is {MAX_COMMAND}"
-            ))),
-        }
+        self.order(room, Order::command(number, payload).map_err(ControlError::Invalid)?)
+    }
+
+    /// Reserves a seat that was left for another player. It is safe to repeat.
+    pub(crate) fn substitute(
+        &self,
+        room: &str,
+        seat: Seat,
+        player: Player,
+        team: Option<u8>,
+    ) -> Result<Value, ControlError> {
+        self.order(room, Order::Substitute(seat, player, team))
     }
 
     /// It is done once the log is complete and in the feed, so that the caller can read both.
@@ -296,8 +302,15 @@ fn poll(result: Value, is_done: impl Fn() -> bool + Send + 'static) -> StepResul
     }
 }
 
-fn repeated(booking: &Booking, known: Value) -> Result<Booked, ControlError> {
-    match known["room"] == *booking.room {
+fn new_id() -> io::Result<MatchId> {
+    let mut seed = [0; 32];
+    getrandom::fill(&mut seed).map_err(io::Error::other)?;
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    Ok(MatchId::new(now.as_millis() as u64, &mut Entropy::new(seed)))
+}
+
+fn repeated(room: &str, known: Value) -> Result<Booked, ControlError> {
+    match known["room"] == room {
         true => Ok(Booked::Existing(known)),
         false => Err(ControlError::Conflict("that match id is another room's")),
     }

@@ -38,6 +38,8 @@ use scheduler::{Scheduler, Work};
 
 /// Bytes in a request's body: a booking of 128 seats with their loadouts fits.
 const MAX_BODY: usize = 64 * 1024;
+/// Further bytes in a booking, for its origin's file: the largest state fits, in base64.
+const MAX_ORIGIN: usize = 24 << 20;
 /// Connections at once, not counting WebSockets. More wait in the system's queue.
 const MAX_CONNECTIONS: usize = 1024;
 /// With fewer places than this left, idle connections give theirs up.
@@ -128,11 +130,13 @@ impl Http {
 
 fn router(api: Api) -> Router {
     let spec = ([(header::CONTENT_TYPE, "application/json")], include_str!("../../openapi.json"));
+    let book = post(rooms::book).layer(DefaultBodyLimit::max(MAX_BODY + MAX_ORIGIN));
     Router::new()
-        .route("/v1/rooms", get(rooms::list).post(rooms::book))
+        .route("/v1/rooms", book.get(rooms::list))
         .route("/v1/rooms/{room}", get(rooms::inspect))
         .route("/v1/rooms/{room}/kick", post(rooms::kick))
         .route("/v1/rooms/{room}/mute", post(rooms::mute))
+        .route("/v1/rooms/{room}/substitute", post(rooms::substitute))
         .route("/v1/rooms/{room}/pause", post(rooms::pause))
         .route("/v1/rooms/{room}/end", post(rooms::end))
         .route("/v1/rooms/{room}/commands", post(rooms::command))

@@ -3,15 +3,17 @@
 use axum::Json;
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
+use framelock_protocol::Seat;
 use framelock_protocol::token::from_base64;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::reply::{Failure, Reply};
 use super::scheduler::Work;
-use super::{Api, streaming};
-use crate::control::{Booked, BookingRequest, ControlError, PageRequest};
+use super::{Api, MAX_BODY, streaming};
+use crate::booking::{BookingRequest, checked_player};
+use crate::control::{Booked, ControlError, PageRequest};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -28,14 +30,28 @@ impl From<Page> for PageRequest {
     }
 }
 
-pub(super) async fn book(
-    api: State<Api>,
-    Json(request): Json<BookingRequest>,
-) -> Result<(StatusCode, Json<Value>), Failure> {
-    Ok(match api.run_steps(|control| control.book(request)).await? {
-        Booked::Created(room) => (StatusCode::CREATED, Json(room)),
-        Booked::Existing(known) => (StatusCode::OK, Json(known)),
-    })
+/// Of a booking, only what may be long.
+#[derive(Deserialize)]
+struct LongPart<'a> {
+    #[serde(borrow)]
+    origin: &'a RawValue,
+}
+
+pub(super) async fn book(api: State<Api>, Json(body): Json<Box<RawValue>>) -> Response {
+    let origin = serde_json::from_str(body.get()).map_or(0, |it: LongPart| it.origin.get().len());
+    if body.get().len() - origin > MAX_BODY {
+        let cause = format!("a booking has at most {MAX_BODY} bytes beside its origin");
+        return Failure::new(StatusCode::PAYLOAD_TOO_LARGE, cause).into_response();
+    }
+    let request: BookingRequest = match Json::from_bytes(body.get().as_bytes()) {
+        Ok(Json(request)) => request,
+        Err(rejection) => return rejection.into_response(),
+    };
+    match api.run_steps(|control| control.book(request)).await {
+        Ok(Booked::Created(room)) => (StatusCode::CREATED, Json(room)).into_response(),
+        Ok(Booked::Existing(known)) => Json(known).into_response(),
+        Err(failure) => failure.into_response(),
+    }
 }
 
 pub(super) async fn list(api: State<Api>, Query(page): Query<Page>) -> Result<Response, Failure> {
@@ -76,6 +92,28 @@ pub(super) async fn mute(
     Json(mute): Json<Mute>,
 ) -> Reply {
     api.run_steps(move |control| control.mute(room, mute.name, mute.muted)).await.map(Json)
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Substitute {
+    seat: u8,
+    name: String,
+    team: Option<u8>,
+    #[serde(default)]
+    loadout: String,
+}
+
+pub(super) async fn substitute(
+    api: State<Api>,
+    Path(room): Path<String>,
+    Json(Substitute { seat, name, team, loadout }): Json<Substitute>,
+) -> Reply {
+    let (seat, player) = (Seat(seat), checked_player(&name, 0, &loadout)?);
+    Ok(Json(
+        api.run(Work::Rooms, move |control| control.substitute(&room, seat, player, team))
+            .await??,
+    ))
 }
 
 #[derive(Deserialize)]

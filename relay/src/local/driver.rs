@@ -1,10 +1,9 @@
-//! A room with one player and no network, in a time that moves only when it is told to.
+//! A room with one client and no network, in a time that moves only when it is told to.
 
 use std::task::Waker;
 use std::time::Duration;
 
 use framelock_protocol::join::JoinRequest;
-use framelock_protocol::live::Uplink;
 use framelock_protocol::message::{ToClient, ToRelay};
 use framelock_protocol::snapshot::MAX_PACKED;
 use framelock_protocol::{Entropy, Seat, Time, TokenBucket};
@@ -20,11 +19,11 @@ const READY_TIMEOUT: Duration = Duration::from_micros(1);
 pub(super) struct Driver {
     room: Room,
     place: Place,
+    /// One for each of the client's players.
+    seats: Vec<Seat>,
     env: Environment,
     link: LocalLink,
     now: Time,
-    /// For encoding one uplink at a time.
-    scratch: Vec<u8>,
 }
 
 impl Driver {
@@ -51,12 +50,17 @@ impl Driver {
         let cx = &mut Context { now, env: &mut env, links: &mut link, waker: Waker::noop() };
         let mut room = Room::create(cx, &request);
         let place = room.handle_join(cx, &Arrival { link: LinkId::default(), serial: 0, request });
-        let place = place.expect("a new room has a seat for its creator");
-        Self { room, place, env, link, now, scratch: Vec::new() }
+        let place = place.expect("a new room has seats for its creator's players");
+        let Some(ToClient::Welcome(welcome)) = link.receive() else {
+            unreachable!("a join is answered by a welcome")
+        };
+        let extras = welcome.extension.extra_seats.into_iter().map(|(seat, _)| seat);
+        let seats = welcome.seat.into_iter().chain(extras).collect();
+        Self { room, place, seats, env, link, now }
     }
 
-    pub(super) fn seat(&self) -> Seat {
-        if let Place::Seat(seat) = self.place { seat } else { Seat(0) }
+    pub(super) fn seats(&self) -> &[Seat] {
+        &self.seats
     }
 
     pub(super) fn receive(&mut self) -> Option<ToClient> {
@@ -73,14 +77,13 @@ impl Driver {
         self.call(|room, cx, _| room.advance(cx));
     }
 
-    /// Moves to the room's next deadline, at which `uplink` arrives.
-    pub(super) fn wait(&mut self, uplink: &Uplink<'_>) {
+    /// Moves to the room's next deadline, at which a live `datagram` arrives.
+    pub(super) fn wait(&mut self, datagram: &[u8]) {
         let deadline = self.room.deadline().expect("a room lasts until its player has left");
         self.now = self.now.max(deadline);
-        let mut bytes = std::mem::take(&mut self.scratch);
-        uplink.encode(&mut bytes);
-        self.call(|room, cx, place| room.handle_live(cx, place, &bytes));
-        self.scratch = bytes;
+        if !datagram.is_empty() {
+            self.call(|room, cx, place| room.handle_live(cx, place, datagram));
+        }
         self.advance();
     }
 

@@ -18,7 +18,7 @@ pub(super) enum Destination {
     NewRoom(Permit),
 }
 
-/// Checks a join and its token, and makes it say of its sender what the token does.
+/// Checks a join and its tokens, and makes it say of each player what their token does.
 pub(super) fn authorize_join(
     cx: &NetContext,
     rooms: &RoomTable,
@@ -64,16 +64,25 @@ fn find_room(
     if connection.link().id().route() != route(&request.room) {
         return Err(Refusal::Invalid("the handshake's route is not the room's".into()));
     }
-    let bound = match claims_for(cx, connection, request.token.as_ref(), &request.room)? {
-        None => None,
-        Some(claims) if claims.role.role() != Some(request.role) => return Err(Refusal::OtherRole),
-        Some(it) => it.impose(&mut request.player).and_then(|()| it.match_id()).map_err(invalid)?,
-    };
+    let JoinRequest { room, role, player, token, extension, .. } = &mut *request;
+    let extras = extension.extra_players.iter_mut().map(|it| (&mut it.player, &it.token));
+    let mut bound = Vec::new();
+    for (player, token) in [(player, &*token)].into_iter().chain(extras) {
+        match claims_for(cx, connection, token.as_ref(), room)? {
+            None => {}
+            Some(claims) if claims.role.role() != Some(*role) => return Err(Refusal::OtherRole),
+            Some(it) => {
+                bound.extend(it.impose(player).and_then(|()| it.match_id()).map_err(invalid)?)
+            }
+        }
+    }
+    // Two tokens may have given one name.
+    request.check().map_err(invalid)?;
     let key = match request.resume {
         Some(resume) => Some(rooms.by_match(resume.match_id).ok_or(Refusal::NoSuchMatch)?),
         None => rooms.by_name(&request.room),
     };
-    match bound.is_none() || bound == key.map(|key| rooms[key].match_id()) {
+    match bound.into_iter().all(|id| key.is_some_and(|key| rooms[key].match_id() == id)) {
         true => Ok(key),
         false => Err(Refusal::OtherMatch),
     }
@@ -88,6 +97,7 @@ fn authorize_new_room(
     if request.role == Role::Spectator || env.config.backend_rooms_only {
         return Err(Close::Refused(Refusal::NoSuchRoom));
     }
+    request.check_seats().map_err(|cause| Close::Refused(invalid(cause)))?;
     if rooms.is_draining() {
         return Err(Close::Refused(Refusal::Draining));
     }

@@ -95,6 +95,10 @@ impl Connection {
         prefetch(&self.address);
     }
 
+    pub(super) fn set_players(&mut self, players: usize) {
+        self.meter.set_players(players as u32);
+    }
+
     pub(super) fn expect_upload(&mut self, is_expected: bool) {
         self.meter.expect_snapshot(is_expected);
     }

@@ -23,6 +23,11 @@ impl Meter {
         Self { bucket: TokenBucket::new(UPLOAD_RATE, BURST), credit: 0, snapshot: None }
     }
 
+    /// Each of a link's players has a share.
+    pub(super) fn set_players(&mut self, players: u32) {
+        self.bucket = TokenBucket::new(players * UPLOAD_RATE, players * BURST);
+    }
+
     pub(super) fn is_open(&self, now: Time) -> bool {
         self.bucket.is_open(now)
             || self.credit >= LEAST_CHARGE

@@ -404,7 +404,7 @@ impl Relay {
         key
     }
 
-    fn join(&mut self, connection: Connection, mut request: JoinRequest) {
+    fn join(&mut self, mut connection: Connection, mut request: JoinRequest) {
         let (address, serial) = (connection.address(), connection.handshake().serial);
         let key = match authorize_join(&self.cx, &self.rooms, &connection, &mut request) {
             Ok(Destination::Room(key)) => key,
@@ -417,6 +417,7 @@ impl Relay {
                 return self.pending.close(&mut self.cx, connection, reason);
             }
         };
+        connection.set_players(request.players().count());
         let link = self.connections.insert(connection);
         let arrival = Arrival { link, serial, request };
         let joined = self.with_room(key, |room, cx| {

@@ -23,7 +23,18 @@ fn booked(config: Config, store: &MemoryStore) -> Relay {
     let settings = RoomSettings::default();
     let (room, game, players) = ("r".into(), "g".into(), vec![None; settings.seats.into()]);
     let match_id = MatchId::new(0, &mut Entropy::new([1; 32]));
-    let booking = Booking { room, match_id, game, assets: None, settings, seed: None, players };
+    let booking = Booking {
+        room,
+        match_id,
+        game,
+        assets: None,
+        settings,
+        seed: None,
+        players,
+        has_tick_rate: true,
+        substitute_wait_ms: None,
+        origin: None,
+    };
     assert!(relay.book(Time::ZERO, booking).is_ok());
     relay
 }
@@ -117,6 +128,7 @@ impl Solo {
             pace: None,
             partial: None,
             token: None,
+            extension: Default::default(),
         })));
         let mut solo =
             Self { relay, store, disk_calls, link, now: Time::ZERO, seen: FrameNumber(0) };

@@ -1,14 +1,14 @@
 //! A room as its operator sees it.
 
 use framelock_protocol::frame::{LeaveReason, Presence};
-use framelock_protocol::{Player, Seat};
+use framelock_protocol::{Origin, PanicReport, Player, Seat};
 use serde_json::{Value, json};
 
 use super::context::Context;
 use super::parts::Parts;
 use super::phase::Phase;
 use super::place::Place;
-use super::roster::Roster;
+use super::roster::{Holder, Roster};
 use super::tick::Stage;
 
 /// `running` is `None` while the room fills.
@@ -23,9 +23,12 @@ pub(super) fn describe(cx: &Context<'_>, phase: &dyn Phase, running: Option<&Par
         Some(Stage::Closing(..) | Stage::Over(..)) => "ended",
     };
     let players = (0..header.settings.seats).map(Seat).filter_map(|seat| {
-        Some(describe_seat(cx, (roster, running), seat, roster.owner(header, seat)?))
+        Some(describe_seat(cx, (roster, running), seat, roster.seating(header).owner(seat)?))
     });
     let referee = roster.get(Place::Referee).filter(|referee| referee.is_connected());
+    let reserved = roster.substitutes().reservations();
+    let reserved = reserved.map(|(seat, player)| json!({ "seat": seat, "name": player.name }));
+    let panics = running.iter().flat_map(|it| it.desync.panics().reports());
     json!({
         "room": header.room,
         "match_id": header.match_id.to_string(),
@@ -35,6 +38,9 @@ pub(super) fn describe(cx: &Context<'_>, phase: &dyn Phase, running: Option<&Par
         "tick_rate": header.settings.tick_rate,
         "seats": header.settings.seats,
         "players": players.collect::<Vec<_>>(),
+        "substitutes": reserved.collect::<Vec<_>>(),
+        "origin": header.origin.map(Origin::to_json),
+        "panics": panics.map(PanicReport::to_json).collect::<Vec<_>>(),
         "referee": referee.map(|referee| &referee.player().name),
         "spectators": roster.spectators().count(),
         "desync_reports": running.map_or(0, |it| it.desync.cases().reports()),
@@ -63,11 +69,15 @@ fn describe_seat(
         Presence::Left(LeaveReason::Diverged) => "diverged",
         Presence::Left(_) => "removed",
     };
+    let absence =
+        running.and_then(|it| it.with_play(|play| roster.seating(&it.header).absence(seat, play?)));
     json!({
         "seat": seat,
         "name": player.name,
         "team": player.team,
         "presence": presence,
+        "replaceable": absence.is_some(),
+        "shares_link_of": roster.get(place).and_then(Holder::first_seat),
         "address": link.map(|link| link.address),
         "round_trip_ms": link.and_then(|link| link.round_trip_ms),
         "loss": link.map(|link| f64::from(link.loss) / 256.0),

@@ -4,11 +4,10 @@ use std::time::Duration;
 
 use framelock_protocol::join::JoinRequest;
 use framelock_protocol::live::Uplink;
-use framelock_protocol::log::{EndReason, Memo};
+use framelock_protocol::log::{EndReason, Memo, SavedGame};
 use framelock_protocol::message::{Close, Refusal, ToRelay};
 use framelock_protocol::{FrameNumber, Hash, Header, Malformed, MatchId, Time};
 
-use super::action::Action;
 use super::context::Context;
 use super::delivery::Delivery;
 use super::order::{Booking, Order, OrderError, check_sanction};
@@ -22,6 +21,10 @@ pub(super) struct Filling {
     header: Header,
     /// Whether the header names the assets. A backend may leave that to the first client.
     knows_assets: bool,
+    /// The same for the tick rate.
+    knows_tick_rate: bool,
+    /// The state that the backend gave for the match to go on from.
+    origin: Option<SavedGame>,
     roster: Roster,
     delivery: Delivery,
     /// When the match begins even with open seats.
@@ -48,24 +51,40 @@ impl Filling {
         let mut header =
             Header::new(id, room.clone(), game.clone(), *assets, settings.clone(), seed);
         header.origin = origin;
-        Self::new(header, former_names.unwrap_or_default())
+        let wait = request.extension.substitute_wait_ms;
+        Self::new(header, former_names.unwrap_or_default(), wait)
     }
 
     /// A room that the backend booked `age` ago.
     pub(super) fn book(cx: &mut Context<'_>, booking: Booking, age: Duration) -> Self {
-        let Booking { room, match_id, game, assets, settings, seed, players } = booking;
+        let Booking { room, match_id, game, assets, settings, seed, players, origin, .. } = booking;
         let seed = seed.unwrap_or_else(|| u64::from_le_bytes(cx.env.entropy.bytes()));
         let hash = assets.unwrap_or(Hash::of_bytes(&[]));
         let mut header = Header::new(match_id, room, game, hash, settings, seed);
         header.players = players;
         let kept_until = Some(cx.now + cx.env.config.abandon_timeout.saturating_sub(age));
-        Self { knows_assets: assets.is_some(), kept_until, ..Self::new(header, Vec::new()) }
+        header.origin = origin.as_ref().and_then(|saved| saved.header().origin);
+        let former = origin.iter().flat_map(|saved| &saved.header().players);
+        let former_names = former.map(|player| Some(player.as_ref()?.name.clone())).collect();
+        Self {
+            knows_assets: assets.is_some(),
+            knows_tick_rate: booking.has_tick_rate,
+            origin,
+            kept_until,
+            ..Self::new(header, former_names, booking.substitute_wait_ms)
+        }
     }
 
-    fn new(header: Header, former_names: Vec<Option<String>>) -> Self {
+    fn new(
+        header: Header,
+        former_names: Vec<Option<String>>,
+        substitute_wait_ms: Option<u32>,
+    ) -> Self {
         Self {
             knows_assets: true,
-            roster: Roster::new(header.settings.seats, former_names),
+            knows_tick_rate: true,
+            origin: None,
+            roster: Roster::new(header.settings.seats, former_names, substitute_wait_ms),
             delivery: Delivery::new(&header),
             begin_at: Time::NEVER,
             kept_until: None,
@@ -80,6 +99,7 @@ impl Filling {
         }
         let taken = self.roster.players().count();
         let has_lost_origin = self.header.origin.is_some()
+            && self.origin.is_none()
             && self.roster.origin_holders().next().is_none()
             && cx.env.config.host.is_none();
         let refusal = if cx.env.has_host_left {
@@ -111,9 +131,20 @@ impl Filling {
         for (seat, holder) in self.roster.seated() {
             header.players[seat.index()] = Some(holder.player().clone());
         }
-        let roster = std::mem::replace(&mut self.roster, Roster::new(0, Vec::new()));
+        let roster = std::mem::replace(&mut self.roster, Roster::new(0, Vec::new(), None));
         let delivery = std::mem::replace(&mut self.delivery, Delivery::new(&header));
-        Box::new(Running::begin(cx, header, roster, delivery))
+        Box::new(Running::begin(cx, header, roster, delivery, self.origin.take()))
+    }
+
+    /// Takes from the first player what the booking left open.
+    fn complete_header(&mut self, request: &JoinRequest) {
+        if !std::mem::replace(&mut self.knows_assets, true) {
+            self.header.assets = request.assets;
+        }
+        if !std::mem::replace(&mut self.knows_tick_rate, true) {
+            self.header.settings.set_tick_rate(request.settings.tick_rate);
+            self.delivery.handle_header(&self.header);
+        }
     }
 
     /// Only a kick and a mute make sense before the match begins.
@@ -160,20 +191,23 @@ impl Phase for Filling {
             return Err(Close::Refused(Refusal::NoSuchMatch));
         }
         let assets = self.knows_assets.then_some(self.header.assets);
-        let place = self.roster.choose_place(cx, (&self.header, assets), arrival)?;
-        self.disconnect(cx, place, Close::Replaced);
+        let places = self.roster.choose_places(cx, (&self.header, assets, None), arrival)?;
+        places.iter().for_each(|&place| self.disconnect(cx, place, Close::Replaced));
         if self.roster.players().next().is_none() {
             self.begin_at = cx.now + cx.env.config.ready_timeout;
         }
         // A spectator could otherwise keep the players out.
-        if !place.is_spectator() && !std::mem::replace(&mut self.knows_assets, true) {
-            self.header.assets = arrival.request.assets;
+        if !places[0].is_spectator() {
+            self.complete_header(&arrival.request);
         }
         // A host who comes back may have chosen another team.
-        self.roster.vacate(place);
-        self.roster.connect(cx.now, (&self.header, false), place, arrival);
-        self.delivery.subscribe(cx, (&self.header, None), place, arrival);
-        Ok(place)
+        places.iter().for_each(|&place| self.roster.vacate(place));
+        if let Some(shared) = self.roster.connect(cx.now, (&self.header, false), &places, arrival) {
+            let applied = self.roster.apply(&self.header, &shared);
+            debug_assert!(applied.is_ok());
+        }
+        self.delivery.subscribe(cx, (&self.header, None), &places, arrival);
+        Ok(places[0])
     }
 
     fn handle_uplink(
@@ -198,11 +232,7 @@ impl Phase for Filling {
             (ToRelay::LeaveAt(frame), _) => self.roster.handle_leave_at(place, frame),
             (ToRelay::Behind(pace), _) => self.delivery.set_wish(place, Some(pace)),
             (ToRelay::Say(audience, bytes), Place::Seat(seat)) => {
-                for action in self.roster.handle_side_message(cx, seat, audience, bytes) {
-                    if let Action::Tell(to, message) = action {
-                        self.roster.tell(cx, to, &message);
-                    }
-                }
+                self.roster.handle_side_message(cx, seat, audience, bytes);
             }
             // The rest is about a match.
             _ => {}
@@ -219,9 +249,12 @@ impl Phase for Filling {
         self.delivery.send_stream(cx, None, place);
     }
 
-    /// That opens the place, unless it is a host's who may come back.
+    /// That opens the link's places, except that of a host who may come back.
     fn disconnect(&mut self, cx: &mut Context<'_>, place: Place, reason: Close) {
+        let place = self.roster.first_place(place);
+        let extras = self.roster.extra_seats(place);
         let Some(link) = self.roster.disconnect(cx.now, place, &reason) else { return };
+        extras.into_iter().for_each(|seat| self.roster.vacate(Place::Seat(seat)));
         self.delivery.unsubscribe(place);
         let is_host = self.roster.get(place).is_some_and(|it| cx.env.is_host(&it.player().name));
         if !is_host || reason == Close::Done || place.is_spectator() {

@@ -26,9 +26,9 @@ use std::time::Duration;
 
 use framelock_protocol::join::JoinRequest;
 use framelock_protocol::link::Rejected;
-use framelock_protocol::live::Uplink;
+use framelock_protocol::live::{Uplink, shared};
 use framelock_protocol::message::{Close, Refusal, ToRelay};
-use framelock_protocol::{Malformed, MatchId, Seat, Time};
+use framelock_protocol::{Malformed, MatchId, Time};
 use serde_json::Value;
 use tracing::Span;
 
@@ -133,9 +133,8 @@ impl Room {
 
     /// Whether a seat is this name's, or is reserved for it.
     pub(crate) fn has_seat_for(&self, name: &str) -> bool {
-        let (header, roster) = (self.state.phase().header(), self.state.phase().roster());
-        let mut owners = (0..header.settings.seats).filter_map(|it| roster.owner(header, Seat(it)));
-        owners.any(|owner| owner.name == name)
+        let phase = self.state.phase();
+        phase.roster().seating(phase.header()).seat_of(name).is_some()
     }
 
     /// The log of a match in play is not for one who was kicked, nor a way around the delay.
@@ -217,7 +216,23 @@ impl Room {
     }
 
     /// Takes the plaintext of a live datagram.
-    pub(crate) fn handle_live(&mut self, cx: &mut Context<'_>, place: Place, bytes: &[u8]) {
+    pub(crate) fn handle_live(&mut self, cx: &mut Context<'_>, place: Place, mut bytes: &[u8]) {
+        let extras = self.state.phase().roster().extra_seats(place);
+        if extras.is_empty() {
+            return self.handle_uplink(cx, place, bytes);
+        }
+        let mut below = extras.len() + 1;
+        while !bytes.is_empty() {
+            let Ok((player, uplink)) = shared::pop(&mut bytes, below) else {
+                return cx.env.counters.reject(Rejected::Malformed);
+            };
+            let extra = player.checked_sub(1).map(|index| Place::Seat(extras[index]));
+            self.handle_uplink(cx, extra.unwrap_or(place), uplink);
+            below = player;
+        }
+    }
+
+    fn handle_uplink(&mut self, cx: &mut Context<'_>, place: Place, bytes: &[u8]) {
         if !self.is_connected(place) {
             return;
         }
@@ -315,7 +330,8 @@ impl Room {
         {
             match message {
                 Ok(ToRelay::Say(..)) => has_side_message = true,
-                Ok(ToRelay::Command { .. } | ToRelay::Hash(_) | ToRelay::Piece(..)) => {}
+                Ok(ToRelay::Command { .. } | ToRelay::ExtraCommand { .. }) => {}
+                Ok(ToRelay::Hash(_) | ToRelay::Piece(..)) => {}
                 _ => is_urgent = true,
             }
             let checked = message.and_then(|it| check_message(place, &it).map(|()| it));

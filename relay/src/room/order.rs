@@ -2,9 +2,10 @@
 
 use std::fmt;
 
-use framelock_protocol::log::Memo;
+use framelock_protocol::limits::MAX_COMMAND;
+use framelock_protocol::log::{Memo, SavedGame};
 use framelock_protocol::message::Refusal;
-use framelock_protocol::{Hash, MatchId, Player, RoomSettings};
+use framelock_protocol::{Hash, MatchId, Player, RoomSettings, Seat};
 
 use super::roster::Roster;
 
@@ -15,6 +16,10 @@ pub(crate) struct Booking {
     pub(crate) game: String,
     pub(crate) assets: Option<Hash>,
     pub(crate) settings: RoomSettings,
+    /// If not, the first player's replaces that of the settings.
+    pub(crate) has_tick_rate: bool,
+    pub(crate) substitute_wait_ms: Option<u32>,
+    pub(crate) origin: Option<SavedGame>,
     pub(crate) seed: Option<u64>,
     /// One item a seat; `None` for one that any token's holder may take.
     pub(crate) players: Vec<Option<Player>>,
@@ -23,6 +28,9 @@ pub(crate) struct Booking {
 pub(crate) enum Order {
     Kick(String),
     Mute(String, bool),
+    /// Reserves a seat that was left.
+    /// With the team, if that is not to be the seat's.
+    Substitute(Seat, Player, Option<u8>),
     Hold(bool),
     End,
     /// With its number, if the backend counts them.
@@ -36,12 +44,20 @@ pub(crate) enum OrderError {
 }
 
 impl Order {
+    pub(crate) fn command(number: Option<u32>, payload: Vec<u8>) -> Result<Self, String> {
+        match payload.len() {
+            ..=MAX_COMMAND => Ok(Self::Command(number, payload)),
+            size => Err(format!("the command is {size} bytes long; the limit is {MAX_COMMAND}")),
+        }
+    }
+
     /// What it does, and to whom. A command's bytes may be secret.
     pub(super) fn summary(&self) -> (&'static str, Option<String>) {
         match self {
             Self::Kick(name) => ("kick", Some(name.clone())),
             Self::Mute(name, true) => ("mute", Some(name.clone())),
             Self::Mute(name, false) => ("unmute", Some(name.clone())),
+            Self::Substitute(_, player, _) => ("substitute", Some(player.name.clone())),
             Self::Hold(true) => ("pause", None),
             Self::Hold(false) => ("resume", None),
             Self::End => ("end", None),

@@ -16,7 +16,7 @@ use super::delivery::Delivery;
 use super::desync::Desync;
 use super::log::Log;
 use super::place::Place;
-use super::roster::{Roster, leave_reason};
+use super::roster::{Play, Roster, leave_reason};
 use super::snapshots::{Snapshots, Sources};
 use super::tick::Tick;
 
@@ -69,14 +69,14 @@ impl Parts {
     ) -> Result<(), Malformed> {
         match record {
             Record::Frame(frame) => {
-                for entry in Entries::new(after.frames.back(1), self.tick.seats(), frame) {
+                let number = after.frames.back(1);
+                for entry in Entries::new(number, self.tick.seats(), frame) {
                     let (seat, entry) = entry?;
-                    self.roster.apply_entry(seat, &entry);
+                    self.roster.apply_entry(number, seat, &entry);
                     self.tick.apply_entry(seat, &entry);
                 }
             }
-            Record::Memo(memo) => self.roster.apply_memo(memo)?,
-            _ => {}
+            _ => self.roster.apply(&self.header, record)?,
         }
         self.log.apply(record, after);
         self.tick.apply(cx.now, record, after)?;
@@ -136,8 +136,19 @@ impl Parts {
         }
     }
 
-    /// Closes a place's connection, if it has one. That opens a spectator's place.
+    /// Calls `ask` with what decides which seats are left; `None` once the match has ended, or has a
+    /// result that a newcomer must not share in.
+    pub(super) fn with_play<T>(&self, ask: impl FnOnce(Option<Play<'_>>) -> T) -> T {
+        let has_commands = &|seat| self.tick.seat(seat).has_commands();
+        let play = Play { frames: self.log.frames(), has_commands };
+        let has_result =
+            self.desync.verdict(&self.roster, false).is_some_and(|it| it.outcome.is_some());
+        ask((self.tick.end_reason().is_none() && !has_result).then_some(play))
+    }
+
+    /// Closes the link that carries a place, if it has one. That opens a spectator's place.
     pub(super) fn disconnect(&mut self, cx: &mut Context<'_>, place: Place, reason: Close) {
+        let place = self.roster.first_place(place);
         let Some(link) = self.roster.disconnect(cx.now, place, &reason) else { return };
         self.delivery.unsubscribe(place);
         if leave_reason(&reason) != LeaveReason::TimedOut || place.is_spectator() {

@@ -20,10 +20,10 @@ pub(super) trait Phase {
     /// The first frame for which a place's input has not come.
     fn inputs_until(&self, place: Place) -> FrameNumber;
 
-    /// Gives a client a place and welcomes it, or says why not.
+    /// Gives a client its places and welcomes it, or says why not. Returns the first.
     fn handle_join(&mut self, cx: &mut Context<'_>, arrival: &Arrival) -> Result<Place, Close>;
 
-    /// True if a frame was waiting for it.
+    /// Takes the uplink of the player in `place`. True if a frame was waiting for it.
     fn handle_uplink(
         &mut self,
         cx: &mut Context<'_>,
@@ -44,7 +44,7 @@ pub(super) trait Phase {
     /// Moves one client's stream along.
     fn send_stream(&mut self, cx: &mut Context<'_>, place: Place);
 
-    /// Closes a place's connection, if it has one.
+    /// Closes the link that carries a place, if it has one.
     fn disconnect(&mut self, cx: &mut Context<'_>, place: Place, reason: Close);
 
     fn disconnect_all(&mut self, cx: &mut Context<'_>, reason: &Close) {
@@ -66,7 +66,11 @@ pub(super) fn check_uplink(place: Place, uplink: &Uplink<'_>) -> Result<(), Malf
 pub(super) fn check_message(place: Place, message: &ToRelay) -> Result<(), Malformed> {
     Err(Malformed(match message {
         ToRelay::Join(_) | ToRelay::Fetch { .. } => "a seated client sent a second request",
-        ToRelay::Command { .. } | ToRelay::SetPaused(_) | ToRelay::Say(..)
+        ToRelay::Panic(panic) if panic.check().is_err() => "a panic's report is over its limits",
+        ToRelay::Command { .. }
+        | ToRelay::ExtraCommand { .. }
+        | ToRelay::SetPaused(_)
+        | ToRelay::Say(..)
             if place.seat().is_none() =>
         {
             NOT_A_PLAYER.0

@@ -5,9 +5,9 @@ use std::io;
 use framelock_protocol::frame::{Command, Presence};
 use framelock_protocol::join::Epoch;
 use framelock_protocol::live::Uplink;
-use framelock_protocol::log::{self, End, EndReason, Memo, Record};
+use framelock_protocol::log::{self, End, EndReason, Memo, Record, SavedGame};
 use framelock_protocol::message::{Close, Refusal, StateHash, ToClient, ToRelay};
-use framelock_protocol::{FrameNumber, Header, Malformed, Outcome, Time};
+use framelock_protocol::{FrameNumber, Header, Malformed, Outcome, Seat, Time};
 
 use super::action::Action;
 use super::context::Context;
@@ -18,7 +18,7 @@ use super::order::{Order, OrderError, check_sanction};
 use super::parts::Parts;
 use super::phase::Phase;
 use super::place::Place;
-use super::roster::{Arrival, Roster};
+use super::roster::{Arrival, Holder, Roster};
 use super::snapshots::Snapshots;
 use crate::store::scan::{header_of, scan};
 use crate::store::{Append, LogFile, SharedFile};
@@ -26,20 +26,22 @@ use crate::store::{Append, LogFile, SharedFile};
 pub(super) struct Running(Parts);
 
 impl Running {
-    /// Starts the log, and tells the clients to load.
+    /// Starts the log, and tells the clients to load. `origin` is the state that a backend gave.
     pub(super) fn begin(
         cx: &mut Context<'_>,
         header: Header,
         roster: Roster,
         delivery: Delivery,
+        origin: Option<SavedGame>,
     ) -> Self {
         tracing::info!(game = header.game, "the match is loading");
         let start = log::write_header(&header, &mut Vec::new());
         let message = ToClient::Header(header.clone().into());
         roster.everyone().for_each(|(place, _)| roster.tell(cx, place, &message));
-        let sanctions = roster.sanctions().memos();
+        let records = roster.records();
         let mut parts = Parts::new(cx, (header, start), roster, delivery);
-        parts.perform(cx, sanctions.into_iter().map(Action::from));
+        origin.iter().for_each(|saved| parts.commit(cx, &saved.keyframe()));
+        parts.perform(cx, records.into_iter().map(Action::Commit));
         Self(parts)
     }
 
@@ -141,6 +143,15 @@ impl Running {
             Order::Mute(name, is_muted) => {
                 Some(check_sanction(&it.roster, Memo::Muted(name, is_muted))?)
             }
+            Order::Substitute(seat, player, team) => {
+                let seating = it.roster.seating(&it.header);
+                let player = seating.on_team(seat, player, team);
+                let record = it.with_play(|play| {
+                    seating.reserve((seat, player), play.ok_or("the match has ended")?)
+                });
+                it.perform(cx, record.map_err(OrderError::Conflict)?.map(Action::Commit));
+                return Ok(());
+            }
             Order::Hold(is_held) => it.tick.hold(is_held),
             Order::End => {
                 it.desync.handle_last_frame(cx.now, &it.roster, it.log.end());
@@ -213,6 +224,17 @@ impl Running {
         it.commit(cx, &Record::End(end));
     }
 
+    /// Nothing on the stream is sent twice, so to ignore a command from it would be to lose it.
+    fn handle_command(
+        &mut self,
+        seat: Seat,
+        numbers: (u32, FrameNumber),
+        command: Command<'_>,
+    ) -> Result<(), Malformed> {
+        let is_taken = self.0.tick.handle_command((seat, &self.0.roster), numbers, command)?;
+        is_taken.then_some(()).ok_or(Malformed("a command's number leaves a gap"))
+    }
+
     fn handle_hash(&mut self, place: Place, state: StateHash) {
         let it = &mut self.0;
         if state.frames <= it.delivery.visible(&it.log, place) {
@@ -246,8 +268,8 @@ impl Running {
         if let Some(state) = state {
             self.handle_hash(place, state);
         }
-        let memo = self.0.roster.goodbye(place, state, outcome).map(Action::from);
-        memo.into_iter().chain([Action::Disconnect(place, Close::Done)]).collect()
+        let memos = self.0.roster.goodbye(place, state, outcome).into_iter().map(Action::from);
+        memos.chain([Action::Disconnect(place, Close::Done)]).collect()
     }
 }
 
@@ -270,22 +292,32 @@ impl Phase for Running {
         if request.room != it.header.room {
             return Err(Close::Refused(Refusal::NoSuchMatch));
         }
-        let place = it.roster.choose_place(cx, (&it.header, Some(it.header.assets)), arrival)?;
-        it.disconnect(cx, place, Close::Replaced);
-        cx.env.counters.reconnects += u64::from(it.roster.get(place).is_some());
-        let mut actions =
-            it.desync.handle_join(&it.roster, place, it.roster.is_takeover(place, request));
-        actions.extend(it.roster.memo_for(&it.header, place, request).map(Action::from));
-        it.perform(cx, actions);
-        it.roster.connect(cx.now, (&it.header, it.log.has_frames()), place, arrival);
+        let places = it.with_play(|play| {
+            it.roster.choose_places(cx, (&it.header, Some(it.header.assets), play), arrival)
+        })?;
+        let place = places[0];
+        let is_back =
+            |it: &Holder| place.seat().is_none() || it.player().name == request.player.name;
+        places.iter().for_each(|&place| it.disconnect(cx, place, Close::Replaced));
+        cx.env.counters.reconnects += u64::from(it.roster.get(place).is_some_and(is_back));
+        for (&place, player) in places.iter().zip(request.players()) {
+            let mut actions =
+                it.desync.handle_join(&it.roster, place, it.roster.is_takeover(place, request));
+            actions
+                .extend(it.roster.memo_for(&it.header, (place, player), request).map(Action::from));
+            it.perform(cx, actions);
+        }
+        let shared = it.roster.connect(cx.now, (&it.header, it.log.has_frames()), &places, arrival);
+        it.perform(cx, shared.map(Action::Commit));
         let from =
-            it.delivery.subscribe(cx, (&it.header, Some((&it.log, &it.tick))), place, arrival);
+            it.delivery.subscribe(cx, (&it.header, Some((&it.log, &it.tick))), &places, arrival);
         if request.resume.is_none() {
             it.roster.tell(cx, place, &ToClient::Header(it.header.clone()));
         }
-        if let Place::Seat(seat) = place {
+        for seat in places.iter().filter_map(|place| place.seat()) {
+            // Only a link's first player can pause.
             let pause_left = it.tick.handle_connect(cx.now, seat);
-            it.perform(cx, pause_left);
+            it.perform(cx, pause_left.filter(|_| Place::Seat(seat) == place));
             it.commit(cx, &Record::Note(seat, format!("connected with {from} frames")));
         }
         Ok(place)
@@ -298,7 +330,7 @@ impl Phase for Running {
         uplink: &Uplink<'_>,
     ) -> Result<bool, Malformed> {
         let Parts { log, roster, tick, delivery, .. } = &mut self.0;
-        if delivery.predates_fork(place, uplink) {
+        if delivery.predates_fork(roster.first_place(place), uplink) {
             return Ok(false);
         }
         roster.handle_uplink(cx.now, place, uplink);
@@ -327,14 +359,19 @@ impl Phase for Running {
             (ToRelay::Ready, _) => roster.handle_ready(place),
             (ToRelay::LeaveAt(frame), _) => roster.handle_leave_at(place, frame),
             (ToRelay::Say(audience, bytes), Place::Seat(seat)) => {
-                actions = roster.handle_side_message(cx, seat, audience, bytes);
+                roster.handle_side_message(cx, seat, audience, bytes);
             }
             (ToRelay::Command { number, frame, sight, payload }, Place::Seat(seat)) => {
-                // Nothing on the stream is sent twice, so to ignore this one would be to lose it.
-                let command = Command { sight, payload: &payload };
-                if !tick.handle_command((seat, roster), (number, frame), command)? {
-                    return Err(Malformed("a command's number leaves a gap"));
-                }
+                self.handle_command(seat, (number, frame), Command { sight, payload: &payload })?;
+            }
+            (ToRelay::ExtraCommand { player, number, frame, sight, payload }, _) => {
+                let seat =
+                    roster.extra_seats(place).get(usize::from(player).wrapping_sub(1)).copied();
+                let seat = seat.ok_or(Malformed("a command is of a player that the link lacks"))?;
+                self.handle_command(seat, (number, frame), Command { sight, payload: &payload })?;
+            }
+            (ToRelay::Panic(panic), _) => {
+                actions.extend(desync.panics().handle_report(roster, place, panic));
             }
             (ToRelay::SetPaused(is_paused), Place::Seat(seat)) => {
                 actions

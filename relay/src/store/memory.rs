@@ -33,6 +33,12 @@ impl MemoryStore {
         read(self.matches().last().map_or(&[], |stored| &stored.bytes))
     }
 
+    pub(crate) fn open_match(&self, id: MatchId) -> Option<Box<dyn LogFile>> {
+        let matches = self.matches();
+        let index = matches.iter().rposition(|stored| stored.header.match_id == id)?;
+        Some(self.open(index, matches[index].bytes.len()))
+    }
+
     fn matches(&self) -> MutexGuard<'_, Vec<Stored>> {
         lock(&self.0)
     }

@@ -28,17 +28,17 @@ const SHORT: f64 = 0.25;
 
 /// What one download cost.
 #[derive(Debug)]
-pub(crate) struct Transfer {
+pub struct Transfer {
     /// The UDP payload that the relay sent, over the file's size.
-    pub(crate) overhead: f64,
+    pub overhead: f64,
     /// The file's bytes that arrived after the first round trips, as a percentage of what the link
     /// could carry in that time, or of one window in each round trip where that is less.
-    pub(crate) utilization: f64,
+    pub utilization: f64,
     /// The file's kilobytes.
     samples: u32,
 }
 
-pub(crate) fn link(kilobits: u32, queue_ms: u64, round_trip_ms: u64) -> Conditions {
+pub fn link(kilobits: u32, queue_ms: u64, round_trip_ms: u64) -> Conditions {
     Conditions {
         bytes_per_second: Some(kilobits * 125),
         queue: Some(Duration::from_millis(queue_ms)),
@@ -73,7 +73,7 @@ pub fn table(scale: f64) -> Result<Vec<Row>> {
 
 /// Downloads a file that the link could carry in 20 round trips or 5 s, whichever is longer,
 /// times `scale`.
-pub(crate) fn download(link: Conditions, scale: f64) -> Result<Transfer> {
+pub fn download(link: Conditions, scale: f64) -> Result<Transfer> {
     let round_trip = link.round_trip.as_secs_f64();
     let payload =
         f64::from(link.bytes_per_second.unwrap_or(u32::MAX)) * (1.0 - HEADERS as f64 / 1228.0);

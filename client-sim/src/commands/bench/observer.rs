@@ -147,9 +147,9 @@ impl Observer {
         if self.rng.chance(1, TURN_ODDS) {
             let x = own.current.runners[view.seat.index()].x.to_int();
             let is_rightward =
-                if x.abs() > LANE_LENGTH { x < 0 } else { !runner.input.is_rightward };
-            runner.input = Stick { serial: runner.input.serial + 1, is_rightward };
-            self.given.insert(runner.input.serial, frames);
+                if x.abs() > LANE_LENGTH { x < 0 } else { !runner.inputs[0].is_rightward };
+            runner.inputs[0] = Stick { serial: runner.inputs[0].serial + 1, is_rightward };
+            self.given.insert(runner.inputs[0].serial, frames);
         }
         let seats = own.current.runners.len() as u32;
         let target = Seat(((u32::from(view.seat.0) + 1 + self.rng.below(seats - 1)) % seats) as u8);

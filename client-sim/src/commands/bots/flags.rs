@@ -1,15 +1,15 @@
 //! The flags of `bots`, and the join that they make.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
-use framelock::{FrameNumber, Game, Join, Playback, Replay, Voting};
-use framelock_protocol::limits::{MAX_SPECTATOR_DELAY, MAX_SPECTATORS};
+use anyhow::Result;
+use framelock::{FrameNumber, Game, Join, LocalPlayer, Playback, Voting};
+use framelock_protocol::limits::{MAX_LOCAL_PLAYERS, MAX_SPECTATOR_DELAY, MAX_SPECTATORS};
 use framelock_protocol::token::{Access, Claims, Token};
 
 use super::network_flags::NetworkFlags;
+use crate::commands::assets::AssetLibrary;
 use crate::commands::{self, replay};
 
 /// Play in a room on a relay, and report each bot's last state
@@ -21,16 +21,19 @@ pub(in crate::commands) struct Bots {
     #[arg(long, required = true, value_name = "ADDRESS", value_parser = commands::address)]
     pub(super) relay: Vec<String>,
     /// The room. Whoever arrives first creates it, with their --players, --hz, --strict,
-    /// --send-interval, --seed, --voting, --spectator-delay and --resume
+    /// --send-interval, --seed, --voting, --spectator-delay, --substitutes and --resume
     #[arg(long, value_parser = commands::name)]
     pub(super) room: String,
     /// Seats that must be ready before the start
     #[arg(long, value_name = "P", default_value_t = 2, value_parser = commands::seats())]
     players: u8,
-    /// Clients in this process, for each room [default: P, or 1 with --spectate, --referee or
-    /// --token]
+    /// Clients in this process, for each room [default: enough for P seats, or 1 with --spectate,
+    /// --referee or --token]
     #[arg(long, value_name = "B", value_parser = clap::value_parser!(u16).range(1..=MAX_SPECTATORS.into()))]
     bots: Option<u16>,
+    /// Players on each client, each with a seat, a name such as NAME-0, and a line in the report
+    #[arg(long, value_name = "N", default_value_t = 1, conflicts_with_all = ["spectate", "referee"], value_parser = clap::value_parser!(u8).range(1..=MAX_LOCAL_PLAYERS as i64))]
+    pub(super) local_players: u8,
     /// NAME for one bot, NAME-0, NAME-1... for several; the same name takes its seat back
     /// [default: unique]
     #[arg(long, value_parser = commands::name)]
@@ -59,7 +62,8 @@ pub(in crate::commands) struct Bots {
     /// The match's seed [default: random]
     #[arg(long)]
     seed: Option<u64>,
-    /// A token for a relay that has keys. It names one client, and its role
+    /// A token for a relay that has keys. It names one player, and their role. Give one for each
+    /// local player
     #[arg(
         long,
         env = "FRAMELOCK_TOKEN",
@@ -67,7 +71,7 @@ pub(in crate::commands) struct Bots {
         value_name = "T",
         conflicts_with = "rooms"
     )]
-    pub(super) token: Option<String>,
+    pub(super) token: Vec<String>,
     /// Watch, without a seat
     #[arg(long, conflicts_with_all = ["referee", "resume"])]
     spectate: bool,
@@ -80,6 +84,9 @@ pub(in crate::commands) struct Bots {
     /// Keep spectators this far behind the players
     #[arg(long, value_name = "SECONDS", default_value_t = 0.0, value_parser = |text: &str| commands::number(text, 0.0, MAX_SPECTATOR_DELAY.as_secs_f64()))]
     spectator_delay: f64,
+    /// Let a new name take a seat that was left: at once after a goodbye, and so long after a timeout
+    #[arg(long, value_name = "SECONDS", value_parser = |text: &str| commands::number(text, 0.0, 86_400.0))]
+    substitutes: Option<f64>,
     /// Catch up by frames alone
     #[arg(long)]
     no_snapshot: bool,
@@ -108,37 +115,48 @@ enum Rule {
 
 impl Bots {
     pub(super) fn is_playing(&self) -> bool {
-        let access = self.claims().map(|claims| claims.role).unwrap_or_default();
+        let access = self.claims(0).map(|claims| claims.role).unwrap_or_default();
         !self.spectate && !self.referee && access == Access::Player
     }
 
     /// A token that does not decode is reported by the client.
-    pub(super) fn claims(&self) -> Option<Claims> {
-        Token(self.token.as_ref()?.trim().to_owned()).claims().ok()
+    pub(super) fn claims(&self, player: usize) -> Option<Claims> {
+        Token(self.token.get(player)?.trim().to_owned()).claims().ok()
     }
 
     /// How many bots there are in each room.
-    pub(super) fn bots<G: Game>(&self, origin: Option<&Playback<G>>) -> usize {
+    pub(super) fn bots<G: Game>(&self, origin: Option<&Playback<G>>) -> Result<usize> {
         let seats = origin.map_or(self.players.into(), |it| it.simulation().players().len());
-        self.bots
-            .map_or(if self.is_playing() && self.token.is_none() { seats } else { 1 }, usize::from)
+        let each = usize::from(self.local_players);
+        match self.bots {
+            Some(bots) => Ok(bots.into()),
+            None if !self.is_playing() || !self.token.is_empty() => Ok(1),
+            None if seats.is_multiple_of(each) => Ok(seats / each),
+            None => Err(commands::BadUsage(format!(
+                "clients with {each} local players cannot fill {seats} seats; give --bots"
+            ))
+            .into()),
+        }
     }
 
     /// The recorded match that a new room goes on from.
-    pub(super) fn origin<G: Game>(&self, assets: &Arc<G::Assets>) -> Result<Option<Playback<G>>> {
+    pub(super) fn origin<G: Game>(&self, library: &AssetLibrary<G>) -> Result<Option<Playback<G>>> {
         let Some(file) = &self.resume else { return Ok(None) };
-        let open = || replay::seek(&Replay::open(file)?, assets, self.at.map(FrameNumber));
-        open().map(Some).with_context(|| file.display().to_string())
+        let at = self.at.map(FrameNumber);
+        replay::with_replay(file, library, |replay, assets| replay::seek(replay, assets, at))
+            .map(Some)
     }
 
-    pub(super) fn join(&self, room: &str, name: &str, team: u8) -> Join {
+    /// For a client whose players have these names. `team` gives each the team that is its turn.
+    pub(super) fn join(&self, room: &str, names: &[String], team: impl Fn(usize) -> u8) -> Join {
+        let team = |player| self.team.unwrap_or_else(|| team(player));
         let voting = match self.voting {
             Rule::Majority => Voting::Majority,
             Rule::Teams => Voting::Teams,
             Rule::Referee => Voting::Referee,
         };
-        let mut join = Join::new(room, name)
-            .team(self.team.unwrap_or(team))
+        let mut join = Join::new(room, &names[0])
+            .team(team(0))
             .seats(self.players)
             .send_interval(self.send_interval)
             .predict(self.predict)
@@ -150,8 +168,14 @@ impl Bots {
         if let Some(seed) = self.seed {
             join = join.seed(seed);
         }
-        if let Some(token) = &self.token {
-            join = join.token(token);
+        if let Some(seconds) = self.substitutes {
+            join = join.substitutes(Duration::from_secs_f64(seconds));
+        }
+        join = self.token.first().into_iter().fold(join, Join::token);
+        for (index, name) in names.iter().enumerate().skip(1) {
+            let player = LocalPlayer::new(name).team(team(index));
+            join = join
+                .local_player(self.token.get(index).into_iter().fold(player, LocalPlayer::token));
         }
         let switches = [
             (self.strict, Join::strict as fn(Join) -> Join),

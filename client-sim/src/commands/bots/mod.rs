@@ -19,6 +19,7 @@ use signal_hook::flag;
 
 pub(super) use flags::Bots;
 
+use super::assets::AssetLibrary;
 use crate::Assets;
 use crate::network::Impaired;
 use crate::output::{Output, progress};
@@ -42,17 +43,21 @@ struct Run<'a, B: Bot> {
     output: Output,
     bar: ProgressBar,
     seed: u64,
-    /// One for each bot of each room, with its room and name.
-    joins: Vec<(String, String, Join)>,
+    /// One for each bot of each room, with its room and its players' names.
+    joins: Vec<(String, Vec<String>, Join)>,
     is_interrupted: Arc<AtomicBool>,
     /// One thread's error ends them all.
     has_failed: AtomicBool,
 }
 
-pub(super) fn run<B: Bot>(flags: &Bots, assets: &Assets<B>, output: Output) -> Result<()> {
-    let seed = super::random_seed()?;
+pub(super) fn run<B: Bot>(
+    flags: &Bots,
+    library: &AssetLibrary<B::Game>,
+    output: Output,
+) -> Result<()> {
+    let (seed, assets) = (super::random_seed()?, &library.own);
     let run = Run::<B> {
-        joins: joins::<B>(flags, seed, flags.origin(assets)?.as_ref())?,
+        joins: joins::<B>(flags, seed, flags.origin(library)?.as_ref())?,
         flags,
         assets,
         output,
@@ -61,6 +66,7 @@ pub(super) fn run<B: Bot>(flags: &Bots, assets: &Assets<B>, output: Output) -> R
         is_interrupted: catch_interrupt()?,
         has_failed: AtomicBool::new(false),
     };
+    library.keep_own();
     let total = run.joins.len();
     let cores = thread::available_parallelism().map_or(1, usize::from);
     let threads = total.div_ceil(BOTS_A_THREAD).min(cores);
@@ -82,23 +88,31 @@ fn joins<B: Bot>(
     flags: &Bots,
     seed: u64,
     origin: Option<&Playback<B::Game>>,
-) -> Result<Vec<(String, String, Join)>> {
-    let (bots, rooms) = (flags.bots(origin), usize::from(flags.rooms));
+) -> Result<Vec<(String, Vec<String>, Join)>> {
+    let (bots, rooms) = (flags.bots(origin)?, usize::from(flags.rooms));
     let shared = super::BadUsage("a token is for one client; leave out --bots".into());
-    ensure!(bots == 1 || flags.token.is_none(), shared);
-    let name = flags.claims().map(|claims| claims.sub).or(flags.name.clone());
-    let name = name.unwrap_or_else(|| format!("bot-{:08x}", seed as u32));
+    ensure!(bots == 1 || flags.token.is_empty(), shared);
+    let players = usize::from(flags.local_players);
+    let unequal =
+        super::BadUsage(format!("give one --token for each of the {players} local players"));
+    ensure!([0, players].contains(&flags.token.len()), unequal);
+    let name = flags.name.clone().unwrap_or_else(|| format!("bot-{:08x}", seed as u32));
     let join = |index: usize| {
         let room = numbered(&flags.room, index / bots, rooms);
-        let name = numbered(&name, index % bots, bots);
-        let mut join = flags.join(&room, &name, (index % bots) as u8 % B::TEAMS.max(1));
+        let first = index % bots * players;
+        let name = |player| {
+            let own = || numbered(&name, first + player, bots * players);
+            flags.claims(player).map_or_else(own, |claims| claims.sub)
+        };
+        let names: Vec<String> = (0..players).map(name).collect();
+        let mut join = flags.join(&room, &names, |player| (first + player) as u8 % B::TEAMS.max(1));
         if index > 0 && bots * rooms > FEW_BOTS {
             join = join.desync_memory(0);
         }
         if let Some(playback) = origin {
             join = join.continuing(playback)?;
         }
-        Ok((room, name, join))
+        Ok((room, names, join))
     };
     (0..bots * rooms).map(join).collect()
 }
@@ -119,7 +133,8 @@ impl<B: Bot> Run<'_, B> {
         let mut hint_at = Some(began + HINT_AFTER);
         while !playing.is_empty() && !self.has_failed.load(Ordering::Relaxed) {
             let (mut is_behind, mut is_early) = (false, false);
-            for NamedBot { index, name, runner, .. } in &mut playing {
+            for NamedBot { index, names, runner, .. } in &mut playing {
+                let name = &names[0];
                 if self.is_interrupted.load(Ordering::Relaxed) {
                     ensure!(
                         runner.client.seat().is_some() || runner.client.header().is_some(),
@@ -159,7 +174,7 @@ impl<B: Bot> Run<'_, B> {
     }
 
     fn start(&self, index: usize) -> Result<NamedBot<B::Game>> {
-        let (flags, (room, name, join)) = (self.flags, self.joins[index].clone());
+        let (flags, (room, names, join)) = (self.flags, self.joins[index].clone());
         let (sockets, assets) = (Sockets::new(&flags.relay)?, Arc::clone(self.assets));
         let mut runner = Runner::new(match flags.network.impairment() {
             None => Client::with_transport(sockets, join, assets)?,
@@ -174,7 +189,7 @@ impl<B: Bot> Run<'_, B> {
         if let Some(frames) = flags.frames {
             runner.until(FrameNumber(frames));
         }
-        Ok(NamedBot { index, room, name, runner })
+        Ok(NamedBot { index, room, names, runner })
     }
 }
 

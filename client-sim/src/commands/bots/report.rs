@@ -11,7 +11,8 @@ pub(super) struct NamedBot<G: Game> {
     /// Its place among the bots of this process.
     pub(super) index: usize,
     pub(super) room: String,
-    pub(super) name: String,
+    /// One for each of its players.
+    pub(super) names: Vec<String>,
     pub(super) runner: Runner<G>,
 }
 
@@ -26,9 +27,14 @@ impl<G: Game> NamedBot<G> {
         }
     }
 
-    /// Prints how it ended, and returns whether that was as planned.
+    /// Prints how each of its players ended, and returns whether that was as planned.
     pub(super) fn report(&self, output: Output) -> Result<bool> {
-        let Self { room, name, runner, .. } = self;
+        (0..self.names.len())
+            .try_fold(true, |all, player| Ok(self.report_player(player, output)? && all))
+    }
+
+    fn report_player(&self, player: usize, output: Output) -> Result<bool> {
+        let (Self { room, runner, .. }, name) = (self, &self.names[player]);
         let (frames, hash) = match runner.result() {
             Ok(result) => result,
             Err(error) => {
@@ -39,8 +45,11 @@ impl<G: Game> NamedBot<G> {
                 return Ok(false);
             }
         };
-        let (seat, stats, desyncs) =
-            (runner.client.seat(), runner.client.stats(), runner.client.desyncs());
+        let (seat, stats, desyncs) = (
+            runner.client.seats().get(player),
+            runner.client.stats_for(player),
+            runner.client.desyncs(),
+        );
         let stall = stats.longest_stall.as_millis();
         let json = json!({
             "name": name,

@@ -4,7 +4,7 @@
 //! with its type, and the type's name tells.
 
 use std::any::type_name;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use serde::ser::{self, Serialize};
@@ -21,38 +21,66 @@ const SUSPECTS: [(&str, &str); 7] = [
     ("isize", SIZE),
     ("SystemTime", CLOCK),
 ];
+/// The bits of the floats in a set of suspects.
+const F32: u8 = 1 << 2;
+const F64: u8 = 1 << 3;
 
-/// Adds a line to `findings` for each suspect field in `value`, which is called `name`.
-pub(super) fn search(name: &str, value: &impl Serialize, findings: &mut BTreeSet<String>) {
-    // A value that fails to serialize is reported when it is hashed.
-    let _ = Audit { path: name.to_owned(), findings }.enter(format_args!(""), value);
-}
-
-struct Audit<'a> {
+/// A set of suspects has one bit for each.
+pub(super) struct Audit {
+    findings: BTreeSet<String>,
     path: String,
-    findings: &'a mut BTreeSet<String>,
+    /// Those that are allowed, or have been reported for a value around the present one.
+    ignored: u8,
+    /// Those in each type's name, so that it is searched only once.
+    by_type: BTreeMap<Name, u8>,
 }
 
 type Outcome = Result<(), fmt::Error>;
 
-impl Audit<'_> {
+impl Audit {
+    pub(super) fn new(allows_floats: bool) -> Self {
+        let ignored = if allows_floats { F32 | F64 } else { 0 };
+        Self { findings: BTreeSet::new(), path: String::new(), ignored, by_type: BTreeMap::new() }
+    }
+
+    /// Looks for suspect fields in `value`, which is called `name`.
+    pub(super) fn search(&mut self, name: &str, value: &impl Serialize) {
+        // A value that fails to serialize is reported when it is hashed.
+        let _ = self.enter(format_args!("{name}"), value);
+    }
+
+    /// A line for each.
+    pub(super) fn into_findings(self) -> BTreeSet<String> {
+        self.findings
+    }
+
     fn enter<T: Serialize + ?Sized>(&mut self, step: fmt::Arguments<'_>, value: &T) -> Outcome {
-        let outer = self.path.len();
+        let (outer_path, outer_ignored) = (self.path.len(), self.ignored);
         fmt::write(&mut self.path, step)?;
-        let words = || type_name::<T>().split(|c: char| !c.is_alphanumeric() && c != '_');
-        let outcome =
-            match SUSPECTS.iter().find(|(suspect, _)| words().any(|word| word == *suspect)) {
-                Some((suspect, advice)) => self.report(suspect, advice),
-                None => value.serialize(&mut *self),
-            };
-        self.path.truncate(outer);
+        let name = type_name::<T>();
+        let named = *self.by_type.entry(name).or_insert_with(|| suspects_in(name));
+        self.report(named)?;
+        self.ignored |= named;
+        let outcome = value.serialize(&mut *self);
+        self.path.truncate(outer_path);
+        self.ignored = outer_ignored;
         outcome
     }
 
-    fn report(&mut self, suspect: &str, advice: &str) -> Outcome {
-        self.findings.insert(format!("{} holds {suspect}: {advice}", self.path));
+    fn report(&mut self, suspects: u8) -> Outcome {
+        for (bit, (suspect, advice)) in SUSPECTS.iter().enumerate() {
+            if (suspects & !self.ignored) >> bit & 1 != 0 {
+                self.findings.insert(format!("{} holds {suspect}: {advice}", self.path));
+            }
+        }
         Ok(())
     }
+}
+
+fn suspects_in(type_name: &str) -> u8 {
+    let words = type_name.split(|c: char| !c.is_alphanumeric() && c != '_');
+    let bits = words.filter_map(|word| SUSPECTS.iter().position(|(suspect, _)| word == *suspect));
+    bits.fold(0, |set, bit| set | 1 << bit)
 }
 
 macro_rules! harmless {
@@ -72,7 +100,7 @@ macro_rules! opens {
 
 type Name = &'static str;
 
-impl ser::Serializer for &mut Audit<'_> {
+impl ser::Serializer for &mut Audit {
     type Ok = ();
     type Error = fmt::Error;
 
@@ -95,11 +123,11 @@ impl ser::Serializer for &mut Audit<'_> {
     }
 
     fn serialize_f32(self, _: f32) -> Outcome {
-        self.report("f32", FLOAT)
+        self.report(F32)
     }
 
     fn serialize_f64(self, _: f64) -> Outcome {
-        self.report("f64", FLOAT)
+        self.report(F64)
     }
 
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Outcome {
@@ -128,7 +156,7 @@ impl ser::Serializer for &mut Audit<'_> {
 /// Items share one path, so that a list gives one finding.
 macro_rules! compound {
     ($($kind:ident { $($method:ident($($key:ident)?) $step:literal;)* })*) => {
-        $(impl ser::$kind for &mut Audit<'_> {
+        $(impl ser::$kind for &mut Audit {
             type Ok = ();
             type Error = fmt::Error;
 

@@ -1,50 +1,46 @@
 //! `check`: finding nondeterminism on one machine.
 
 mod audit;
+mod reruns;
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use framelock::{Bot, FrameNumber, Game, Playback, Replay};
+use framelock::{Bot, FrameNumber, Game, Hash, Replay, Stepper};
 use framelock_relay::MemoryStore;
 use serde_json::json;
 
+use super::replay::{frames_of, verify};
 use crate::Assets;
 use crate::network::Conditions;
 use crate::output::{Output, progress};
-use crate::runner::bot;
+use crate::runner::{Runner, bot};
 use crate::world::World;
+use audit::Audit;
 
-/// The state's types are looked at this often, since an empty option hides what it can hold.
-const AUDIT_STRIDE: u32 = 16;
+/// An empty list or option hides what it can hold, so every state's types are looked at. Of larger
+/// states, about so many bytes a frame are, and at least one state in so many.
+const AUDIT_BYTES: usize = 8192;
+const MAX_AUDIT_STRIDE: usize = 16;
 
 /// Test the game for nondeterminism
 ///
 /// Bots play a match, with a player dropping out and returning. It is then run again several
-/// ways, comparing the state after every frame, and the state's types are searched for floats,
+/// ways, and beside a predicted copy, comparing the state after every frame, and the state's types are searched for floats,
 /// usize and hash maps.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  framelock-sim check --players 8 --frames 5000")]
-pub(crate) struct Check {
+pub struct Check {
     /// Players in the match
     #[arg(long, value_name = "P", default_value_t = 4, value_parser = super::seats())]
-    pub(crate) players: u8,
+    pub players: u8,
     /// Frames to play at least: the match goes on until the player who dropped out is back
     #[arg(long, value_name = "N", default_value_t = 2400, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
-    pub(crate) frames: u32,
+    pub frames: u32,
     /// The seed of the match and the bots
     #[arg(long, default_value_t = 1)]
-    pub(crate) seed: u64,
-}
-
-/// A way of running a match again, which must give the same states as the plain run.
-#[derive(Clone, Copy)]
-enum Rerun {
-    Again,
-    Restored,
-    RolledBack,
+    pub seed: u64,
 }
 
 impl Check {
@@ -64,39 +60,40 @@ impl Check {
     }
 
     /// The frames that were compared, and what is wrong.
-    pub(crate) fn problems<B: Bot>(
-        &self,
-        assets: &Assets<B>,
-    ) -> Result<(FrameNumber, Vec<String>)> {
-        let mut findings = BTreeSet::new();
-        audit::search("assets", &**assets, &mut findings);
-        let replay = self.record::<B>(assets, &mut findings)?;
-        let mut plain = replay.play::<B::Game>(Arc::clone(assets))?;
-        let mut reruns = Vec::new();
-        for way in [Rerun::Again, Rerun::Restored, Rerun::RolledBack] {
-            reruns.push((way, replay.play::<B::Game>(Arc::clone(assets))?));
-        }
-        let bar = progress("frames", replay.frames().0);
-        let divergence = loop {
-            let frames = plain.simulation().frames();
-            if frames.0.is_multiple_of(AUDIT_STRIDE) {
-                audit::search("state", plain.simulation().game(), &mut findings);
-                bar.set_position(frames.0.into());
+    pub fn problems<B: Bot>(&self, assets: &Assets<B>) -> Result<(FrameNumber, Vec<String>)> {
+        let mut audit = Audit::new(<B::Game as Game>::ALLOWS_FLOATS);
+        audit.search("assets", &**assets);
+        let (replay, live) = self.record::<B>(assets, &mut audit)?;
+        let (frames, bar) = (frames_of(&replay)?, progress("frames", replay.frames().0));
+        let first = || Stepper::<B::Game>::new(replay.header(), Arc::clone(assets));
+        let mut hashes = Vec::new();
+        let compared = reruns::compare(first, &frames, |state, saved| {
+            if hashes.len().is_multiple_of(saved.len().div_ceil(AUDIT_BYTES).min(MAX_AUDIT_STRIDE))
+            {
+                audit.search("state", state.simulation().game());
+                bar.set_position(hashes.len() as u64);
             }
-            match step_all(&mut plain, &mut reruns) {
-                Ok(true) => {}
-                done => break done.err(),
-            }
-        };
-        let problems = findings.into_iter().chain(divergence.map(|error| format!("{error:#}")));
-        Ok((plain.simulation().frames(), problems.collect()))
+            hashes.push(Hash::of_bytes(saved));
+        });
+        // Each of these could also be an effect of those before it.
+        let sound = compared
+            .and_then(|()| reruns::compare_with_prediction(first(), &frames, &hashes))
+            .and(live)
+            .and_then(|()| {
+                verify::<B::Game>(&replay, assets, None)
+                    .context("the replay differs from the live match")
+            });
+        let problems =
+            audit.into_findings().into_iter().chain(sound.err().map(|it| format!("{it:#}")));
+        Ok((FrameNumber(hashes.len().saturating_sub(1) as u32), problems.collect()))
     }
 
+    /// The match, and whether its bots played to the end.
     fn record<B: Bot>(
         &self,
         assets: &Assets<B>,
-        findings: &mut BTreeSet<String>,
-    ) -> Result<Replay> {
+        audit: &mut Audit,
+    ) -> Result<(Replay, Result<()>)> {
         let store = MemoryStore::default();
         let mut world = World::<B::Game>::new(self.seed, Arc::clone(assets), store.clone());
         for index in 0..self.players {
@@ -113,41 +110,17 @@ impl Check {
         world.run_until(length / 3, |world| world.is_over());
         world.actors[0].link().cut_until(world.now + Duration::from_secs(11));
         world.run_until(length + Duration::from_secs(60), |world| world.is_over());
-        for actor in &world.actors {
-            actor.runner.result().context("a bot did not finish the match")?;
-            audit::search("input", &actor.runner.input, findings);
-            for command in actor.runner.trace.iter().flat_map(|trace| &trace.commands) {
-                audit::search("command", command, findings);
+        let runners = || world.actors.iter().map(|actor| &actor.runner);
+        for runner in runners() {
+            audit.search("input", &runner.inputs[0]);
+            for (_, command) in runner.trace.iter().flat_map(|trace| &trace.commands) {
+                audit.search("command", command);
             }
         }
-        Ok(Replay::from_bytes(store.files().into_iter().next().context("no match was recorded")?)?)
+        let live = runners().try_for_each(Runner::check_game).and_then(|()| {
+            runners().try_for_each(|it| it.result().map(drop).context("a bot did not finish"))
+        });
+        let file = store.files().into_iter().next().context("no match was recorded")?;
+        Ok((Replay::from_bytes(file)?, live))
     }
-}
-
-/// Runs one frame in every way. False at the end of the match; an error says how two differ.
-fn step_all<G: Game>(plain: &mut Playback<G>, reruns: &mut [(Rerun, Playback<G>)]) -> Result<bool> {
-    let frame = plain.simulation().frames();
-    let stepped = plain.step();
-    let hash = plain.simulation().hash()?;
-    for (way, rerun) in reruns {
-        match way {
-            Rerun::Again => {}
-            Rerun::Restored => rerun.reload().with_context(|| format!("at frame {frame}"))?,
-            Rerun::RolledBack => drop(rerun.clone().step()),
-        }
-        // A recorded hash that it misses is reported below, as a difference from the plain run.
-        drop(rerun.step());
-        let cause = match way {
-            Rerun::Again => {
-                "when it is run twice: the game reads something outside its state, such as a \
-                 global, a clock or the order of a hash map"
-            }
-            Rerun::Restored => {
-                "after a save and restore: something that affects `step` is skipped by serde"
-            }
-            Rerun::RolledBack => "after a clone has run: clones of the state share something",
-        };
-        ensure!(rerun.simulation().hash()? == hash, "frame {frame} gives another state {cause}");
-    }
-    stepped.context("the replay differs from the live match")
 }

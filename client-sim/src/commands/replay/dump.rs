@@ -73,6 +73,15 @@ pub(super) fn print<G: Game>(
                 line(report.seat, "desync", format!("{:?} {}", report.client, report.finding))?
             }
             Record::Memo(memo) => line(None, "memo", format!("{memo:?}"))?,
+            Record::SubstituteWait(ms) => line(None, "rule", format!("substitutes after {ms} ms"))?,
+            Record::Reservation(seat, player) => {
+                line(Some(seat), "reserve", format!("{player:?}"))?
+            }
+            Record::FormerNames(names) => line(None, "former", format!("{names:?}"))?,
+            Record::SharedLink(seat, extras) => line(Some(seat), "shared", format!("{extras:?}"))?,
+            Record::Panic(report) => {
+                line(report.seat, "panic", format!("{:?} {}", report.client, report.panic))?
+            }
             Record::End(end) => line(None, "end", end.reason.to_string())?,
             Record::Unknown(kind, bytes) => {
                 line(None, "unknown", format!("kind {kind}, {} bytes", bytes.len()))?

@@ -6,18 +6,19 @@ use std::thread;
 
 use anyhow::{Context, Result};
 use framelock::transport::Sockets;
-use framelock::{Download, MatchId, Replay};
+use framelock::{Download, Game, MatchId, Replay};
 use serde_json::json;
 
+use crate::commands::assets::AssetLibrary;
 use crate::output::{Output, progress};
 use crate::runner::POLL_INTERVAL;
 
-pub(super) fn fetch(
+pub(super) fn fetch<G: Game>(
     relay: &[String],
     room: &str,
     match_id: Option<MatchId>,
     token: Option<&str>,
-    out: Option<PathBuf>,
+    (out, library): (Option<PathBuf>, &AssetLibrary<G>),
     output: Output,
 ) -> Result<()> {
     let bytes = download(relay, room, match_id, token)?;
@@ -27,6 +28,7 @@ pub(super) fn fetch(
     save(&path, &bytes)?;
     let (file, size) = (path.display().to_string(), bytes.len());
     let replay = Replay::from_bytes(bytes).context(file.clone())?;
+    library.keep_beside(&path, &replay);
     let json = json!({
         "match_id": header.match_id.to_string(),
         "file": file,

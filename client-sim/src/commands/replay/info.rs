@@ -3,8 +3,9 @@
 use std::fmt::Write;
 
 use anyhow::Result;
-use framelock::{Header, Replay};
-use framelock_protocol::frame::{Entries, Entry};
+use framelock::{FrameNumber, Header, Replay, SeatHolder};
+use framelock_protocol::PanicReport;
+use framelock_protocol::limits::MAX_PANIC_REPORTS;
 use framelock_protocol::log::{self, LogReader, Memo, Record};
 use serde_json::json;
 
@@ -13,8 +14,7 @@ use crate::output::Output;
 /// What a pass over the records finds.
 #[derive(Default)]
 struct RecordCounts {
-    /// Each seat's owner, whether in the header or in a later frame.
-    names: Vec<Option<String>>,
+    panics: Vec<PanicReport>,
     header_bytes: u64,
     frame_bytes: u64,
     hashes: u64,
@@ -28,7 +28,7 @@ struct RecordCounts {
 pub(super) fn print(replay: &Replay, output: Output) -> Result<()> {
     let Header { match_id, room, game, assets, settings, seed, origin, .. } = replay.header();
     let RecordCounts {
-        names,
+        panics,
         header_bytes,
         frame_bytes,
         hashes,
@@ -45,6 +45,9 @@ pub(super) fn print(replay: &Replay, output: Output) -> Result<()> {
     let unix_ms = i64::try_from(replay.header().started_unix_ms).unwrap_or(i64::MAX);
     let started = jiff::Timestamp::from_millisecond(unix_ms).map(|time| format!("{time:.0}")).ok();
     let other_bytes = bytes - header_bytes - frame_bytes - keyframe_bytes;
+    let mut seats = vec![Vec::new(); settings.seats.into()];
+    replay.holders().iter().for_each(|holder| seats[holder.seat.index()].push(holder));
+    let names: Vec<_> = seats.iter().map(|all| all.last().map(|it| &it.player.name)).collect();
     let json = json!({
         "match_id": match_id.to_string(),
         "format": log::FORMAT_VERSION,
@@ -55,6 +58,8 @@ pub(super) fn print(replay: &Replay, output: Output) -> Result<()> {
         "tick_rate": rate,
         "started": started,
         "players": names,
+        "holders": replay.holders().iter().map(SeatHolder::to_json).collect::<Vec<_>>(),
+        "panics": panics.iter().map(PanicReport::to_json).collect::<Vec<_>>(),
         "origin": origin.map(|origin| origin.match_id.to_string()),
         "first_frame": first,
         "frames": frames,
@@ -86,12 +91,13 @@ pub(super) fn print(replay: &Replay, output: Output) -> Result<()> {
     if let Some(origin) = origin {
         write!(text, "\norigin   frame {first} of match {}", origin.match_id)?;
     }
-    for (seat, name) in names.iter().enumerate() {
-        write!(
-            text,
-            "\nseat {seat:<3} {}",
-            name.as_ref().map_or("open".into(), |it| format!("{it:?}"))
-        )?;
+    for (seat, holders) in seats.iter().enumerate() {
+        let holders: Vec<String> = holders.iter().map(|it| describe(it, first)).collect();
+        let holders = if holders.is_empty() { "open".into() } else { holders.join(", then ") };
+        write!(text, "\nseat {seat:<3} {holders}")?;
+    }
+    for PanicReport { client, panic, .. } in &panics {
+        write!(text, "\npanic    {client:?}: {panic}")?;
     }
     if let Some(outcome) = replay.outcome() {
         write!(text, "\noutcome  {outcome:?}")?;
@@ -99,21 +105,26 @@ pub(super) fn print(replay: &Replay, output: Output) -> Result<()> {
     output.result(&json, text)
 }
 
+fn describe(holder: &SeatHolder, first: FrameNumber) -> String {
+    let from =
+        if holder.from > first { format!(" from frame {}", holder.from) } else { String::new() };
+    format!(
+        "{:?}{from}{}",
+        holder.player.name,
+        if holder.has_played { "" } else { " (did not play)" }
+    )
+}
+
 impl RecordCounts {
     fn of(replay: &Replay) -> Result<Self> {
-        let (header, mut reader) = LogReader::open(replay.bytes())?;
-        let names = header.players.into_iter().map(|player| Some(player?.name)).collect();
+        let (_, mut reader) = LogReader::open(replay.bytes())?;
         let header_bytes = reader.position().offset;
-        let mut counts = Self { names, header_bytes, ..Self::default() };
+        let mut counts = Self { header_bytes, ..Self::default() };
         while let (before, Some(record)) = (reader.position(), reader.next()) {
             match record? {
-                Record::Frame(frame) => {
-                    counts.frame_bytes += reader.position().offset - before.offset;
-                    for entry in Entries::new(before.frames, header.settings.seats, frame) {
-                        if let (seat, Entry::Join(player)) = entry? {
-                            counts.names[seat.index()] = Some(player.name);
-                        }
-                    }
+                Record::Frame(_) => counts.frame_bytes += reader.position().offset - before.offset,
+                Record::Panic(it) if counts.panics.len() < MAX_PANIC_REPORTS => {
+                    counts.panics.push(it)
                 }
                 Record::Hash(_) => counts.hashes += 1,
                 Record::Dissent(..) => counts.dissents += 1,

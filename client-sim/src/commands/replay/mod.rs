@@ -4,21 +4,23 @@ mod dump;
 mod fetch;
 mod info;
 mod run;
+mod save;
 mod view;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use framelock::{FrameNumber, Game, MatchId, Replay};
 
 pub(super) use fetch::{download, save};
-pub(crate) use run::{seek, verify};
+pub(crate) use run::{frames_of, seek, verify};
 pub(crate) use view::Viewer;
 
+use super::assets::AssetLibrary;
 use crate::output::Output;
 
-/// Verify, inspect, seek in, play, view or download a recorded match
+/// Verify, inspect, seek in, play, view, save from or download a recorded match
 #[derive(clap::Subcommand)]
 #[command(after_help = "Example:\n  framelock-sim replay verify match.flk")]
 pub(super) enum Command {
@@ -71,6 +73,7 @@ pub(super) enum Command {
         from: Option<u32>,
     },
     View(view::View),
+    Save(save::Save),
     /// Download a match from a relay
     #[command(after_help = "Example:\n  \
         framelock-sim replay fetch --relay localhost:7777 --room lobby --out match.flk")]
@@ -96,20 +99,24 @@ pub(super) enum Command {
 impl Command {
     pub(super) fn run<G: Game>(
         self,
-        assets: &Arc<G::Assets>,
+        library: &AssetLibrary<G>,
         viewer: Option<Viewer<G>>,
         output: Output,
     ) -> Result<()> {
         match self {
-            Self::View(view) => view.run(assets, viewer, output),
-            Self::Verify { file, to } => with_replay(&file, |replay| {
+            Self::View(view) => view.run(library, viewer, output),
+            Self::Save(save) => save.run(library, output),
+            Self::Verify { file, to } => with_replay(&file, library, |replay, assets| {
                 verify::<G>(replay, assets, to.map(FrameNumber))?.print(replay, output)
             }),
-            Self::Info { file } => with_replay(&file, |replay| info::print(replay, output)),
-            Self::Seek { file, to } => {
-                with_replay(&file, |replay| run::print_seeks::<G>(replay, assets, &to, output))
+            Self::Info { file } => {
+                let print = || info::print(&Replay::open(&file)?, output);
+                print().with_context(|| file.display().to_string())
             }
-            Self::Play { file, speed, from } => with_replay(&file, |replay| {
+            Self::Seek { file, to } => with_replay(&file, library, |replay, assets| {
+                run::print_seeks::<G>(replay, assets, &to, output)
+            }),
+            Self::Play { file, speed, from } => with_replay(&file, library, |replay, assets| {
                 let from = from.map_or(replay.header().first_frame(), FrameNumber);
                 run::play(seek::<G>(replay, assets, Some(from))?, speed, output)
             }),
@@ -119,16 +126,29 @@ impl Command {
                 dump::print::<G>(&file, &frames, output).with_context(|| file.display().to_string())
             }
             Self::Fetch { relay, room, match_id, token, out } => {
-                fetch::fetch(&relay, &room, match_id, token.as_deref(), out, output)
+                fetch::fetch(&relay, &room, match_id, token.as_deref(), (out, library), output)
             }
         }
     }
 }
 
-/// Opens a file, and puts its name before any error.
-fn with_replay(file: &Path, work: impl FnOnce(&Replay) -> Result<()>) -> Result<()> {
-    let result = Replay::open(file).map_err(Into::into).and_then(|replay| work(&replay));
-    result.with_context(|| file.display().to_string())
+/// Opens a file, finds its assets, and puts its name before any error.
+pub(super) fn with_replay<G: Game, T>(
+    file: &Path,
+    library: &AssetLibrary<G>,
+    work: impl FnOnce(&Replay, &Arc<G::Assets>) -> Result<T>,
+) -> Result<T> {
+    let open = || {
+        let replay = Replay::open(file)?;
+        work(&replay, &library.for_replay(file, &replay)?)
+    };
+    open().with_context(|| file.display().to_string())
+}
+
+fn check_is_other_file(file: &Path, out: &Path) -> Result<()> {
+    let is_same = out.canonicalize().ok() == file.canonicalize().ok();
+    ensure!(!is_same, "--out is the match itself, which would be replaced");
+    Ok(())
 }
 
 /// Whether a match is complete, in words.

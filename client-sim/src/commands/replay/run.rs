@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use anyhow::{Result, bail};
 use framelock::{FrameNumber, Game, Hash, Playback, Replay, Seat};
+use framelock_protocol::log::{LogReader, Record};
 use serde_json::json;
 
 use crate::output::{Output, progress};
@@ -38,6 +39,14 @@ pub(crate) fn verify<G: Game>(
     }
     ensure_at(&playback, to)?;
     Verified::of(&playback)
+}
+
+/// The bytes of each frame.
+pub(crate) fn frames_of(replay: &Replay) -> Result<Vec<&[u8]>> {
+    let records = LogReader::open(replay.bytes())?.1.flatten();
+    Ok(records
+        .filter_map(|it| if let Record::Frame(frame) = it { Some(frame) } else { None })
+        .collect())
 }
 
 /// Goes through the keyframes to frame `to`, or to the end.

@@ -1,13 +1,13 @@
 //! `replay view`: a match as a web page.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use framelock::{FrameNumber, Game, Playback, Replay, ReplayError};
+use framelock::{FrameNumber, Game, Playback, ReplayError};
 use framelock_viewer::Page;
 use serde_json::json;
 
+use crate::commands::assets::AssetLibrary;
 use crate::output::Output;
 
 /// [`Page::new`], which only a game that can be drawn has.
@@ -33,7 +33,7 @@ pub(in crate::commands) struct View {
 impl View {
     pub(super) fn run<G: Game>(
         self,
-        assets: &Arc<G::Assets>,
+        library: &AssetLibrary<G>,
         viewer: Option<Viewer<G>>,
         output: Output,
     ) -> Result<()> {
@@ -42,14 +42,13 @@ impl View {
             "this game cannot be drawn: implement `framelock::draw::Draw`, and call \
              `framelock_sim::main_with_viewer`",
         )?;
-        let (name, to) = (self.file.display().to_string(), self.to.unwrap_or(u32::MAX));
-        let replay = Replay::open(&self.file).context(name.clone())?;
-        let is_the_match = self.out.canonicalize().ok() == self.file.canonicalize().ok();
-        ensure!(!is_the_match, "--out is the match itself, which the page would replace");
-        let from = self.from.map_or(replay.header().first_frame(), FrameNumber);
-        ensure!(from.0 <= to, "--to {to} is before the first frame, {from}");
-        let playback = super::seek::<G>(&replay, assets, Some(from)).context(name.clone())?;
-        let page = viewer(playback, FrameNumber(to)).context(name)?;
+        let to = self.to.unwrap_or(u32::MAX);
+        let (from, page) = super::with_replay(&self.file, library, |replay, assets| {
+            super::check_is_other_file(&self.file, &self.out)?;
+            let from = self.from.map_or(replay.header().first_frame(), FrameNumber);
+            ensure!(from.0 <= to, "--to {to} is before the first frame, {from}");
+            Ok((from, viewer(super::seek::<G>(replay, assets, Some(from))?, FrameNumber(to))?))
+        })?;
         super::save(&self.out, page.html.as_bytes())?;
 
         let Page { last_frame, frame_step, shot_step, .. } = page;

@@ -1,9 +1,10 @@
 //! What must be true after a match, whatever went wrong in it.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use framelock::{Desync, EndReason, FrameNumber, Game, Replay};
+use framelock::{Client, Desync, EndReason, FrameNumber, Game, Replay};
 use framelock_protocol::codec;
 use framelock_protocol::frame::{Entries, Entry};
 use framelock_protocol::log::{LogReader, Record};
@@ -14,7 +15,7 @@ use crate::world::Actor;
 
 type Payloads = Vec<Vec<u8>>;
 
-/// The commands that one process gave.
+/// The commands that one process gave for one of its players.
 struct Process {
     issued: Payloads,
     /// How many of them it saw in frames.
@@ -36,7 +37,8 @@ pub(super) fn check_match<G: Game>(
     let logged =
         commands_by_seat(&replay, participants.iter().any(|part| !part.planted.is_empty()))?;
     let mut expected = None;
-    for (player, Participant { processes, planted, .. }) in participants.iter().enumerate() {
+    for (player, Participant { processes, planted, players, .. }) in participants.iter().enumerate()
+    {
         let actors: Vec<_> = processes.iter().map(|&index| &actors[index]).collect();
         let about = || format!("client {player}");
         for desync in actors.iter().flat_map(|actor| actor.runner.client.desyncs()) {
@@ -62,8 +64,10 @@ pub(super) fn check_match<G: Game>(
             );
             expected = Some(verified);
         }
-        if let Some(seat) = actors.iter().rev().find_map(|actor| actor.runner.client.seat()) {
-            let processes = actors.into_iter().map(Process::of).collect::<Result<Vec<_>>>()?;
+        let seats = actors.iter().rev().map(|actor| actor.runner.client.seats());
+        for (local, seat) in seats.flatten().take(*players).enumerate() {
+            let processes = actors.iter().map(|actor| Process::of(actor, local));
+            let processes = processes.collect::<Result<Vec<_>>>()?;
             exactly_once(&processes, &logged[seat.index()]).with_context(about)?;
         }
     }
@@ -74,6 +78,17 @@ pub(super) fn check_match<G: Game>(
     ensure!(has_outcome || replay.end_reason().is_some(), "all left, but the log has no end");
     ensure!(replay.end_reason() != Some(EndReason::Disputed), "the match is marked as disputed");
     Ok((replay.frames(), logged.iter().map(|commands| commands.len() as u64).sum()))
+}
+
+/// An instant replay must lead to the state that its client has.
+pub(super) fn check_instant_replay<G: Game>(client: &Client<G>, length: Duration) -> Result<bool> {
+    let Some((mut replay, view)) = client.instant_replay(length).zip(client.view()) else {
+        return Ok(false);
+    };
+    replay.update(length + Duration::from_secs(2));
+    let (shown, live) = (replay.view().confirmed.simulation, view.confirmed.simulation);
+    ensure!(shown.hash()? == live.hash()?, "an instant replay differs at frame {}", live.frames());
+    Ok(true)
 }
 
 fn commands_by_seat(replay: &Replay, has_planted_desyncs: bool) -> Result<Vec<Payloads>> {
@@ -98,14 +113,18 @@ fn commands_by_seat(replay: &Replay, has_planted_desyncs: bool) -> Result<Vec<Pa
 }
 
 impl Process {
-    fn of<G: Game>(actor: &Actor<G>) -> Result<Self> {
+    fn of<G: Game>(actor: &Actor<G>, player: usize) -> Result<Self> {
         let (client, trace) = (&actor.runner.client, &actor.runner.trace);
-        let issued = trace.iter().flat_map(|trace| &trace.commands).map(codec::encode);
+        let issued = trace
+            .iter()
+            .flat_map(|trace| &trace.commands)
+            .filter(|it| it.0 == player)
+            .map(|it| codec::encode(&it.1));
         let is_finished =
             client.view().is_some_and(|view| view.confirmed.current.outcome().is_some());
         Ok(Self {
             issued: issued.collect::<Result<_, _>>()?,
-            seen: client.stats().commands_applied as usize,
+            seen: client.stats_for(player).commands_applied as usize,
             was_cut_short: actor.is_killed() || is_finished,
         })
     }

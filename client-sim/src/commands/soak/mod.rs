@@ -3,6 +3,8 @@
 mod checks;
 mod faults;
 mod participant;
+mod room;
+mod substitution;
 mod trial;
 
 use std::ops::AddAssign;
@@ -16,7 +18,7 @@ use anyhow::{Result, anyhow, ensure};
 use framelock::Bot;
 use serde_json::json;
 
-pub(crate) use trial::run_seed;
+pub use trial::run_seed;
 
 use crate::Assets;
 use crate::output::{Output, progress};
@@ -36,18 +38,23 @@ pub(super) struct Soak {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Totals {
-    pub(crate) frames: u64,
-    pub(crate) commands: u64,
-    pub(crate) faults: u64,
-    pub(crate) reconnects: u64,
-    pub(crate) rollbacks: u64,
-    pub(crate) snapshot_joins: u64,
+pub struct Totals {
+    pub frames: u64,
+    pub commands: u64,
+    pub faults: u64,
+    pub reconnects: u64,
+    pub rollbacks: u64,
+    pub snapshot_joins: u64,
     /// Planted ones that were found. Any other fails its seed.
-    pub(crate) desyncs: u64,
-    pub(crate) relay_kills: u64,
+    pub desyncs: u64,
+    pub relay_kills: u64,
+    /// Players beside the first on a client.
+    pub extra_players: u64,
+    pub substitutions: u64,
+    pub saved_games: u64,
+    pub instant_replays: u64,
     /// From a killed relay's return until its next frame, where no player had a fault meanwhile.
-    pub(crate) resumes: Vec<Duration>,
+    pub resumes: Vec<Duration>,
 }
 
 impl AddAssign for Totals {
@@ -60,6 +67,10 @@ impl AddAssign for Totals {
         self.snapshot_joins += other.snapshot_joins;
         self.desyncs += other.desyncs;
         self.relay_kills += other.relay_kills;
+        self.extra_players += other.extra_players;
+        self.substitutions += other.substitutions;
+        self.saved_games += other.saved_games;
+        self.instant_replays += other.instant_replays;
         self.resumes.extend(other.resumes);
     }
 }
@@ -110,6 +121,10 @@ impl Soak {
             snapshot_joins,
             desyncs,
             relay_kills,
+            extra_players,
+            substitutions,
+            saved_games,
+            instant_replays,
             resumes,
         } = totals;
         let resume_ms =
@@ -125,13 +140,19 @@ impl Soak {
             "snapshot_joins": snapshot_joins,
             "planted_desyncs_found": desyncs,
             "relay_kills": relay_kills,
+            "extra_local_players": extra_players,
+            "substitutions": substitutions,
+            "saved_games": saved_games,
+            "instant_replays": instant_replays,
             "resume_ms_median": resume_ms(50),
             "resume_ms_p90": resume_ms(90),
         });
         let text = format!(
             "{} of {seeds} seeds passed: {frames} frames, {commands} commands, {faults} faults, \
              {reconnects} reconnects, {rollbacks} rollbacks, {snapshot_joins} joins from a snapshot, \
-             {desyncs} planted desyncs found, {relay_kills} kills of the relay",
+             {desyncs} planted desyncs found, {relay_kills} kills of the relay, \
+             {extra_players} extra local players, {substitutions} substitutions, \
+             {saved_games} saved games, {instant_replays} instant replays",
             seeds - failures
         );
         output.result(&json, text)?;

@@ -4,9 +4,12 @@ use framelock::FrameNumber;
 use framelock::transport::Time;
 use framelock_protocol::join::Role;
 
-/// One client, through all its restarts.
+/// One client, through all its restarts and any substitution.
 pub(super) struct Participant {
     pub(super) role: Role,
+    pub(super) name: String,
+    /// How many play on it.
+    pub(super) players: usize,
     /// The actors that were its processes, oldest first.
     pub(super) processes: Vec<usize>,
     /// When its fault is over. A killed process restarts then.

@@ -11,6 +11,7 @@ use web_time::Instant;
 
 use super::context::UpdateContext;
 use super::scene::{Blend, Scene, state_for};
+use super::state_history::StateHistory;
 use crate::match_state::MatchState;
 use crate::replay::ReplayRunner;
 use crate::rules::Rules;
@@ -22,7 +23,6 @@ use local::LocalMatch;
 
 /// The most time that one update makes up. After a longer hitch the match was simply stopped.
 const MAX_ELAPSED: Duration = Duration::from_millis(250);
-const MAX_SPEED: f64 = 64.0;
 
 pub(super) struct Offline<R: Rules> {
     source: Source<R>,
@@ -58,10 +58,10 @@ impl<R: Rules> Source<R> {
         }
     }
 
-    fn seat(&self) -> Seat {
+    fn seats(&self) -> &[Seat] {
         match self {
-            Self::Played(local) => local.seat(),
-            Self::Recorded(_) => Seat(0),
+            Self::Played(local) => local.seats(),
+            Self::Recorded(_) => &[Seat(0)],
         }
     }
 
@@ -79,6 +79,7 @@ impl<R: Rules> Source<R> {
                 Err(runner.replay().end_reason().map_or(Ending::CutShort, Ending::MatchOver))
             }
             Err(ReplayError::Encoding(error)) => Err(error.into()),
+            Err(ReplayError::Panicked(panic)) => Err(Ending::Panicked(panic)),
             Err(_) => Err(Ending::Diverged(runner.state().frames())),
         }
     }
@@ -116,17 +117,17 @@ impl<R: Rules> Offline<R> {
         }
     }
 
-    pub(super) fn update(&mut self, input: &R::Input, cx: &mut UpdateContext<R>) {
+    pub(super) fn update(&mut self, inputs: &[R::Input], cx: &mut UpdateContext<R>) {
         let now = Instant::now();
         let elapsed = now - self.updated_at.replace(now).unwrap_or(now);
-        self.advance(elapsed, input, cx);
+        self.advance(elapsed, inputs, cx);
     }
 
-    fn advance(&mut self, elapsed: Duration, input: &R::Input, cx: &mut UpdateContext<R>) {
+    fn advance(&mut self, elapsed: Duration, inputs: &[R::Input], cx: &mut UpdateContext<R>) {
         cx.messages.append(&mut self.messages);
         cx.has_jumped = std::mem::take(&mut self.has_jumped);
         if self.ending.is_none()
-            && let Err(ending) = self.run(elapsed.min(MAX_ELAPSED), input, cx)
+            && let Err(ending) = self.run(elapsed.min(MAX_ELAPSED), inputs, cx)
         {
             self.end(ending);
         }
@@ -136,7 +137,7 @@ impl<R: Rules> Offline<R> {
     fn run(
         &mut self,
         elapsed: Duration,
-        input: &R::Input,
+        inputs: &[R::Input],
         cx: &mut UpdateContext<R>,
     ) -> Result<(), Ending> {
         if !(self.is_loading || self.is_paused || self.is_suspended) {
@@ -145,7 +146,7 @@ impl<R: Rules> Offline<R> {
             self.countdown = self.countdown.saturating_sub(elapsed);
         }
         if let Source::Played(local) = &mut self.source {
-            local.hold_input(cx.encode(input)?);
+            local.hold_inputs(cx.encode(inputs)?);
         }
         let goal = state_for(self.position);
         loop {
@@ -154,8 +155,7 @@ impl<R: Rules> Offline<R> {
                 return Err(Ending::Finished(outcome));
             }
             let frames = state.frames();
-            let has_commands =
-                matches!(&self.source, Source::Played(it) if it.waiting_commands() > 0);
+            let has_commands = matches!(&self.source, Source::Played(it) if it.has_commands());
             if frames >= self.last_frame || (self.is_leaving && !has_commands) {
                 return Err(Ending::Left);
             }
@@ -172,6 +172,10 @@ impl<R: Rules> Offline<R> {
     fn end(&mut self, ending: Ending) {
         if let Source::Played(local) = &mut self.source {
             local.finish(&ending);
+            // A half-stepped game must not be drawn.
+            if let Ending::Panicked(_) = ending {
+                local.game_mut().clone_from(&self.previous);
+            }
         }
         let state = self.source.state();
         self.previous.clone_from(state.game());
@@ -231,14 +235,19 @@ impl<R: Rules> Offline<R> {
     }
 
     pub(super) fn set_speed(&mut self, speed: f64) {
-        self.speed = if speed > 0.0 { speed.min(MAX_SPEED) } else { 0.0 };
+        self.speed = speed;
     }
 
-    pub(super) fn command(&mut self, sight: Sight, payload: Vec<u8>) -> Result<(), CommandError> {
+    pub(super) fn command(
+        &mut self,
+        player: usize,
+        sight: Sight,
+        payload: Vec<u8>,
+    ) -> Result<(), CommandError> {
         let is_playing = self.is_playing() && self.source.state().frames() < self.last_frame;
         match &mut self.source {
             _ if !is_playing => Err(CommandError::NotPlaying),
-            Source::Played(local) => local.command(sight, payload),
+            Source::Played(local) => local.command(player, sight, payload),
             Source::Recorded(..) => Ok(()),
         }
     }
@@ -248,11 +257,12 @@ impl<R: Rules> Offline<R> {
             return Err(MessageError::NotConnected);
         }
         if let Source::Played(local) = &self.source
-            && let Some(player) = &local.header().players[local.seat().index()]
-            && audience.includes(local.seat(), true)
+            && let seat = local.seats()[0]
+            && let Some(player) = &local.header().players[seat.index()]
+            && local.seats().iter().any(|&to| audience.includes(to, true))
         {
             let (name, bytes) = (player.name.clone(), bytes.to_vec());
-            self.messages.push(SideMessage { seat: local.seat(), name, audience, bytes });
+            self.messages.push(SideMessage { seat, name, audience, bytes });
         }
         Ok(())
     }
@@ -263,7 +273,7 @@ impl<R: Rules> Offline<R> {
             None if self.is_leaving => Status::Leaving,
             None if self.is_suspended => Status::Suspended,
             None if self.is_loading => Status::Loading,
-            None if self.is_paused => Status::Paused { by: self.source.seat(), at_most: None },
+            None if self.is_paused => Status::Paused { by: self.seats()[0], at_most: None },
             None if !self.countdown.is_zero() => Status::Starting(self.countdown),
             None => Status::Live,
         }
@@ -271,11 +281,21 @@ impl<R: Rules> Offline<R> {
 
     pub(super) fn scene(&self, drawing: Drawing) -> Scene<'_, R> {
         let blend = || Blend::new(&self.previous, self.source.state(), self.position, drawing);
-        Scene { seat: self.seat(), confirmed: blend(), predicted: blend(), dead_reckon: false }
+        Scene { seats: self.seats(), confirmed: blend(), predicted: blend(), dead_reckon: false }
     }
 
-    pub(super) fn seat(&self) -> Seat {
-        self.source.seat()
+    pub(super) fn seats(&self) -> &[Seat] {
+        self.source.seats()
+    }
+
+    /// The recent past of a match that is played, and the state that it leads to.
+    pub(super) fn history(&self) -> Option<(&StateHistory, &MatchState<R>)> {
+        let Source::Played(local) = &self.source else { return None };
+        Some((local.history(), local.state()))
+    }
+
+    pub(super) fn command_counts(&self, player: usize) -> (u64, u64) {
+        if let Source::Played(local) = &self.source { local.command_counts(player) } else { (0, 0) }
     }
 
     pub(super) fn header(&self) -> &Header {
@@ -286,17 +306,11 @@ impl<R: Rules> Offline<R> {
     }
 
     pub(super) fn stats(&self) -> Stats {
-        let state = self.source.state();
-        let mut stats = Stats { frames_received: state.frames(), ..Stats::default() };
-        match &self.source {
-            Source::Played(local) => {
-                stats.commands_applied = state.roster().commands(local.seat()).into();
-                stats.commands_sent = stats.commands_applied + local.waiting_commands() as u64;
-                stats.simulated_from = local.header().first_frame();
-            }
-            Source::Recorded(runner) => stats.simulated_from = runner.simulated_from(),
-        }
-        stats
+        let simulated_from = match &self.source {
+            Source::Played(local) => local.header().first_frame(),
+            Source::Recorded(runner) => runner.simulated_from(),
+        };
+        Stats { frames_received: self.source.state().frames(), simulated_from, ..Stats::default() }
     }
 
     pub(super) fn recording(&self) -> Option<Replay> {

@@ -65,13 +65,13 @@ impl Harness {
     /// Holds `input` for so many updates of 10 ms, and returns their events.
     fn hold(&mut self, input: u32, updates: u32) -> Vec<u32> {
         self.1.begin(Drawing::default());
-        (0..updates).for_each(|_| self.0.advance(Duration::from_millis(10), &input, &mut self.1));
+        (0..updates).for_each(|_| self.0.advance(Duration::from_millis(10), &[input], &mut self.1));
         self.1.events.events().iter().map(|event| event.what).collect()
     }
 
     fn command(&mut self, command: u32) {
         let payload = framelock_protocol::codec::encode(&command).unwrap();
-        self.0.command(Sight::default(), payload).unwrap();
+        self.0.command(0, Sight::default(), payload).unwrap();
     }
 
     /// The frames and the sum.
@@ -111,7 +111,7 @@ fn time_stands_while_loading_counting_down_paused_or_suspended_and_a_hitch_is_no
         assert_eq!(client.state(), (20, 20));
     }
     client.0.is_suspended = false;
-    client.0.advance(Duration::from_secs(60), &1, &mut client.1);
+    client.0.advance(Duration::from_secs(60), &[1], &mut client.1);
     assert_eq!(client.state(), (25, 25));
 }
 
@@ -188,7 +188,7 @@ fn as_online_a_countdown_follows_a_pause_and_a_command_too_late_to_land_is_refus
     assert_eq!((client.state(), client.0.status()), ((20, 20), Status::Starting(left)));
 
     client.0.last_frame = FrameNumber(20);
-    assert_eq!(client.0.command(Sight::default(), vec![1]), Err(CommandError::NotPlaying));
+    assert_eq!(client.0.command(0, Sight::default(), vec![1]), Err(CommandError::NotPlaying));
 }
 
 #[test]
@@ -196,7 +196,7 @@ fn the_time_spent_suspended_is_not_made_up() {
     let mut client = Harness::play(join());
     client.0.updated_at = Some(Instant::now() - Duration::from_secs(1));
     [true, false].into_iter().for_each(|is_suspended| client.0.set_suspended(is_suspended));
-    client.0.update(&1, &mut client.1);
+    client.0.update(&[1], &mut client.1);
     assert_eq!(client.state(), (0, 0));
 }
 
@@ -270,12 +270,12 @@ fn no_setting_of_a_room_delays_local_play_or_withholds_its_outcome() {
 fn a_frame_takes_its_whole_budget_of_commands_whatever_the_frames_before_it_took() {
     let mut client = Harness::play(join());
     for size in [MAX_COMMAND, MAX_COMMAND, 300, 300, 300, 300] {
-        client.0.command(Sight::default(), vec![1; size]).unwrap();
+        client.0.command(0, Sight::default(), vec![1; size]).unwrap();
     }
     let landed = [(); 4].map(|()| {
         client.hold(0, 4);
         client.hold(0, 1);
-        client.0.stats().commands_applied
+        client.0.command_counts(0).1
     });
     assert_eq!(landed, [1, 2, 5, 6]);
 }
@@ -301,7 +301,7 @@ fn a_new_name_goes_on_from_a_saved_game_in_seat_0() {
     let mut playback = first.0.recording().unwrap().play::<Sum>(()).unwrap();
     playback.seek(FrameNumber(10)).unwrap();
     let second = Harness::play(Join::new("room", "bo").continuing(&playback).unwrap());
-    assert_eq!(second.0.seat(), Seat(0));
+    assert_eq!(second.0.seats(), [Seat(0)]);
 }
 
 #[test]
@@ -317,13 +317,14 @@ fn a_local_match_ends_at_the_time_limit() {
 #[test]
 fn a_large_state_gets_its_keyframe_at_any_tick_rate() {
     let state: Arc<[u8]> = vec![0; 2 << 20].into();
+    let hash = crate::Hash::of_bytes(&state);
     for hz in [1, 10, 60] {
         let request = join().tick_rate(hz).request(&rules()).unwrap();
         let mut room = LocalRoom::new(request, None, [0; 32], Duration::ZERO);
-        for _ in 0..14 {
-            (0..hz)
-                .for_each(|_| _ = room.close_frame(&Default::default(), [].into_iter()).unwrap());
-            room.report_state(Arc::clone(&state));
+        for second in 1..=14 {
+            (0..hz).for_each(|_| _ = room.close_frame(&[], [].into_iter()).unwrap());
+            let frames = FrameNumber(second * u32::from(hz));
+            room.report_state(crate::StateHash { frames, hash }, Arc::clone(&state));
         }
         assert!(
             room.read_log(|log| LogReader::open(log)

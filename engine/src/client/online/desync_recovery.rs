@@ -9,7 +9,7 @@ use framelock_protocol::limits::SNAPSHOT_RATE;
 use framelock_protocol::message::ToRelay;
 
 use super::playout::{Playout, UpdateBudget};
-use super::state_history::{SavedState, StateHistory};
+use crate::client::state_history::{SavedState, StateHistory};
 use crate::desync::with_fields;
 use crate::event_log::EventLog;
 use crate::match_state::MatchState;

@@ -5,18 +5,19 @@ mod final_state;
 mod playout;
 mod predictor;
 mod slew;
-mod state_history;
 mod state_sync;
 mod status;
 mod timelines;
 
 use std::time::Duration;
 
+use framelock_protocol::Time;
 use framelock_protocol::message::ToRelay;
-use framelock_protocol::{InputBytes, Time};
 
 use super::context::UpdateContext;
 use super::scene::Scene;
+use super::state_history::StateHistory;
+use crate::match_state::MatchState;
 use crate::rules::Rules;
 use crate::session::{Connector, Session, SessionEvent};
 use crate::transport::Transport;
@@ -69,6 +70,7 @@ impl<R: Rules> Online<R> {
         rules: R,
     ) -> Result<Self, ConnectError> {
         let request = join.request(&rules)?;
+        request.check_size()?;
         let mut connector = Connector::new(transport, &join.room, join.connect_timeout);
         if let Some(claims) = join.claims()? {
             connector.pin_key(claims.relay_key().map_err(ConnectError::Token)?);
@@ -85,14 +87,14 @@ impl<R: Rules> Online<R> {
         })
     }
 
-    pub(super) fn update(&mut self, input: &R::Input, cx: &mut UpdateContext<R>) {
+    pub(super) fn update(&mut self, inputs: &[R::Input], cx: &mut UpdateContext<R>) {
         self.sync.timelines_mut().into_iter().for_each(Timelines::begin_update);
         if matches!(self.phase, Phase::Suspended | Phase::Ended(_)) {
             return;
         }
         let now = self.session.now();
         let elapsed = now.since(self.updated_at.replace(now).unwrap_or(now));
-        if let Err(ending) = self.try_update(now, elapsed, input, cx) {
+        if let Err(ending) = self.try_update(now, elapsed, inputs, cx) {
             self.sync.stop_predicting();
             self.phase = Phase::Ended(match (&self.phase, self.final_state.ending(), &ending) {
                 // A client that was leaving keeps its reason, however the goodbye went.
@@ -104,13 +106,20 @@ impl<R: Rules> Online<R> {
         cx.messages.extend(self.session.take_side_messages());
     }
 
-    pub(super) fn command(&mut self, sight: Sight, payload: Vec<u8>) -> Result<(), CommandError> {
+    pub(super) fn command(
+        &mut self,
+        player: usize,
+        sight: Sight,
+        payload: Vec<u8>,
+    ) -> Result<(), CommandError> {
         // The relay takes nothing that is meant for after the frame at which we leave.
         let is_in_time = self.session.earliest_landing() <= self.last_frame
             && self.final_state.ending().is_none();
         match self.phase {
             _ if !self.session.holder().is_player() => Err(CommandError::NotAPlayer),
-            Phase::Playing | Phase::Suspended if is_in_time => self.session.command(sight, payload),
+            Phase::Playing | Phase::Suspended if is_in_time => {
+                self.session.command(player, sight, payload)
+            }
             _ => Err(CommandError::NotPlaying),
         }
     }
@@ -168,6 +177,11 @@ impl<R: Rules> Online<R> {
         Some(self.sync.timelines()?.scene(drawing))
     }
 
+    /// The recent past, and the confirmed state that it leads to.
+    pub(super) fn history(&self) -> Option<(&StateHistory, &MatchState<R>)> {
+        self.sync.timelines().map(|it| (it.playout().history(), it.playout().state()))
+    }
+
     pub(super) fn stats(&self) -> Stats {
         let mut stats = self.session.stats();
         self.sync.add_stats(&mut stats);
@@ -197,7 +211,7 @@ impl<R: Rules> Online<R> {
         &mut self,
         now: Time,
         elapsed: Duration,
-        input: &R::Input,
+        inputs: &[R::Input],
         cx: &mut UpdateContext<R>,
     ) -> Result<(), Ending> {
         let Self { session, sync, final_state, phase, .. } = self;
@@ -219,7 +233,13 @@ impl<R: Rules> Online<R> {
         match &mut self.phase {
             Phase::Leaving(_, deadline) if is_worth_waiting => *deadline = awake + GOODBYE_WAIT,
             Phase::Leaving(ending, deadline) if awake >= *deadline => return Err(ending.clone()),
-            Phase::Playing => self.play(now, elapsed, input, cx)?,
+            Phase::Playing => match self.play(now, elapsed, inputs, cx) {
+                Err(Ending::Panicked(panic)) => {
+                    self.session.report_panic(&panic);
+                    self.say_goodbye(Ending::Panicked(panic));
+                }
+                played => played?,
+            },
             _ => {}
         }
         self.session.send(now);
@@ -230,7 +250,7 @@ impl<R: Rules> Online<R> {
         &mut self,
         now: Time,
         elapsed: Duration,
-        input: &R::Input,
+        inputs: &[R::Input],
         cx: &mut UpdateContext<R>,
     ) -> Result<(), Ending> {
         let session = &mut self.session;
@@ -264,7 +284,7 @@ impl<R: Rules> Online<R> {
             self.conclude(budget, Ending::Finished(outcome))
         } else if state.frames() < last {
             self.final_state = FinalState::default();
-            timelines.take_input(budget, session, &cx.encode(input)?);
+            timelines.take_input(budget, session, &cx.encode(inputs)?);
             timelines.predict(budget, session, cx)
         } else {
             self.conclude(budget, end.map_or(Ending::Left, |(_, reason)| Ending::MatchOver(reason)))
@@ -275,7 +295,7 @@ impl<R: Rules> Online<R> {
     fn conclude(&mut self, budget: UpdateBudget, ending: Ending) -> Result<(), Ending> {
         let Some(timelines) = self.sync.timelines_mut() else { return Ok(()) };
         timelines.stop_predicting();
-        timelines.take_input(budget, &mut self.session, &InputBytes::default());
+        timelines.take_input(budget, &mut self.session, &[]);
         if !self.final_state.is_reported() && self.session.is_seated() {
             let state = timelines.playout_mut().save_state()?;
             let outcome = timelines.playout().state().outcome();
@@ -307,7 +327,7 @@ impl<R: Rules> Online<R> {
         };
         // A strict room need not wait for us meanwhile.
         if self.session.holder().is_player() {
-            self.session.hold_input(&InputBytes::default(), FrameNumber(u32::MAX >> 8));
+            self.session.hold_inputs(&[], FrameNumber(u32::MAX >> 8));
         }
         let latest = self.session.awake() + wait;
         self.session.say_goodbye(state, outcome, latest);

@@ -6,9 +6,9 @@ use framelock_protocol::Time;
 use framelock_protocol::message::{StateHash, ToRelay};
 
 use super::slew::{Slew, SlewStep};
-use super::state_history::StateHistory;
 use crate::client::context::UpdateContext;
 use crate::client::scene::{Blend, state_for};
+use crate::client::state_history::{Retention, StateHistory};
 use crate::match_state::MatchState;
 use crate::rules::Rules;
 use crate::session::{Session, Targets};
@@ -69,8 +69,8 @@ pub(super) struct UpdateBudget {
 }
 
 impl<R: Rules> Playout<R> {
-    pub(super) fn new(state: MatchState<R>, memory: usize) -> Result<Self, EncodingError> {
-        let mut history = StateHistory::new(state.tick_rate().hz(), memory);
+    pub(super) fn new(state: MatchState<R>, retention: Retention) -> Result<Self, EncodingError> {
+        let mut history = StateHistory::new(state.tick_rate().hz(), retention);
         history.add_state(&state)?;
         Ok(Self {
             previous: state.game().clone(),
@@ -215,7 +215,9 @@ impl<R: Rules> Playout<R> {
             if seconds_behind <= HASH_SECONDS || self.history.is_pinned() {
                 self.history.add_frame(frames.back(1), frame);
             }
-            self.state.step(frame, &mut cx.events)?;
+            // A half-stepped game must not be drawn.
+            let stepped = self.state.step(frame, &mut cx.events);
+            stepped.inspect_err(|_| self.state.game_mut().clone_from(&self.previous))?;
             if let Some((_, change)) = cx.fault.take_if(|(frame, _)| *frame + 1 == frames) {
                 change(self.state.game_mut());
             }

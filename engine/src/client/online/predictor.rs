@@ -1,7 +1,8 @@
 //! Running ahead of the confirmed timeline on guessed frames, and rolling back wrong guesses.
 //!
 //! The guess is that nobody else does anything new. It is written as the relay would write that
-//! frame, so it was right exactly when the real frame has the same bytes.
+//! frame, so it was right exactly when the real frame has the same bytes. That proves nothing
+//! for a game that does less in a predicted frame, whose copy is also rebuilt at an interval.
 
 use std::collections::VecDeque;
 
@@ -9,10 +10,11 @@ use super::playout::Playout;
 use crate::client::cues::Cues;
 use crate::client::scene::{Blend, state_for};
 use crate::event_log::EventLog;
-use crate::match_state::MatchState;
+use crate::match_state::{MatchState, StepError};
+use crate::roster::Prediction;
 use crate::rules::Rules;
 use crate::session::Session;
-use crate::{Correction, Drawing, Ending, FrameNumber, Seat};
+use crate::{Correction, Drawing, FrameNumber, Seat};
 
 pub(super) struct Predictor<R: Rules> {
     state: MatchState<R>,
@@ -22,6 +24,9 @@ pub(super) struct Predictor<R: Rules> {
     /// The state's last frames, as far as they have not arrived.
     guesses: VecDeque<Vec<u8>>,
     is_wrong: bool,
+    prediction: Prediction,
+    /// The confirmed state that it was last copied from.
+    built_from: FrameNumber,
     /// The state that the last rollback replaced. Its memory serves the next one.
     discarded: MatchState<R>,
     /// If this update rolled back: where the new state at the discarded one's frame is.
@@ -36,13 +41,15 @@ enum Corrected<S> {
 }
 
 impl<R: Rules> Predictor<R> {
-    pub(super) fn new(playout: &Playout<R>) -> Self {
+    pub(super) fn new(playout: &Playout<R>, seats: &[Seat]) -> Self {
         Self {
             state: playout.state().clone(),
             previous: playout.previous().clone(),
             position: playout.position(),
             guesses: VecDeque::new(),
             is_wrong: false,
+            prediction: Prediction::new(seats.to_vec()),
+            built_from: playout.state().frames(),
             discarded: playout.state().clone(),
             corrected: None,
             events: EventLog::new(),
@@ -89,14 +96,18 @@ impl<R: Rules> Predictor<R> {
         &mut self,
         position: f64,
         playout: &Playout<R>,
-        (session, seat): (&Session, Seat),
+        session: &Session,
         cues: &mut Cues<R>,
-    ) -> Result<Option<u32>, Ending> {
+    ) -> Result<Option<u32>, StepError> {
         let (confirmed, reached) = (playout.state().frames(), self.state.frames());
         self.position = position.max(self.position).max(playout.position());
         let goal = state_for(self.position);
         let was_wrong = std::mem::take(&mut self.is_wrong);
-        if was_wrong || reached < confirmed {
+        let interval = self.state.rules().prediction_rebuild_frames().max(1);
+        let is_stale = self.prediction.is_partial() && confirmed.since(self.built_from) >= interval;
+        let is_replaced = was_wrong || is_stale;
+        if is_replaced || reached < confirmed {
+            self.built_from = confirmed;
             std::mem::swap(&mut self.state, &mut self.discarded);
             self.state.clone_from(playout.state());
             if goal == confirmed {
@@ -111,7 +122,7 @@ impl<R: Rules> Predictor<R> {
         loop {
             let frames = self.state.frames();
             let is_over = self.state.outcome().is_some();
-            if was_wrong && frames == reached {
+            if is_replaced && frames == reached {
                 self.corrected = Some(match goal.since(frames) {
                     0 => Corrected::Current,
                     1 if !is_over => Corrected::Previous,
@@ -128,22 +139,25 @@ impl<R: Rules> Predictor<R> {
                 self.position = frames.0.into();
                 break;
             }
-            self.step(arrived.next(), session, seat)?;
+            self.step(arrived.next(), session)?;
             self.events.take_events().for_each(|event| cues.predict(event));
         }
         Ok(was_wrong.then_some(reached.since(confirmed)))
     }
 
-    fn step(&mut self, frame: Option<&[u8]>, session: &Session, seat: Seat) -> Result<(), Ending> {
+    fn step(&mut self, frame: Option<&[u8]>, session: &Session) -> Result<(), StepError> {
         let state = &mut self.state;
         if let Some(frame) = frame {
-            return Ok(state.step(frame, &mut self.events)?);
+            return state.predict(frame, &self.prediction, &mut self.events);
         }
-        let (input, commands) = session.seat().given(state.frames(), state.roster().commands(seat));
+        let seats = session.seats().in_order().map(|(seat, local)| {
+            let (input, commands) = local.given(state.frames(), state.roster().commands(seat));
+            (seat, input, commands)
+        });
         let mut guess = Vec::new();
         // Whoever predicts has caught up, though no frame may have said so yet.
-        state.write_frame(seat, input, commands, &mut guess);
-        state.step(&guess, &mut self.events)?;
+        state.write_frame(seats, &mut guess);
+        state.predict(&guess, &self.prediction, &mut self.events)?;
         self.guesses.push_back(guess);
         Ok(())
     }

@@ -10,6 +10,7 @@ use super::desync_recovery::{DesyncRecovery, Repair};
 use super::playout::UpdateBudget;
 use super::timelines::Timelines;
 use crate::client::context::UpdateContext;
+use crate::client::state_history::Retention;
 use crate::match_state::MatchState;
 use crate::rules::Rules;
 use crate::session::{Session, SessionEvent};
@@ -22,7 +23,7 @@ pub(super) struct StateSync<R: Rules> {
     recovery: DesyncRecovery<R>,
     /// The state that we brought for a new room to go on from.
     origin: Option<(Origin, Arc<[u8]>)>,
-    desync_memory: usize,
+    retention: Retention,
     simulated_from: FrameNumber,
     is_unverified: bool,
 }
@@ -34,7 +35,7 @@ impl<R: Rules> StateSync<R> {
             timelines: None,
             recovery: DesyncRecovery::new(),
             origin: join.origin.as_ref().map(|it| (it.origin, Arc::clone(&it.state))),
-            desync_memory: join.desync_memory,
+            retention: join.retention,
             simulated_from: FrameNumber(0),
             is_unverified: false,
         }
@@ -79,7 +80,7 @@ impl<R: Rules> StateSync<R> {
             }
             _ => return Ok(()),
         };
-        self.timelines = Some(Timelines::new(session.seat().number(), state, self.desync_memory)?);
+        self.timelines = Some(Timelines::new(session.seats().numbers(), state, self.retention)?);
         self.simulated_from = first;
         Ok(())
     }
@@ -181,7 +182,7 @@ impl<R: Rules> StateSync<R> {
             Some(timelines) => timelines.replace(state, None)?,
             None => {
                 self.timelines =
-                    Some(Timelines::new(session.seat().number(), state, self.desync_memory)?)
+                    Some(Timelines::new(session.seats().numbers(), state, self.retention)?)
             }
         }
         self.handle_replaced(session, cx);

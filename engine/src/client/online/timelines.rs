@@ -11,7 +11,8 @@ use super::slew::Slew;
 use crate::client::context::UpdateContext;
 use crate::client::cues::Cues;
 use crate::client::scene::{Scene, state_for};
-use crate::match_state::MatchState;
+use crate::client::state_history::Retention;
+use crate::match_state::{MatchState, StepError};
 use crate::rules::Rules;
 use crate::session::Session;
 use crate::{Drawing, EncodingError, Ending, FrameNumber, Seat, Stats};
@@ -20,10 +21,12 @@ use crate::{Drawing, EncodingError, Ending, FrameNumber, Seat, Stats};
 const CUE_GRACE: Duration = Duration::from_millis(250);
 
 pub(super) struct Timelines<R: Rules> {
-    /// `None` for a spectator or a referee.
-    seat: Option<Seat>,
+    /// Empty for a spectator or a referee.
+    seats: Vec<Seat>,
     playout: Playout<R>,
     predictor: Option<Predictor<R>>,
+    /// After a panic in a predicted frame, there is no prediction before this confirmed one.
+    predict_from: FrameNumber,
     /// The position, in frames, up to which inputs have been taken.
     input_position: f64,
     input_slew: Slew,
@@ -40,15 +43,15 @@ struct Expiry {
 }
 
 impl<R: Rules> Timelines<R> {
-    /// `memory` is the history's budget.
     pub(super) fn new(
-        seat: Option<Seat>,
+        seats: &[Seat],
         state: MatchState<R>,
-        memory: usize,
+        retention: Retention,
     ) -> Result<Self, EncodingError> {
         Ok(Self {
-            seat,
-            playout: Playout::new(state, memory)?,
+            seats: seats.to_vec(),
+            predict_from: FrameNumber(0),
+            playout: Playout::new(state, retention)?,
             predictor: None,
             input_position: 0.0,
             input_slew: Slew::jumping(),
@@ -82,7 +85,7 @@ impl<R: Rules> Timelines<R> {
     pub(super) fn scene(&self, drawing: Drawing) -> Scene<'_, R> {
         let confirmed = || self.playout.blend(drawing);
         Scene {
-            seat: self.seat.unwrap_or_default(),
+            seats: &self.seats,
             confirmed: confirmed(),
             predicted: self.predictor().map_or_else(confirmed, |it| it.blend(drawing)),
             dead_reckon: drawing.dead_reckon,
@@ -123,21 +126,23 @@ impl<R: Rules> Timelines<R> {
         Ok(())
     }
 
-    /// Gives `input` to the frames whose time to be sent has come.
+    /// Gives `inputs` to the frames whose time to be sent has come.
     pub(super) fn take_input(
         &mut self,
         budget: UpdateBudget,
         session: &mut Session,
-        input: &InputBytes,
+        inputs: &[InputBytes],
     ) {
-        let Some(targets) = self.seat.and(session.timing().targets(budget.now)) else { return };
+        let Some(targets) = self.seats.first().and(session.timing().targets(budget.now)) else {
+            return;
+        };
         let (step, position) = (self.playout.slew_step(budget.elapsed), self.input_position);
         let slewed = self.input_slew.advance(position, targets.input, targets.input_schedule, step);
         // A relay that sends no frames may have stopped, and inputs cannot be taken back.
         let limit =
             f64::from(session.frames().closed().0) + targets.input - targets.playout + step.slack;
         self.input_position = slewed.min(limit).max(position);
-        session.hold_input(input, state_for(self.input_position));
+        session.hold_inputs(inputs, state_for(self.input_position));
     }
 
     /// Runs the predicted frames that are due, after rolling back any wrong guess.
@@ -147,17 +152,29 @@ impl<R: Rules> Timelines<R> {
         session: &Session,
         cx: &mut UpdateContext<R>,
     ) -> Result<(), Ending> {
-        let (playout, Some(seat)) = (&self.playout, self.seat) else { return Ok(()) };
-        if cx.drawing.predict == 0 {
+        let playout = &self.playout;
+        if self.seats.is_empty() {
+            return Ok(());
+        }
+        if cx.drawing.predict == 0 || playout.state().frames() < self.predict_from {
             self.predictor = None;
         } else if !playout.is_catching_up() {
             let window = playout.position() + f64::from(cx.drawing.predict);
             let position = self.input_position.min(window).min(budget.last.0.into());
             let predictor = self.predictor.get_or_insert_with(|| {
                 cx.cues.roll_back();
-                Predictor::new(playout)
+                Predictor::new(playout, &self.seats)
             });
-            let depth = predictor.advance(position, playout, (session, seat), &mut cx.cues)?;
+            let depth = match predictor.advance(position, playout, session, &mut cx.cues) {
+                // The guess may never come true, so only a confirmed frame ends the client.
+                Err(StepError::Panicked(panic)) => {
+                    tracing::warn!(%panic, "a predicted frame panicked; prediction pauses");
+                    self.predict_from = panic.frame + playout.state().tick_rate().hz();
+                    self.predictor = None;
+                    None
+                }
+                advanced => advanced?,
+            };
             self.rollbacks += u64::from(depth.is_some());
             self.rollback_depth = depth.unwrap_or(0);
         }
@@ -171,7 +188,7 @@ impl<R: Rules> Timelines<R> {
         if state.frames() >= self.expiry.at && !self.playout.is_catching_up() {
             cues.forget_before(self.expiry.before);
             let before = received.back(state.tick_rate().frames_in(CUE_GRACE));
-            let before = session.seat().oldest_command().map_or(before, |frame| frame.min(before));
+            let before = session.seats().oldest_command().map_or(before, |frame| frame.min(before));
             self.expiry = Expiry { at: received, before };
         }
     }

@@ -5,11 +5,11 @@ mod spectator_delay;
 mod subscriber;
 mod view;
 
-use framelock_protocol::join::{Epoch, Pace, Welcome};
+use framelock_protocol::join::{Epoch, Pace, Welcome, WelcomeExtension};
 use framelock_protocol::live::Uplink;
 use framelock_protocol::message::{Close, ToClient};
 use framelock_protocol::snapshot::Purpose;
-use framelock_protocol::{FrameNumber, Header, Time};
+use framelock_protocol::{Features, FrameNumber, Header, Time};
 
 pub(super) use feed::Feed;
 pub(super) use subscriber::BUSY_INTERVAL;
@@ -42,13 +42,14 @@ impl Delivery {
     pub(super) fn new(header: &Header) -> Self {
         Self {
             subscribers: PlaceMap::new(header.settings.seats),
-            publisher: Publisher {
-                published: header.first_frame(),
-                send_interval: header.settings.send_interval.into(),
-                delay: SpectatorDelay::new(header).map(Box::new),
-            },
+            publisher: Publisher::new(header),
             announced: None,
         }
+    }
+
+    /// The settings have changed while the room fills.
+    pub(super) fn handle_header(&mut self, header: &Header) {
+        self.publisher = Publisher::new(header);
     }
 
     pub(super) fn prefetch(&self) {
@@ -93,14 +94,26 @@ impl Delivery {
         &mut self,
         cx: &mut Context<'_>,
         (header, running): (&Header, Option<(&Log, &Tick)>),
-        place: Place,
+        places: &[Place],
         Arrival { link, request, .. }: &Arrival,
     ) -> FrameNumber {
-        let (seat, first, epoch) = (place.seat(), header.first_frame(), Epoch::default());
-        let mut welcome = Welcome { seat, next_command: 0, closed: first, epoch, is_forked: false };
+        let (place, first) = (places[0], header.first_frame());
+        let next_command = |seat| running.map_or(0, |(_, tick)| tick.seat(seat).next_command());
+        let extras = places[1..].iter().filter_map(|place| place.seat());
+        let is_extended = request.extension.features != Features::default();
+        let mut welcome = Welcome {
+            seat: place.seat(),
+            next_command: place.seat().map_or(0, next_command),
+            closed: first,
+            epoch: Epoch::default(),
+            is_forked: false,
+            extension: WelcomeExtension {
+                features: if is_extended { Features::ALL } else { Features::default() },
+                extra_seats: extras.map(|seat| (seat, next_command(seat))).collect(),
+            },
+        };
         let (mut received, mut pace) = (request.resume.and_then(|it| it.received), request.pace);
-        if let Some((log, tick)) = running {
-            welcome.next_command = seat.map_or(0, |seat| tick.seat(seat).next_command());
+        if let Some((log, _)) = running {
             (welcome.closed, welcome.epoch) = (self.visible(log, place), log.epoch());
             if let Some((resume, frames)) = request.resume.zip(received)
                 && !log.includes(resume.epoch, frames)
@@ -228,6 +241,14 @@ impl Delivery {
 }
 
 impl Publisher {
+    fn new(header: &Header) -> Self {
+        Self {
+            published: header.first_frame(),
+            send_interval: header.settings.send_interval.into(),
+            delay: SpectatorDelay::new(header).map(Box::new),
+        }
+    }
+
     fn delay_for(&self, place: Place) -> Option<&SpectatorDelay> {
         self.delay.as_deref().filter(|_| place.is_spectator())
     }

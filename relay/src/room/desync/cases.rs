@@ -58,11 +58,11 @@ impl Cases {
         Self { statuses, first_frame: header.first_frame(), reports: 0 }
     }
 
-    /// How many desync reports the log has.
     pub(in crate::room) fn prefetch(&self) {
         self.statuses.prefetch_seats();
     }
 
+    /// How many desync reports the log has.
     pub(in crate::room) fn reports(&self) -> u32 {
         self.reports
     }
@@ -398,6 +398,12 @@ impl Cases {
                 if roster.get(Place::Seat(*seat)).is_some() =>
             {
                 self.status(Place::Seat(*seat)).is_disputing = *is_disputing;
+            }
+            Record::Memo(Memo::Seated(seat, _)) => {
+                self.statuses
+                    .get_mut(Place::Seat(*seat))
+                    .into_iter()
+                    .for_each(SyncStatus::forget_faults);
             }
             Record::Memo(Memo::Kicked(name)) => {
                 roster.places_of(name).for_each(|place| self.status(place).is_disputing = false);

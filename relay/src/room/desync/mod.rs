@@ -4,6 +4,7 @@
 mod ballots;
 mod cases;
 mod outcome;
+mod panics;
 mod status;
 mod voting;
 
@@ -26,6 +27,7 @@ use super::place::Place;
 use super::roster::{Holder, Roster};
 use ballots::{Ballots, Claim};
 use cases::{Cases, Step};
+use panics::Panics;
 use status::Stage;
 use voting::{Roll, Rule};
 
@@ -35,6 +37,7 @@ const SPECTATOR_LAG: Duration = Duration::from_secs(8);
 pub(super) struct Desync {
     ballots: Ballots,
     cases: Cases,
+    panics: Panics,
     /// Clients report a hash every so many frames: once a second.
     interval: u32,
 }
@@ -46,11 +49,20 @@ impl Desync {
         let host = seats.find(|(_, it)| it.as_ref().is_some_and(|it| cx.env.is_host(&it.name)));
         let rule = Rule { voting: settings.voting, host: host.map(|(seat, _)| seat) };
         let memory = rate.frames_in(settings.spectator_delay() + SPECTATOR_LAG);
-        Self { ballots: Ballots::new(rule, memory), cases: Cases::new(header), interval: rate.hz() }
+        Self {
+            ballots: Ballots::new(rule, memory),
+            cases: Cases::new(header),
+            panics: Panics::default(),
+            interval: rate.hz(),
+        }
     }
 
     pub(super) fn cases(&self) -> &Cases {
         &self.cases
+    }
+
+    pub(super) fn panics(&self) -> &Panics {
+        &self.panics
     }
 
     /// The newest agreed state.
@@ -209,6 +221,7 @@ impl Desync {
         match record {
             Record::Hash(label) => self.ballots.apply_hash(*label),
             Record::Retraction(retraction) => self.ballots.apply_retraction(*retraction),
+            Record::Panic(report) => self.panics.apply(report),
             _ => self.cases.apply(roster, record),
         }
     }

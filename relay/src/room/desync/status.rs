@@ -83,6 +83,11 @@ impl SyncStatus {
         }
     }
 
+    /// A substitute does not answer for the last holder's desyncs.
+    pub(super) fn forget_faults(&mut self) {
+        (self.desyncs, self.streak) = (0, 0);
+    }
+
     /// Counts a desync in which it was wrong. False if that is one too many in a row.
     pub(super) fn count_fault(&mut self, now: Time) -> bool {
         if now.since(std::mem::replace(&mut self.counted_at, now)) >= STREAK_TIMEOUT {

@@ -64,9 +64,9 @@ impl<T: PartialEq> Roll<T> {
         let vote = |(place, holder): (Place, &'a Holder)| {
             Some(Vote { place, team: holder.player().team, choice: entry(place, holder)? })
         };
-        let staying = roster
-            .seated()
-            .filter(|&(seat, it)| !it.has_quit() || entry(Place::Seat(seat), it).is_some());
+        let staying = roster.voters().filter(|&(place, it)| {
+            place.seat().is_some() && (!it.has_quit() || entry(place, it).is_some())
+        });
         Self {
             has_teams: are_several(staying.map(|(_, holder)| holder.player().team)),
             votes: roster.voters().filter_map(vote).collect(),

@@ -2,17 +2,23 @@
 
 use std::time::Duration;
 
+use arrayvec::ArrayVec;
 use framelock_protocol::frame::{LeaveReason, Presence};
 use framelock_protocol::join::JoinRequest;
+use framelock_protocol::limits::MAX_LOCAL_PLAYERS;
 use framelock_protocol::link::WEAK_SIGNAL;
 use framelock_protocol::live::Uplink;
 use framelock_protocol::message::{Close, StateHash};
-use framelock_protocol::{FrameNumber, Outcome, Player, Time};
+use framelock_protocol::{FrameNumber, Outcome, Player, Seat, Time};
 
+use super::substitutes::Absence;
 use crate::room::context::{Context, LinkId};
 
 /// Datagrams may overtake each other by this much without changing a seat's presence.
 const REORDERING: Duration = Duration::from_millis(200);
+
+/// The further seats of a link, in the order of their players.
+pub(in crate::room) type ExtraSeats = ArrayVec<Seat, { MAX_LOCAL_PLAYERS - 1 }>;
 
 /// A client that has been given a place.
 pub(crate) struct Arrival {
@@ -30,6 +36,8 @@ pub(in crate::room) struct Holder {
     has_loaded: bool,
     /// Whether it said goodbye or was kicked, and so wants no more frames.
     is_done: bool,
+    /// For an extra player: the first seat of its link, which has the link's one vote.
+    first_seat: Option<Seat>,
     /// The latest state that it reported.
     reached: FrameNumber,
     /// Boxed, so that what each frame looks at lies close together.
@@ -43,11 +51,15 @@ struct Details {
     instance: Option<[u8; 8]>,
     serial: u64,
     result: Option<(StateHash, Outcome)>,
+    /// The frame that showed it as left, if the last one still does.
+    left_in: Option<FrameNumber>,
 }
 
 /// What a holder's present connection has told.
 struct Attendance {
     link: LinkId,
+    /// Empty unless this is the link's first seat.
+    extra_seats: ExtraSeats,
     uplink_at: Time,
     /// `Time::NEVER` until it has sent inputs.
     inputs_at: Time,
@@ -70,8 +82,15 @@ impl Holder {
             left: None,
             has_loaded: false,
             is_done: false,
+            first_seat: None,
             reached: FrameNumber(0),
-            details: Box::new(Details { player, instance: None, serial: 0, result: None }),
+            details: Box::new(Details {
+                player,
+                instance: None,
+                serial: 0,
+                result: None,
+                left_in: None,
+            }),
         }
     }
 
@@ -81,6 +100,24 @@ impl Holder {
 
     pub(in crate::room) fn link(&self) -> Option<LinkId> {
         self.attendance.as_ref().map(|attendance| attendance.link)
+    }
+
+    /// For an extra player: the first seat of the link that it has, or last had.
+    pub(in crate::room) fn first_seat(&self) -> Option<Seat> {
+        self.first_seat
+    }
+
+    pub(super) fn extra_seats(&self) -> &[Seat] {
+        self.attendance.as_ref().map_or(&[], |attendance| &attendance.extra_seats)
+    }
+
+    /// `None` unless it is gone. One who has reported an outcome keeps the seat and the vote.
+    pub(super) fn absence(&self, frames: FrameNumber) -> Option<Absence> {
+        let is_gone = self.has_left() && !self.is_connected() && self.result().is_none();
+        let since = self.details.left_in.unwrap_or(frames);
+        is_gone.then(|| {
+            if self.has_quit() { Absence::ForGood } else { Absence::Frames(frames.since(since)) }
+        })
     }
 
     pub(in crate::room) fn is_connected(&self) -> bool {
@@ -176,7 +213,7 @@ impl Holder {
     pub(super) fn connect(
         &mut self,
         now: Time,
-        arrival: &Arrival,
+        (arrival, extra_seats): (&Arrival, ExtraSeats),
         has_origin: bool,
         has_frames: bool,
     ) {
@@ -189,6 +226,7 @@ impl Holder {
             (Some(arrival.request.instance), arrival.serial);
         self.attendance = Some(Attendance {
             link: arrival.link,
+            extra_seats,
             uplink_at: now,
             inputs_at: Time::NEVER,
             leave_at: None,
@@ -199,10 +237,9 @@ impl Holder {
         });
     }
 
-    pub(super) fn disconnect(&mut self, reason: LeaveReason) -> Option<LinkId> {
-        let link = self.attendance.take()?.link;
+    pub(super) fn disconnect(&mut self, reason: LeaveReason) {
+        self.attendance = None;
         self.left.get_or_insert(reason);
-        Some(link)
     }
 
     pub(super) fn rename(&mut self, player: Player) {
@@ -265,7 +302,12 @@ impl Holder {
             .is_some_and(|it| std::mem::replace(&mut it.key_generation, generation) != generation)
     }
 
-    pub(super) fn apply_presence(&mut self, presence: Presence) {
+    pub(super) fn apply_first_seat(&mut self, first_seat: Option<Seat>) {
+        self.first_seat = first_seat;
+    }
+
+    pub(super) fn apply_presence(&mut self, number: FrameNumber, presence: Presence) {
+        self.details.left_in = matches!(presence, Presence::Left(_)).then_some(number);
         if !self.is_done {
             self.left = if let Presence::Left(reason) = presence { Some(reason) } else { None };
         }

@@ -94,7 +94,7 @@ impl SeatQueue {
         frame < self.inputs_until
     }
 
-    pub(super) fn has_commands(&self) -> bool {
+    pub(in crate::room) fn has_commands(&self) -> bool {
         !self.commands.is_empty()
     }
 
@@ -169,7 +169,9 @@ impl SeatQueue {
             frame.join(seat, player);
         }
         let (neutral, mut held) = (InputBytes::default(), &self.logged_input);
-        if self.logged_presence != Some(presence) {
+        // A substitute's presence is their own, even if it is what the seat had.
+        let is_arriving = self.joining.is_some() && presence != Presence::NotArrived;
+        if is_arriving || self.logged_presence != Some(presence) {
             frame.presence(seat, presence);
             held = &neutral;
         }

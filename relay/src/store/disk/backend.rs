@@ -15,8 +15,9 @@ use super::syncer::SyncStats;
 use super::{DiskStore, Parts, folder};
 use crate::store::LogFile;
 
-/// Bytes that are read of a booking. It has room for every name that a room can kick and mute.
-const MAX_BOOKING: u64 = 4 << 20;
+/// Bytes that are read of a booking. It has room for the largest origin, and for every name that a
+/// room can kick and mute.
+const MAX_BOOKING: u64 = 32 << 20;
 /// How long [`BackendStore::update_feed`] waits for the matches that have just ended.
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(30);
 

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::io;
 
+use framelock_protocol::log::{LogReader, MAX_RECORD, write_header};
 use framelock_protocol::{Header, MatchId};
 
 use super::device::Handle;
@@ -92,8 +93,8 @@ fn examine(
     let Some(file) = folder.open_log(name)? else {
         return Ok((is_booked.then_some(Stage::Open), None));
     };
-    if is_booked && file.metadata()?.len() == 0 {
-        // The relay died while it made the log.
+    if is_booked && (file.metadata()?.len() == 0 || lacks_origin(&file)?) {
+        // The relay died while it made the log. The booking has all that it would hold.
         folder.change(|| folder.device.remove(file.path()))?;
         return Ok((Some(Stage::Open), None));
     }
@@ -116,4 +117,14 @@ fn examine(
         return Ok((None, None));
     }
     Ok((Some(stage), Some(Recovered { name: name.clone(), header, file })))
+}
+
+/// Whether a log ends before the end of the state that its match begins with.
+fn lacks_origin(log: &Handle) -> io::Result<bool> {
+    let Ok(header @ Header { origin: Some(_), .. }) = folder::read_header(log)? else {
+        return Ok(false);
+    };
+    let start = write_header(&header, &mut Vec::new());
+    let first = log.read_up_to(start.offset, MAX_RECORD as u64)?;
+    Ok(LogReader::new(start, &first).next().is_none())
 }

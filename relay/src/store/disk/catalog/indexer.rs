@@ -32,6 +32,9 @@ pub(super) struct Indexer<'a> {
 #[derive(Deserialize)]
 struct Seats {
     players: Vec<Player>,
+    /// It adds those whom a substitute replaced. A line of the first release has none.
+    #[serde(default)]
+    holders: Vec<Player>,
 }
 
 #[derive(Deserialize)]
@@ -52,8 +55,9 @@ impl Indexer<'_> {
                     break;
                 }
                 batch.matches.extend(line.match_id().map(|id| (id, line.offset)));
-                if let Ok(Seats { players }) = serde_json::from_slice(&line.bytes) {
-                    batch.players.extend(players.into_iter().map(|it| (it.name, line.offset)));
+                if let Ok(Seats { players, holders }) = serde_json::from_slice(&line.bytes) {
+                    let named = if holders.is_empty() { players } else { holders };
+                    batch.players.extend(named.into_iter().map(|it| (it.name, line.offset)));
                 }
                 last = Some(line);
             }

@@ -78,5 +78,6 @@ fn player_lines(
 }
 
 fn seats(outcome: &Value, name: &str) -> bool {
-    outcome["players"].as_array().is_some_and(|all| all.iter().any(|it| it["name"] == name))
+    let lists = ["players", "holders"].into_iter().filter_map(|list| outcome[list].as_array());
+    lists.flatten().any(|it| it["name"] == name)
 }

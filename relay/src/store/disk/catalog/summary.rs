@@ -4,10 +4,11 @@ use std::collections::VecDeque;
 use std::io;
 use std::time::Duration;
 
-use framelock_protocol::Header;
 use framelock_protocol::desync::SavedReport;
-use framelock_protocol::frame::{Entries, Entry};
-use framelock_protocol::log::{LogReader, Position, Record};
+use framelock_protocol::frame::Entries;
+use framelock_protocol::limits::MAX_PANIC_REPORTS;
+use framelock_protocol::log::{LogReader, Position, Record, SeatHolder, SeatHolders};
+use framelock_protocol::{Header, Origin};
 use serde_json::{Value, json};
 
 use crate::store::LogFile;
@@ -72,16 +73,17 @@ pub(super) fn outcome_of(folder: &Folder, name: &LogName) -> io::Result<Option<V
 
 pub(crate) fn summarize(mut log: Box<dyn LogFile>) -> io::Result<Summary> {
     let (header, start) = header_of(&mut *log)?;
-    let (mut players, mut records, mut end) = (header.players.clone(), VecDeque::new(), None);
-    let mut before = start;
+    let (mut holders, mut records, mut end) = (SeatHolders::new(&header), VecDeque::new(), None);
+    let (mut before, mut panics) = (start, Vec::new());
     let last = scan(&mut *log, start, |record, after| {
         match record {
             Record::Frame(frame) => {
-                for entry in Entries::new(after.frames.back(1), header.settings.seats, frame) {
-                    if let (seat, Entry::Join(player)) = entry? {
-                        players[seat.index()] = Some(player);
-                    }
+                for entry in Entries::new(before.frames, header.settings.seats, frame) {
+                    entry.map(|(seat, entry)| holders.apply(before.frames, seat, entry))?;
                 }
+            }
+            Record::Panic(report) if panics.len() < MAX_PANIC_REPORTS => {
+                panics.push(report.to_json());
             }
             Record::Desync(_) if records.len() < MAX_REPORTS => {
                 records.push_back((before, (after.offset - before.offset) as usize));
@@ -92,8 +94,8 @@ pub(crate) fn summarize(mut log: Box<dyn LogFile>) -> io::Result<Summary> {
         before = after;
         Ok(())
     })?;
-    let seated = players.iter().enumerate().filter_map(|(seat, player)| {
-        player.as_ref().map(|it| json!({ "seat": seat, "name": it.name, "team": it.team }))
+    let seated = holders.last().flatten().map(|SeatHolder { seat, player, has_played, .. }| {
+        json!({ "seat": seat, "name": player.name, "team": player.team, "played": has_played })
     });
     let entry = json!({
         "room": header.room,
@@ -104,6 +106,10 @@ pub(crate) fn summarize(mut log: Box<dyn LogFile>) -> io::Result<Summary> {
         "tick_rate": header.settings.tick_rate,
         "seats": header.settings.seats,
         "players": seated.collect::<Vec<_>>(),
+        "holders": holders.all().iter().map(SeatHolder::to_json).collect::<Vec<_>>(),
+        "assets": header.assets.to_string(),
+        "origin": header.origin.map(Origin::to_json),
+        "panics": panics,
         "desync_reports": records.len(),
         "started_unix_ms": header.started_unix_ms,
         "status": end.as_ref().map(|end| end.reason),

@@ -57,7 +57,7 @@ impl Game for Crowd {
         for (unit, &target) in self.units.iter_mut().zip(players.iter().cycle()) {
             if is_needed(unit.position) {
                 let wish = (target - unit.position).normalize();
-                unit.heading = (unit.heading + wish * Fixed::HALF).normalize();
+                unit.heading = (unit.heading + wish) * Fixed::HALF;
                 unit.position += unit.heading * UNIT_PACE;
             }
         }

@@ -30,8 +30,8 @@ fn played() -> (Story, Playback<Ledger>) {
     (story, playback)
 }
 
-/// Plays the booked match, through a restart while it fills and one while it runs. Returns its first
-/// frame, having checked that its state there is that of `earlier`.
+/// Plays the booked match, through a restart while it fills and one while it runs. Returns its
+/// first frame, having checked that its state there is that of `earlier`.
 fn go_on(story: &mut Story, earlier: &mut Playback<Ledger>) -> u32 {
     story.restart_relay(secs(1));
     let [sub, p0] = [join("sub"), join("p0").without_snapshots()].map(|it| story.seat(it, lossy()));

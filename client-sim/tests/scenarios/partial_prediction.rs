@@ -29,8 +29,8 @@ impl<const REBUILD: u32> Game for Counters<REBUILD> {
     }
 }
 
-/// The most by which the part that it leaves out is behind the confirmed state, in a minute in which
-/// every guess is right; and how often the prediction was replaced.
+/// The most by which the part that it leaves out is behind the confirmed state, in a minute in
+/// which every guess is right; and how often the prediction was replaced.
 fn worst_error<const REBUILD: u32>() -> (u32, u32) {
     let mut story =
         Story::<Counters<REBUILD>>::of(()).filled_with(2, rtt(200), |it| it.predict(30));

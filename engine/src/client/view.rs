@@ -23,7 +23,8 @@ pub struct Update<'a, G: Game> {
     /// gives none.
     #[doc(alias = "predicted events")]
     pub cues: &'a [Event<G::Event>],
-    /// The shots of those confirmed frames, while [`review_shots`](crate::Drawing::review_shots) is on.
+    /// The shots of those confirmed frames, while [`review_shots`](crate::Drawing::review_shots) is
+    /// on.
     pub reviews: &'a [Review],
     /// The side messages that came since the last update.
     pub messages: &'a [SideMessage],
@@ -37,7 +38,8 @@ pub struct Update<'a, G: Game> {
 /// the very moments that were drawn.
 #[non_exhaustive]
 pub struct View<'a, G: Game> {
-    /// The player's own seat, or the first player's on a client that has several. For a spectator, a referee or a replay, seat 0.
+    /// The player's own seat, or the first player's on a client that has several. For a spectator,
+    /// a referee or a replay, seat 0.
     pub seat: Seat,
     /// What has really happened, a moment ago.
     pub confirmed: Timeline<'a, G>,

@@ -128,7 +128,8 @@ impl Control {
         self.sanction(room, Sanction::Mute(name, is_muted))
     }
 
-    /// It takes effect at once. A running match logs it. A room that is still filling has only its booking's file.
+    /// It takes effect at once. A running match logs it. A room that is still filling has only its
+    /// booking's file.
     fn sanction(self, room: String, sanction: Sanction) -> StepResult<Value> {
         let description = self.order(&room, sanction.clone().into())?;
         if !is_filling(&description) {

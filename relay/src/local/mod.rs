@@ -46,7 +46,8 @@ pub struct LocalRoom {
 
 impl LocalRoom {
     /// Begins the match of a `request` that has been checked, and has seats for its players. If it
-    /// names an origin, `origin_state` is its saved state, in which each player gets their own seat.
+    /// names an origin, `origin_state` is its saved state, in which each player gets their own
+    /// seat.
     pub fn new(
         mut request: JoinRequest,
         origin_state: Option<Arc<[u8]>>,
@@ -117,7 +118,8 @@ impl LocalRoom {
         for (player, Command { sight, payload }) in commands {
             let cost = payload.len() + COMMAND_OVERHEAD;
             is_mixed |= *first_player.get_or_insert(player) != player;
-            // The room may take the seats in any order, and stops at the command that fills a frame.
+            // The room may take the seats in any order, and stops at the command that fills a
+            // frame.
             if spent + if is_mixed { cost } else { 0 } >= FRAME_COMMAND_BUDGET {
                 break;
             }

@@ -136,8 +136,8 @@ impl Parts {
         }
     }
 
-    /// Calls `ask` with what decides which seats are left; `None` once the match has ended, or has a
-    /// result that a newcomer must not share in.
+    /// Calls `ask` with what decides which seats are left; `None` once the match has ended, or has
+    /// a result that a newcomer must not share in.
     pub(super) fn with_play<T>(&self, ask: impl FnOnce(Option<Play<'_>>) -> T) -> T {
         let has_commands = &|seat| self.tick.seat(seat).has_commands();
         let play = Play { frames: self.log.frames(), has_commands };

@@ -84,7 +84,8 @@ pub(in crate::commands) struct Bots {
     /// Keep spectators this far behind the players
     #[arg(long, value_name = "SECONDS", default_value_t = 0.0, value_parser = |text: &str| commands::number(text, 0.0, MAX_SPECTATOR_DELAY.as_secs_f64()))]
     spectator_delay: f64,
-    /// Let a new name take a seat that was left: at once after a goodbye, and so long after a timeout
+    /// Let a new name take a seat that was left: at once after a goodbye, and so long after a
+    /// timeout
     #[arg(long, value_name = "SECONDS", value_parser = |text: &str| commands::number(text, 0.0, 86_400.0))]
     substitutes: Option<f64>,
     /// Catch up by frames alone

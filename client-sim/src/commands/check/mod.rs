@@ -27,8 +27,8 @@ const MAX_AUDIT_STRIDE: usize = 16;
 /// Test the game for nondeterminism
 ///
 /// Bots play a match, with a player dropping out and returning. It is then run again several
-/// ways, and beside a predicted copy, comparing the state after every frame, and the state's types are searched for floats,
-/// usize and hash maps.
+/// ways, and beside a predicted copy, comparing the state after every frame, and the state's types
+/// are searched for floats, usize and hash maps.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  framelock-sim check --players 8 --frames 5000")]
 pub struct Check {

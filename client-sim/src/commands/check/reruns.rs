@@ -18,8 +18,8 @@ enum Way {
     Cloned,
 }
 
-/// Runs `frames` in every way from the state that `first` makes. `look` gets each state of the plain
-/// run with its saved bytes. An error says how two runs differ.
+/// Runs `frames` in every way from the state that `first` makes. `look` gets each state of the
+/// plain run with its saved bytes. An error says how two runs differ.
 pub(super) fn compare<G: Game>(
     first: impl Fn() -> Stepper<G>,
     frames: &[&[u8]],

@@ -50,7 +50,8 @@ enum Stage<R: Rules> {
     },
     /// Waiting for the relay's evidence or snapshot.
     Waiting {
-        /// Our states that the inquiry named. Large evidence comes after the history has dropped them.
+        /// Our states that the inquiry named. Large evidence comes after the history has dropped
+        /// them.
         inquired: Vec<SavedState>,
     },
     /// Bringing a right state up to the confirmed timeline's frame.

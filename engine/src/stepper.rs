@@ -49,12 +49,11 @@ impl<G: Game> Stepper<G> {
         Ok(self.state.step(frame, &mut self.events)?)
     }
 
-    /// Runs a frame as the prediction of the player in `seat`. True if the game asked about that.
-    pub fn predict(&mut self, frame: &[u8], seat: Seat) -> Result<bool, Ending> {
+    /// Runs a frame as the prediction of the player in `seat`.
+    pub fn predict(&mut self, frame: &[u8], seat: Seat) -> Result<(), Ending> {
         let prediction = Prediction::new(vec![seat]);
         self.events.clear();
-        self.state.predict(frame, &prediction, &mut self.events)?;
-        Ok(prediction.is_partial())
+        Ok(self.state.predict(frame, &prediction, &mut self.events)?)
     }
 
     /// Another state of the same match, from the bytes of [`Simulation::save`].

@@ -21,7 +21,7 @@ pub(crate) struct ReplayRunner<R: Rules> {
     next_hash: usize,
     hashes_checked: usize,
     events: EventLog<R::Event>,
-    /// Set once the state is half stepped, and of no more use.
+    /// Set once the next frame has panicked, so that it is not run again.
     panic: Option<StepPanic>,
 }
 

@@ -8,7 +8,7 @@ use super::context::Context;
 use super::parts::Parts;
 use super::phase::Phase;
 use super::place::Place;
-use super::roster::{Holder, Roster};
+use super::roster::{Holder, Play, Roster};
 use super::tick::Stage;
 
 /// `running` is `None` while the room fills.
@@ -22,9 +22,15 @@ pub(super) fn describe(cx: &Context<'_>, phase: &dyn Phase, running: Option<&Par
         Some(Stage::Idle | Stage::Resuming(_)) => "idle",
         Some(Stage::Closing(..) | Stage::Over(..)) => "ended",
     };
-    let players = (0..header.settings.seats).map(Seat).filter_map(|seat| {
-        Some(describe_seat(cx, (roster, running), seat, roster.seating(header).owner(seat)?))
-    });
+    let seating = roster.seating(header);
+    let describe_seats = |play: Option<Play<'_>>| -> Vec<Value> {
+        let describe = |seat| {
+            let is_replaceable = play.is_some_and(|play| seating.absence(seat, play).is_some());
+            Some(describe_seat(cx, (roster, running), seat, seating.owner(seat)?, is_replaceable))
+        };
+        (0..header.settings.seats).map(Seat).filter_map(describe).collect()
+    };
+    let players = running.map_or_else(|| describe_seats(None), |it| it.with_play(describe_seats));
     let referee = roster.get(Place::Referee).filter(|referee| referee.is_connected());
     let reserved = roster.substitutes().reservations();
     let reserved = reserved.map(|(seat, player)| json!({ "seat": seat, "name": player.name }));
@@ -37,7 +43,7 @@ pub(super) fn describe(cx: &Context<'_>, phase: &dyn Phase, running: Option<&Par
         "frames": running.map_or(0, |it| it.log.frames().0),
         "tick_rate": header.settings.tick_rate,
         "seats": header.settings.seats,
-        "players": players.collect::<Vec<_>>(),
+        "players": players,
         "substitutes": reserved.collect::<Vec<_>>(),
         "origin": header.origin.map(Origin::to_json),
         "panics": panics.map(PanicReport::to_json).collect::<Vec<_>>(),
@@ -54,6 +60,7 @@ fn describe_seat(
     (roster, running): (&Roster, Option<&Parts>),
     seat: Seat,
     player: &Player,
+    is_replaceable: bool,
 ) -> Value {
     let place = Place::Seat(seat);
     let link = roster.link(place).map(|link| cx.links.quality(link));
@@ -69,14 +76,12 @@ fn describe_seat(
         Presence::Left(LeaveReason::Diverged) => "diverged",
         Presence::Left(_) => "removed",
     };
-    let absence =
-        running.and_then(|it| it.with_play(|play| roster.seating(&it.header).absence(seat, play?)));
     json!({
         "seat": seat,
         "name": player.name,
         "team": player.team,
         "presence": presence,
-        "replaceable": absence.is_some(),
+        "replaceable": is_replaceable,
         "shares_link_of": roster.get(place).and_then(Holder::first_seat),
         "address": link.map(|link| link.address),
         "round_trip_ms": link.and_then(|link| link.round_trip_ms),

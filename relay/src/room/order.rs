@@ -28,8 +28,7 @@ pub(crate) struct Booking {
 pub(crate) enum Order {
     Kick(String),
     Mute(String, bool),
-    /// Reserves a seat that was left.
-    /// With the team, if that is not to be the seat's.
+    /// Reserves a seat that was left. With the team, if that is not to be the seat's.
     Substitute(Seat, Player, Option<u8>),
     Hold(bool),
     End,

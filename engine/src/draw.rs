@@ -56,7 +56,18 @@ pub struct Canvas(Vec<Shape>);
 
 /// Its numbers count 256ths of a unit, or of a degree.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-struct Shape(u8, Color, [i64; 5], #[serde(skip_serializing_if = "String::is_empty")] String);
+struct Shape(u8, Color, [i64; 5], #[serde(skip_serializing_if = "Option::is_none")] Option<Detail>);
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(untagged)]
+enum Detail {
+    Text(String),
+    Corners(Vec<[i64; 2]>),
+}
+
+fn in_256ths(number: Fixed) -> i64 {
+    number.to_bits() >> 24
+}
 
 /// In the order that `canvas.js` knows.
 enum Kind {
@@ -66,6 +77,7 @@ enum Kind {
     Line,
     Name,
     Text,
+    Polygon,
 }
 
 impl Canvas {
@@ -84,6 +96,12 @@ impl Canvas {
         self.add(Kind::Circle, color, [center.x, center.y, radius]);
     }
 
+    /// A filled polygon, whose corners go round it in either direction.
+    pub fn polygon(&mut self, corners: impl IntoIterator<Item = Vec2>, color: Color) {
+        let corners = corners.into_iter().map(|corner| [corner.x, corner.y].map(in_256ths));
+        self.add(Kind::Polygon, color, []).3 = Some(Detail::Corners(corners.collect()));
+    }
+
     /// A line. However thin it is, it shows.
     pub fn line(&mut self, from: Vec2, to: Vec2, width: Fixed, color: Color) {
         self.add(Kind::Line, color, [from.x, from.y, to.x, to.y, width]);
@@ -96,13 +114,13 @@ impl Canvas {
 
     /// Any text, just above `at`.
     pub fn text(&mut self, at: Vec2, text: impl Into<String>, color: Color) {
-        self.add(Kind::Text, color, [at.x, at.y]).3 = text.into();
+        self.add(Kind::Text, color, [at.x, at.y]).3 = Some(Detail::Text(text.into()));
     }
 
     fn add<const N: usize>(&mut self, kind: Kind, color: Color, numbers: [Fixed; N]) -> &mut Shape {
-        let numbers = std::array::from_fn(|at| numbers.get(at).map_or(0, |it| it.to_bits() >> 24));
+        let numbers = std::array::from_fn(|at| numbers.get(at).copied().map_or(0, in_256ths));
         let index = self.0.len();
-        self.0.push(Shape(kind as u8, color, numbers, String::new()));
+        self.0.push(Shape(kind as u8, color, numbers, None));
         &mut self.0[index]
     }
 }

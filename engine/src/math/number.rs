@@ -203,10 +203,28 @@ impl Serialize for Fixed {
 impl<'de> Deserialize<'de> for Fixed {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         if deserializer.is_human_readable() {
-            let number = String::deserialize(deserializer)?.parse();
-            number.map(|number: I32F32| Self(number.to_bits())).map_err(de::Error::custom)
+            deserializer.deserialize_string(Decimal)
         } else {
             i64::deserialize(deserializer).map(Self::from_bits)
         }
+    }
+}
+
+/// Its `Value` tells a reader of data files that this string is a number.
+struct Decimal;
+
+impl de::Visitor<'_> for Decimal {
+    type Value = Fixed;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a decimal number as a string")
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Fixed, E> {
+        text.parse().map(|number: I32F32| Fixed(number.to_bits())).map_err(E::custom)
+    }
+
+    fn visit_bytes<E: de::Error>(self, bytes: &[u8]) -> Result<Fixed, E> {
+        self.visit_str(str::from_utf8(bytes).map_err(E::custom)?)
     }
 }

@@ -1,9 +1,9 @@
 // What both pages share: painting the engine's `Canvas`, and making elements.
 
-/** @typedef {[kind: number, color: number, numbers: number[], text?: string]} Shape */
+/** @typedef {[kind: number, color: number, numbers: number[], detail?: string | number[][]]} Shape */
 /** @typedef {{left: number, right: number, bottom: number, top: number}} Area */
 
-const [RECTANGLE, OUTLINE, CIRCLE, LINE, NAME] = [0, 1, 2, 3, 4];
+const [RECTANGLE, OUTLINE, CIRCLE, LINE, NAME, POLYGON] = [0, 1, 2, 3, 4, 6];
 /** A shape's numbers count this many parts of a unit. */
 const PARTS = 256;
 
@@ -78,10 +78,11 @@ export function areaOf(lists, margin) {
     [bottom, top] = [Math.min(bottom, y - up), Math.max(top, y + up)];
   };
   for (const shapes of lists) {
-    for (const [kind, , numbers] of shapes) {
+    for (const [kind, , numbers, detail] of shapes) {
       const [x, y, a, b] = numbers.map((it) => it / PARTS);
       if (kind === LINE) cover(a, b, 0, 0);
       if (kind <= OUTLINE) cover(x, y, a, b);
+      else if (Array.isArray(detail)) for (const [atX, atY] of detail) cover(atX / PARTS, atY / PARTS, 0, 0);
       else cover(x, y, kind === CIRCLE ? a : 0, kind === CIRCLE ? a : 0);
     }
   }
@@ -127,7 +128,7 @@ export class Field {
     pen.font = "600 12px system-ui, sans-serif";
     pen.textAlign = "center";
     const size = scale / PARTS;
-    for (const [kind, color, [atX, atY, a, b, c], text] of layers.flat()) {
+    for (const [kind, color, [atX, atY, a, b, c], detail] of layers.flat()) {
       const [x, y] = [originX + atX * size, originY - atY * size];
       pen.fillStyle = pen.strokeStyle = css(color);
       pen.lineWidth = kind === LINE ? Math.max(1.25, c * size) : 1.25;
@@ -143,10 +144,12 @@ export class Field {
       } else if (kind === LINE) {
         pen.moveTo(x, y);
         pen.lineTo(originX + a * size, originY - b * size);
+      } else if (Array.isArray(detail)) {
+        for (const [across, up] of detail) pen.lineTo(originX + across * size, originY - up * size);
       } else {
-        pen.fillText(kind === NAME ? nameOf(a / PARTS) : (text ?? ""), x, y - 3);
+        pen.fillText(kind === NAME ? nameOf(a / PARTS) : (detail ?? ""), x, y - 3);
       }
-      if (kind === RECTANGLE || kind === CIRCLE) pen.fill();
+      if (kind === RECTANGLE || kind === CIRCLE || kind === POLYGON) pen.fill();
       else pen.stroke();
     }
   }

@@ -10,6 +10,7 @@ mod plot;
 mod relays;
 mod report;
 mod shot;
+mod toolkit;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -22,7 +23,7 @@ use framelock_sim::internals::{Costs, SECTIONS, Trial, bulk_table};
 
 use report::Report;
 
-/// Measure Framelock beside GGRS, a tokio_kcp relay and the bare sockets.
+/// Measure Framelock beside GGRS, a tokio_kcp relay, the bare sockets and float geometry.
 ///
 /// All of it takes up to 45 minutes, on loopback only. A missed target is marked, and is no failure.
 #[derive(Parser)]
@@ -51,6 +52,10 @@ enum Part {
     Loss,
     /// What downloads waste and use of links from 64 kbit/s to 100 Mbit/s
     Bulk,
+    /// Collision, queries and paths beside parry, rstar and polyanya
+    Toolkit,
+    /// 5,000 and 50,000 agents that cross a map through one gap
+    Crowd,
     /// CPU and memory for 500 players, beside the floor and tokio_kcp
     Cpu,
     /// CPU for 1,000 players on WebSockets, beside as many on UDP
@@ -90,6 +95,8 @@ fn run(part: Part, report: &mut Report) -> Result<()> {
         }
         Part::Loss => lateness::measure(&trial, report),
         Part::Bulk => report.add(bulk_table(report.scaled(Duration::from_secs(1)).as_secs_f64())?),
+        Part::Toolkit => toolkit::measure(report),
+        Part::Crowd => toolkit::crowd::measure(report),
         #[cfg(target_os = "linux")]
         Part::Websockets => relays::websockets(report),
         #[cfg(target_os = "linux")]

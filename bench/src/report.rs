@@ -54,7 +54,6 @@ impl Report {
     }
 
     /// A count at the chosen effort, which is never zero.
-    #[cfg(target_os = "linux")]
     pub(crate) fn scaled_count(&self, count: u32) -> u32 {
         (count * self.effort).div_ceil(100)
     }

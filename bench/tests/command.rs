@@ -30,3 +30,16 @@ fn the_benchmark_measures_a_folder_of_ended_matches() {
     let rows = String::from_utf8(run.stdout).unwrap();
     assert_eq!(rows.matches("at most 1.5").count(), 4, "{rows}");
 }
+
+#[test]
+fn the_toolkit_and_its_float_peers_give_the_same_answers() {
+    let run = Command::new(env!("CARGO_BIN_EXE_framelock-bench"))
+        .args(["toolkit", "crowd", "--effort", "1", "--json"])
+        .output()
+        .unwrap();
+    assert!(run.status.success(), "{}", String::from_utf8_lossy(&run.stderr));
+    let rows = String::from_utf8(run.stdout).unwrap();
+    assert!(["parry", "rstar", "polyanya"].iter().all(|peer| rows.contains(peer)), "{rows}");
+    let stuck: Vec<_> = rows.lines().filter(|row| row.contains("stuck")).collect();
+    assert!(stuck.len() == 2 && stuck.iter().all(|row| row.contains("\"met\":true")), "{rows}");
+}

@@ -30,6 +30,13 @@ pub(crate) fn offset(from: Vec2, to: Vec2) -> Vec2 {
     Vec2::new(axis(from.x, to.x), axis(from.y, to.y))
 }
 
+/// `point + by`, likewise.
+#[inline]
+pub(crate) fn shifted(point: Vec2, by: Vec2) -> Vec2 {
+    let axis = |a: Fixed, b: Fixed| Fixed::from_bits(a.to_bits().wrapping_add(b.to_bits()));
+    Vec2::new(axis(point.x, by.x), axis(point.y, by.y))
+}
+
 /// The exact product, with 64 fractional bits.
 #[inline]
 pub(crate) fn product(a: Fixed, b: Fixed) -> i128 {
@@ -101,11 +108,16 @@ impl Root {
         Some(Self { scaled, power, reciprocal })
     }
 
+    /// The root of `scaled`, with 63 fractional bits.
+    #[inline]
+    fn of_scaled(self) -> u64 {
+        (((u128::from(self.scaled) * u128::from(self.reciprocal)) >> 64) as u64) << 1
+    }
+
     #[inline]
     fn value(self) -> Fixed {
-        let root = ((u128::from(self.scaled) * u128::from(self.reciprocal)) >> 64) as u64;
-        // `root` has 62 fractional bits. Keep one more than the result has, to round with.
-        let doubled = (root << 1) >> self.power.saturating_sub(2);
+        // Keep one bit more than the result has, to round with.
+        let doubled = self.of_scaled() >> self.power.saturating_sub(2);
         Fixed::from_bits((doubled.div_ceil(2)) as i64)
     }
 
@@ -141,6 +153,25 @@ impl Direction {
     #[inline]
     pub(crate) fn of(vector: Vec2) -> Self {
         Self::and_length(vector).0
+    }
+
+    /// The direction and the X of the vector that has this `length` and this `y`, on the side of +X.
+    #[inline(always)]
+    pub(crate) fn and_x(length: Fixed, y: Fixed) -> (Self, Fixed) {
+        let Some(root) = Root::of(product(length, length) - product(y, y)) else {
+            let along_y = Self { x: 0, y: y.to_bits().signum() << 62 };
+            return (if y == Fixed::ZERO { Self::X } else { along_y }, Fixed::ZERO);
+        };
+        // The division does not wait for the root, as normalizing the vector would.
+        let shift = length.to_bits().leading_zeros();
+        let reciprocal = ((1 << 125) / u128::from((length.to_bits() as u64) << shift)) as i64;
+        let over_length =
+            |scaled: i64| ((i128::from(scaled) * i128::from(reciprocal)) >> 61) as i64;
+        let direction = Self {
+            x: over_length((root.of_scaled() >> 1 >> (root.power - shift)) as i64),
+            y: over_length((y.to_bits() << (shift - 1)) >> 1),
+        };
+        (direction, root.value())
     }
 
     /// A quarter turn counterclockwise.
@@ -242,12 +273,12 @@ impl Bounds {
     #[inline]
     pub(crate) fn grown(self, by: Fixed) -> Self {
         let by = Vec2::new(by, by);
-        Self { min: offset(by, self.min), max: offset(-by, self.max) }
+        Self { min: offset(by, self.min), max: shifted(self.max, by) }
     }
 
     #[inline]
     pub(crate) fn moved(self, by: Vec2) -> Self {
-        Self { min: offset(-by, self.min), max: offset(-by, self.max) }
+        Self { min: shifted(self.min, by), max: shifted(self.max, by) }
     }
 
     #[inline]
@@ -256,6 +287,14 @@ impl Bounds {
             & (other.min.x <= self.max.x)
             & (self.min.y <= other.max.y)
             & (other.min.y <= self.max.y)
+    }
+
+    /// Whether the segment from the origin to `end` has a point in the box.
+    #[inline]
+    pub(crate) fn is_crossed_by(self, end: Vec2) -> bool {
+        let [middle, size] = [shifted(self.min, self.max), offset(self.min, self.max)];
+        let across = product(end.x.abs(), size.y) + product(end.y.abs(), size.x);
+        Self::of(Vec2::ZERO, [end]).overlaps(self) && cross(end, middle).abs() <= across
     }
 
     #[inline]
@@ -286,6 +325,10 @@ mod tests {
             let (direction, length) = Direction::and_length(vector);
             assert!((length - vector.length()).abs() <= Fixed::EPSILON, "{vector:?}");
             assert!((direction.times(length) - vector).is_within(Fixed::EPSILON * 2), "{vector:?}");
+            let (direction, x) = Direction::and_x(length, vector.y);
+            let made = Vec2::new(x, vector.y);
+            assert!((direction.times(length) - made).is_within(Fixed::EPSILON * 2), "{vector:?}");
+            assert!((direction.to_vec2().length() - Fixed::ONE).abs() <= Fixed::EPSILON * 2);
         }
         assert_eq!(length(Vec2::from_ints(300_000, -400_000)), Fixed::from_int(500_000));
         assert_eq!(Direction::of(Vec2::from_ints(0, -7)).to_vec2(), -Vec2::Y);

@@ -8,7 +8,7 @@ use framelock_toolkit::spatial::Layers;
 use crate::tick::Tick;
 use crate::unit::{Goal, Kind, Unit};
 
-/// The steps of path search that all units share in a frame. A path across the map takes some 200.
+/// The steps of path search that all units share in a frame.
 const PATH_BUDGET: u32 = 4000;
 /// A unit finds its path again when its destination has moved this far, and once in so many frames,
 /// since others push it about.

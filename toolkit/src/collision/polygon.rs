@@ -95,10 +95,7 @@ impl Polygon {
         self.corners.iter().any(|end| {
             let (side, origin) = (offset(start, end.point), offset(way, start));
             start = end.point;
-            other
-                .corners
-                .iter()
-                .fold(true, |all, it| all & (cross(side, offset(origin, it.point)) < 0))
+            other.corners.iter().all(|it| cross(side, offset(origin, it.point)) < 0)
         })
     }
 

@@ -40,7 +40,10 @@ impl Ray2 {
     /// The point at `distance` from the origin, which is kept between 0 and the ray's length.
     #[inline]
     pub fn at(&self, distance: Fixed) -> Vec2 {
-        self.origin + self.direction.times(distance.clamp(Fixed::ZERO, self.length))
+        plane::shifted(
+            self.origin,
+            self.direction.times(distance.max(Fixed::ZERO).min(self.length)),
+        )
     }
 
     /// How far it reaches.

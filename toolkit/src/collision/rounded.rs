@@ -5,7 +5,7 @@
 use framelock::math::{Fixed, Vec2};
 
 use super::polygon::{Corner, wrap};
-use crate::plane::{self, Direction, cross, dot, offset, product};
+use crate::plane::{Direction, cross, dot, offset, product};
 
 /// A distance to a surface, with that surface's outward normal.
 #[derive(Clone, Copy, Debug)]
@@ -84,31 +84,18 @@ impl<'a> Rounded<'a> {
     }
 
     /// The first surface within `length` along a ray. From inside it is the nearest, at distance 0.
-    #[inline]
+    #[inline(always)]
     pub(super) fn raycast(self, origin: Vec2, way: Direction, length: Fixed) -> Option<Surface> {
-        let at_once = || Surface { distance: Fixed::ZERO, ..self.nearest(origin) };
-        // For a circle, the tests that need no square root come first.
         if let [only] = self.corners {
-            let center = offset(origin, only.point);
-            let (left, ahead) = (way.across(center), way.along(center));
-            return match left.abs() <= self.radius
-                && ahead >= -self.radius
-                && ahead - self.radius <= length
-            {
-                true if self.contains(origin) => Some(at_once()),
-                true if ahead >= Fixed::ZERO => {
-                    let entry = circle_entry(center, self.radius, way, left);
-                    (entry.distance <= length)
-                        .then_some(Surface { distance: entry.distance.max(Fixed::ZERO), ..entry })
-                }
-                _ => None,
-            };
+            return circle_raycast(offset(origin, only.point), self.radius, way, length);
         }
-        let entry = self.entry(origin, way).filter(|entry| entry.distance <= length)?;
+        let is_sharp = self.radius == Fixed::ZERO;
+        let entry = if is_sharp { self.sharp_entry(origin, way) } else { self.entry(origin, way) };
+        let entry = entry.filter(|entry| entry.distance <= length)?;
         if entry.distance >= Fixed::ZERO {
             Some(entry)
         } else {
-            self.contains(origin).then(at_once)
+            self.contains(origin).then(|| Surface { distance: Fixed::ZERO, ..self.nearest(origin) })
         }
     }
 
@@ -137,19 +124,13 @@ impl<'a> Rounded<'a> {
             let end_left = Direction::round(sideways(&self.corners[next]));
             match way.across_exactly(side) {
                 ..0 => {
-                    let is_sharp = self.radius == Fixed::ZERO;
-                    let out = if is_sharp { Vec2::ZERO } else { edge.normal.times(self.radius) };
-                    let shift = if is_sharp { Fixed::ZERO } else { way.across(out) };
-                    let [from, to] = [left + shift, end_left + shift];
-                    if from <= Fixed::ZERO && !is_sharp {
+                    let out = edge.normal.times(self.radius);
+                    let ends = [left, end_left].map(|it| it + way.across(out));
+                    if ends[0] <= Fixed::ZERO && self.radius > Fixed::ZERO {
                         break;
                     }
-                    if to <= Fixed::ZERO {
-                        let whole = (from - to).to_bits().max(1);
-                        let part = product(way.along(side), from) / i128::from(whole);
-                        let start = way.along(offset(origin, edge.point + out));
-                        let distance = start + Fixed::from_bits(part as i64);
-                        return Some(Surface { distance, normal: edge.normal });
+                    if ends[1] <= Fixed::ZERO {
+                        return Some(self.edge_entry(index, offset(out, origin), way, ends));
                     }
                 }
                 // Of two corners that are equally far left, the nearer one faces the ray.
@@ -160,12 +141,60 @@ impl<'a> Rounded<'a> {
         }
         Some(circle_entry(offset(origin, self.corners[index].point), self.radius, way, left))
     }
+
+    /// The same with no radius: it is on the edge that leads from the line's left to its right.
+    #[inline(always)]
+    fn sharp_entry(self, origin: Vec2, way: Direction) -> Option<Surface> {
+        let left = |corner: &Corner| way.across(offset(origin, corner.point));
+        let (mut edge, mut from) = (self.corners.len() - 1, left(self.corners.last()?));
+        let mut touches = false;
+        for (next, to) in self.corners.iter().map(left).enumerate() {
+            if from > Fixed::ZERO && to <= Fixed::ZERO {
+                return Some(self.edge_entry(edge, origin, way, [from, to]));
+            }
+            (edge, from, touches) = (next, to, touches | (to == Fixed::ZERO));
+        }
+        if touches { self.entry(origin, way) } else { None }
+    }
+
+    /// Where a line crosses an edge whose ends are so far to its left.
+    #[inline(always)]
+    fn edge_entry(self, index: usize, origin: Vec2, way: Direction, ends: [Fixed; 2]) -> Surface {
+        let (edge, end) =
+            (&self.corners[index], &self.corners[wrap(index + 1, self.corners.len())]);
+        let [start, end] = [edge, end].map(|it| way.along(offset(origin, it.point)));
+        let [from, to] = ends.map(Fixed::to_bits);
+        let share = (u128::from(from.max(0) as u64) << 62) / u128::from((from - to).max(1) as u64);
+        let distance =
+            start + Direction::round(product(end - start, Fixed::from_bits(share as i64)));
+        Surface { distance, normal: edge.normal }
+    }
+}
+
+/// A ray from the origin at a circle. The tests that need no square root come first.
+#[inline(always)]
+pub(super) fn circle_raycast(
+    center: Vec2,
+    radius: Fixed,
+    way: Direction,
+    length: Fixed,
+) -> Option<Surface> {
+    if dot(center, center) <= product(radius, radius) {
+        let away = offset(center, Vec2::ZERO);
+        return Some(Surface { distance: Fixed::ZERO, normal: Direction::of(away) });
+    }
+    let (left, ahead) = (way.across(center), way.along(center));
+    if left.abs() > radius || ahead < Fixed::ZERO || ahead - radius > length {
+        return None;
+    }
+    let Surface { distance, normal } = circle_entry(center, radius, way, left);
+    (distance <= length).then_some(Surface { distance: distance.max(Fixed::ZERO), normal })
 }
 
 /// Where a line through the origin enters a circle, whose `center` is `left` of it.
-#[inline]
+#[inline(always)]
 fn circle_entry(center: Vec2, radius: Fixed, way: Direction, left: Fixed) -> Surface {
-    let half_chord = plane::root(product(radius, radius) - product(left, left));
-    let normal = -way.turned(Direction::of(Vec2::new(half_chord, left)));
+    let (turn, half_chord) = Direction::and_x(radius, left);
+    let normal = -way.turned(turn);
     Surface { distance: way.along(center) - half_chord, normal }
 }

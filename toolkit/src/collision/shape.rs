@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::description::Description;
 use super::polygon::{Corner, Corners, Polygon};
-use super::rounded::{Rounded, Surface};
+use super::rounded::{Rounded, Surface, circle_raycast};
 use super::{Contact, Hit, Ray2, ShapeError};
-use crate::plane::{Bounds, Direction, limit_point, limit_size, offset};
+use crate::plane::{Bounds, Direction, limit_point, limit_size, offset, shifted};
 
 /// The core of every circle.
 const POINT: &[Corner] = &[Corner { point: Vec2::ZERO, normal: Direction::X }];
@@ -155,7 +155,9 @@ impl Shape {
     /// Where a ray first touches this shape. One that begins inside hits at once.
     #[inline]
     pub fn raycast(&self, ray: &Ray2) -> Option<Hit> {
-        let Surface { distance, normal } = Self::circle(ray.origin, Fixed::ZERO).cast(ray, self)?;
+        let solid = Rounded { corners: self.corners(), radius: self.radius };
+        let Surface { distance, normal } =
+            solid.raycast(offset(self.position, ray.origin), ray.direction, ray.length)?;
         Some(Hit { distance, point: ray.at(distance), normal: normal.to_vec2() })
     }
 
@@ -164,9 +166,11 @@ impl Shape {
     #[inline]
     #[doc(alias("shape cast", "continuous collision"))]
     pub fn sweep(&self, motion: Vec2, other: &Self) -> Option<Hit> {
-        let (start, target) = (self.bounds(), other.bounds().grown(ROUNDING));
-        let ends = [start.max, start.min + motion, start.max + motion];
-        if !Bounds::of(start.min, ends).overlaps(target) {
+        // Most sweeps miss, and this needs no square root.
+        let (own, target) = (self.bounds(), other.bounds().grown(ROUNDING));
+        let touching =
+            Bounds { min: offset(own.max, target.min), max: offset(own.min, target.max) };
+        if !touching.is_crossed_by(motion) {
             return None;
         }
         let ray = Ray2::along(self.position, motion);
@@ -174,13 +178,17 @@ impl Shape {
     }
 
     /// The first surface of `other` on a way that begins at this shape's position.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn cast(&self, way: &Ray2, other: &Self) -> Option<Surface> {
+        if self.is_circle() && other.is_circle() {
+            let center = offset(self.position, other.position);
+            return circle_raycast(center, self.radius + other.radius, way.direction, way.length);
+        }
         self.against(other, |solid, at| solid.raycast(at, way.direction, way.length))
     }
 
     /// The whole of what [`cast`](Self::cast) found.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn hit(&self, way: &Ray2, other: &Self, surface: Surface) -> Hit {
         let Surface { distance, normal } = surface;
         let point = self.touch_point(other, normal, way.direction.times(distance));
@@ -210,12 +218,16 @@ impl Shape {
 
     /// The point of this shape's surface, after a `motion`, that faces `other` across `normal`.
     /// Where two sides lie flat on each other, it is the middle of what they share.
-    #[inline]
+    #[inline(always)]
     fn touch_point(&self, other: &Self, normal: Direction, motion: Vec2) -> Vec2 {
-        let position = self.position + motion;
-        if self.polygon.is_none() {
-            return position - normal.times(self.radius);
+        let position = shifted(self.position, motion);
+        match self.polygon {
+            None => offset(normal.times(self.radius), position),
+            Some(_) => self.polygon_touch_point(other, normal, position),
         }
+    }
+
+    fn polygon_touch_point(&self, other: &Self, normal: Direction, position: Vec2) -> Vec2 {
         let (reach, [own_left, own_right]) = self.side_toward(-normal);
         let (_, [right, left]) = other.side_toward(normal);
         let shift = normal.across(offset(position, other.position));
@@ -231,7 +243,7 @@ impl Shape {
         (reach, span.fold([Fixed::MAX, Fixed::MIN], |[low, high], it| [low.min(it), high.max(it)]))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn bounds(&self) -> Bounds {
         match &self.polygon {
             Some(polygon) => polygon.bounds().moved(self.position),

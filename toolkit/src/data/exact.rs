@@ -2,9 +2,10 @@
 //! typed, and refuses unknown fields, repeated keys and surplus items. All else passes through it unchanged.
 
 use std::any::TypeId;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::fmt::{self, Write};
+use std::ops::RangeInclusive;
 
 use framelock::math::{Angle, Fixed};
 use serde::Deserialize;
@@ -16,6 +17,11 @@ use serde::de::{
 
 use super::format::Format;
 
+const DECIMAL: (RangeInclusive<Fixed>, &str) =
+    (Fixed::MIN..=Fixed::MAX, "a decimal number between -2147483648 and 2147483648");
+const DEGREES: (RangeInclusive<Fixed>, &str) =
+    (Fixed::from_int(-360)..=Fixed::from_int(360), "degrees from -360 to 360");
+
 /// What the wrappers of one file share.
 pub(super) struct Reader<'a> {
     format: Format,
@@ -23,11 +29,23 @@ pub(super) struct Reader<'a> {
     /// While a key is being read, its text so far.
     key: RefCell<Option<String>>,
     last_key: RefCell<String>,
+    bad_number: Cell<Option<usize>>,
 }
 
 impl<'a> Reader<'a> {
     pub(super) fn new(format: Format, text: &'a str) -> Self {
-        Self { format, text, key: RefCell::default(), last_key: RefCell::default() }
+        Self {
+            format,
+            text,
+            key: RefCell::default(),
+            last_key: RefCell::default(),
+            bad_number: Cell::default(),
+        }
+    }
+
+    /// Where the number that was refused begins in the text.
+    pub(super) fn bad_number(&self) -> Option<usize> {
+        self.bad_number.get()
     }
 
     pub(super) fn wrap<T>(&'a self, inner: T) -> Exact<'a, T> {
@@ -40,13 +58,21 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// A decimal, which may be in quotes as `Fixed` writes it.
-    fn number<'de, D: Deserializer<'de>>(&self, deserializer: D) -> Result<Fixed, D::Error> {
-        let literal = self.format.literal(self.text, deserializer)?;
+    /// A decimal within the `range` of `what` it is. It may be in quotes, as `Fixed` writes it.
+    fn number<'de, D: Deserializer<'de>>(
+        &self,
+        deserializer: D,
+        (range, what): (RangeInclusive<Fixed>, &str),
+    ) -> Result<Fixed, D::Error> {
+        let span = self.format.literal(self.text, deserializer)?;
+        let literal = self.text.get(span.clone()).unwrap_or_default();
         let digits = literal.trim_matches(['"', '\'']).replace('_', "");
-        let number = Fixed::deserialize(StrDeserializer::<value::Error>::new(&digits)).map_err(|_| {
-            let shown: String = literal.lines().next().unwrap_or_default().chars().take(40).collect();
-            D::Error::custom(format_args!("expected a decimal number between -2147483648 and 2147483648, such as 1.5, and found `{shown}`"))
+        let number = Fixed::deserialize(StrDeserializer::<value::Error>::new(&digits)).ok();
+        let number = number.filter(|number| range.contains(number)).ok_or_else(|| {
+            self.bad_number.set(Some(span.start));
+            let shown: String =
+                literal.lines().next().unwrap_or_default().chars().take(40).collect();
+            D::Error::custom(format_args!("expected {what}, such as 1.5, and found `{shown}`"))
         })?;
         self.note(number);
         Ok(number)
@@ -74,7 +100,7 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for Exact<'_, D> {
 
     fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {
         match typeid::of::<V::Value>() == TypeId::of::<Fixed>() {
-            true => visitor.visit_str(&self.reader.number(self.inner)?.to_string()),
+            true => visitor.visit_str(&self.reader.number(self.inner, DECIMAL)?.to_string()),
             false => self.inner.deserialize_string(self.reader.wrap(visitor)),
         }
     }
@@ -87,12 +113,7 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for Exact<'_, D> {
         if typeid::of::<V::Value>() != TypeId::of::<Angle>() {
             return self.inner.deserialize_newtype_struct(name, self.reader.wrap(visitor));
         }
-        let degrees = self.reader.number(self.inner)?;
-        if degrees.abs() > Fixed::from_int(360) {
-            return Err(D::Error::custom(format_args!(
-                "expected degrees from -360 to 360, and found {degrees}"
-            )));
-        }
+        let degrees = self.reader.number(self.inner, DEGREES)?;
         visitor
             .visit_newtype_struct(Angle::from_fixed_degrees(degrees).to_bits().into_deserializer())
     }

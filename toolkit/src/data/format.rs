@@ -1,6 +1,7 @@
 //! What differs between the three formats. This is the only module that names their libraries.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::path::Path;
 
 use serde::de::{DeserializeOwned, DeserializeSeed, Error};
@@ -39,7 +40,7 @@ impl Format {
         }
         let reader = Reader::new(self, &text);
         let seed = reader.wrap(PhantomData::<T>);
-        match self {
+        let parsed = match self {
             Self::Toml => (toml::Deserializer::parse(&text).and_then(|it| seed.deserialize(it)))
                 .map_err(|error| Fault {
                     place: error.span().and_then(|span| text.get(..span.start)).map(place_after),
@@ -59,19 +60,28 @@ impl Format {
                     let (line, column, whole) = (error.line(), error.column(), error.to_string());
                     let message =
                         whole.trim_end_matches(&format!(" at line {line} column {column}"));
-                    let place = (line > 0).then_some((line as u32, column.max(1) as u32));
+                    let place = (line > 0).then(|| json_place(&text, &error));
                     Fault { place, message: message.to_owned() }
                 })
             }
-        }
+        };
+        // The parsers would give the place that they have read on to.
+        parsed.map_err(|fault| match reader.bad_number().and_then(|start| text.get(..start)) {
+            Some(before) => Fault { place: Some(place_after(before)), ..fault },
+            None => fault,
+        })
     }
 
-    /// The next value exactly as it is written in `text`.
+    /// Where the next value is written in `text`.
     pub(super) fn literal<'de, D: Deserializer<'de>>(
         self,
         text: &str,
         deserializer: D,
-    ) -> Result<String, D::Error> {
+    ) -> Result<Range<usize>, D::Error> {
+        let span = |part: &str| {
+            let start = part.as_ptr().addr().saturating_sub(text.as_ptr().addr());
+            start..start + part.len()
+        };
         Ok(match self {
             Self::Toml => {
                 let value = toml::Spanned::<toml::Value>::deserialize(deserializer)?;
@@ -80,16 +90,24 @@ impl Format {
                         "expected a number, and found a table; a key with a dot needs quotes",
                     ));
                 }
-                text.get(value.span()).unwrap_or_default().to_owned()
+                value.span()
             }
-            Self::Ron => {
-                <&ron::value::RawValue>::deserialize(deserializer)?.trim().get_ron().to_owned()
-            }
-            Self::Json => {
-                <&serde_json::value::RawValue>::deserialize(deserializer)?.get().to_owned()
-            }
+            Self::Ron => span(<&ron::value::RawValue>::deserialize(deserializer)?.trim().get_ron()),
+            Self::Json => span(<&serde_json::value::RawValue>::deserialize(deserializer)?.get()),
         })
     }
+}
+
+/// The parser reads past a closing bracket before it reports a mistake in the last value before it.
+fn json_place(text: &str, error: &serde_json::Error) -> (u32, u32) {
+    let start: usize = text.split_inclusive('\n').take(error.line() - 1).map(str::len).sum();
+    let read = &text[..text.floor_char_boundary(start + error.column())];
+    let read = match read.strip_suffix([']', '}']) {
+        Some(before) if error.is_data() => before.trim_end(),
+        _ => read,
+    };
+    let (line, column) = place_after(read);
+    (line, (column - 1).max(1))
 }
 
 /// The line and the column of what follows this text.

@@ -174,6 +174,38 @@ fn a_mistake_gives_the_file_the_line_and_the_cause() {
 }
 
 #[test]
+fn a_mistake_in_a_last_value_is_not_put_on_the_closing_bracket() {
+    #[derive(Debug, Deserialize)]
+    #[serde(try_from = "u8")]
+    struct Digit;
+    impl TryFrom<u8> for Digit {
+        type Error = &'static str;
+        fn try_from(value: u8) -> Result<Self, Self::Error> {
+            if value < 10 { Ok(Self) } else { Err("no digit") }
+        }
+    }
+    for comma in ["", ",", ", // why"] {
+        for (name, open, close) in [
+            ("a.json", "{\"é\": [", "]}"),
+            ("a.ron", "{\"é\": [", "]}"),
+            ("a.toml", "\"é\" = [", "]"),
+        ] {
+            let comma = if name == "a.toml" { comma.replace("//", "#") } else { comma.into() };
+            let text = format!("{open}\n1,\n\"far\"{comma}\n\n{close}");
+            let error = parse::<BTreeMap<String, Vec<Fixed>>>(name, &text).unwrap_err();
+            assert_eq!(error.line(), Some(3), "{error}");
+        }
+        for name in ["a.json", "a.ron"] {
+            let text = format!("{{\n\"a\": 1,\n\"b\": \"far\"{comma}\n\n}}");
+            let error = parse::<BTreeMap<String, Fixed>>(name, &text).unwrap_err();
+            assert_eq!(error.line(), Some(3), "{error}");
+            let text = format!("[\n1,\n11{comma}\n\n]");
+            assert_eq!(parse::<Vec<Digit>>(name, &text).unwrap_err().line(), Some(3), "{name}");
+        }
+    }
+}
+
+#[test]
 fn keys_of_any_type_are_told_apart() {
     #[derive(PartialEq, Eq, PartialOrd, Ord, Deserialize)]
     struct Tile {

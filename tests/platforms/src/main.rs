@@ -1,14 +1,19 @@
-//! The math vector and the golden matches. Every platform and build must give these results.
+//! The math, the toolkit and the golden matches. Every platform and build must give these results.
 //!
 //! The exit code is the number of the first check that fails, since bare WebAssembly cannot print.
 
+mod checksum;
 mod math;
+#[cfg(feature = "physics")]
+mod physics;
+mod toolkit;
 
 use std::error::Error;
 use std::process::ExitCode;
 
 use framelock::{Game, Replay};
 use framelock_arena::{Arena, Map};
+use moba::{Content, Moba};
 use skirmish::{Skirmish, Terrain};
 
 const INDEX: &str = include_str!("../../../replays/README.md");
@@ -17,42 +22,40 @@ macro_rules! golden {
     ($($name:literal),*) => { [$(($name, include_bytes!(concat!("../../../replays/", $name)).as_slice())),*] };
 }
 
-const MATCHES: [(&str, &[u8]); 5] = golden!(
+const MATCHES: [(&str, &[u8]); 6] = golden!(
     "ten-players.flk",
     "comings-and-goings.flk",
     "cut-short.flk",
     "troubled.flk",
-    "skirmish.flk"
+    "skirmish.flk",
+    "moba.flk"
 );
 
 type Checked = Result<(), Box<dyn Error>>;
 
 fn main() -> ExitCode {
+    let sums = [math::check()].into_iter().chain(toolkit::checks());
+    #[cfg(feature = "physics")]
+    let sums = sums.chain([physics::physics2d::check(), physics::physics3d::check()]);
     let rows = INDEX.lines().filter(|line| line.contains(".flk` |"));
-    let checks = [check_math()].into_iter().chain(rows.map(check_match));
-    for (number, checked) in (1..).zip(checks) {
+    let mut first_failure = None;
+    for (number, checked) in (1..).zip(sums.map(|sum| Ok(sum?)).chain(rows.map(check_match))) {
         if let Err(error) = checked {
             eprintln!("check {number} failed: {error}");
-            return ExitCode::from(number);
+            first_failure.get_or_insert(number);
         }
     }
-    ExitCode::SUCCESS
-}
-
-fn check_math() -> Checked {
-    match math::checksum() {
-        math::PINNED => Ok(()),
-        other => Err(format!("the math vector sums to {other:016x}").into()),
-    }
+    first_failure.map_or(ExitCode::SUCCESS, ExitCode::from)
 }
 
 fn check_match(row: &str) -> Checked {
     let file = MATCHES.iter().find(|(name, _)| row.starts_with(&format!("| `{name}`")));
     let (name, bytes) = file.ok_or("the index has a match that this program lacks")?;
     let replay = Replay::from_bytes(bytes.to_vec())?;
-    let hashes = match replay.header().game == Arena::ID {
-        true => last_hashes::<Arena>(&replay, Map::standard())?,
-        false => last_hashes::<Skirmish>(&replay, Terrain::standard())?,
+    let hashes = match replay.header().game.as_str() {
+        Arena::ID => last_hashes::<Arena>(&replay, Map::standard())?,
+        Moba::ID => last_hashes::<Moba>(&replay, Content::standard())?,
+        _ => last_hashes::<Skirmish>(&replay, Terrain::standard())?,
     };
     match hashes.iter().all(|hash| row.contains(hash)) {
         true => Ok(()),

@@ -3,20 +3,10 @@
 
 use framelock::Rng;
 use framelock::math::{Aabb, Angle, Fixed, OrientedBox, Ray, Rotation, Sphere, Vec3};
-use serde::Serialize;
 
-pub(crate) const PINNED: u64 = 0x82da_7f48_ace9_951c;
+use crate::checksum::Checksum;
 
-/// FNV-1a over serialized values.
-struct Checksum(u64);
-
-impl Checksum {
-    fn add(&mut self, value: impl Serialize) {
-        for byte in bincode::serde::encode_to_vec(value, bincode::config::standard()).unwrap() {
-            self.0 = (self.0 ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
-        }
-    }
-}
+const PINNED: u64 = 0x82da_7f48_ace9_951c;
 
 /// A number of any magnitude, so that many results saturate.
 fn number(rng: &mut Rng) -> Fixed {
@@ -27,8 +17,8 @@ fn vector(rng: &mut Rng) -> Vec3 {
     Vec3::new(number(rng), number(rng), number(rng))
 }
 
-pub(crate) fn checksum() -> u64 {
-    let mut sum = Checksum(0xcbf2_9ce4_8422_2325);
+pub(crate) fn check() -> Result<(), String> {
+    let mut sum = Checksum::new();
     let rng = &mut Rng::new(2024, 1);
     for _ in 0..5000 {
         let (a, b, t) = (number(rng), number(rng), rng.fixed(Fixed::ZERO..Fixed::ONE));
@@ -58,5 +48,5 @@ pub(crate) fn checksum() -> u64 {
         sum.add(ray.hit_box(&OrientedBox { center: v, rotation: r, half_extents }));
         sum.add(ray.hit_sphere(&Sphere { center: v, radius: a }));
     }
-    sum.0
+    sum.expect(PINNED, "the math vector")
 }

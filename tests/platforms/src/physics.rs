@@ -1,0 +1,42 @@
+//! Checksums over rapier's worlds, which must also be the same after a clone or a restore.
+
+macro_rules! dimension {
+    ($module:ident, $pinned:literal) => {
+        #[path = "."]
+        pub(crate) mod $module {
+            #[allow(clippy::duplicate_mod, reason = "one source for rapier's two crates")]
+            mod rigid_bodies;
+
+            use framelock_toolkit::$module as physics;
+
+            use crate::checksum::Checksum;
+
+            pub(crate) fn check() -> Result<(), String> {
+                let mut sum = Checksum::new();
+                for seed in 0..2 {
+                    let counts = rigid_bodies::run(seed, 300, &mut sum)?;
+                    if [counts.sleeping, counts.joints, counts.swept, counts.events].contains(&0) {
+                        return Err(format!("seed {seed} leaves something out: {counts:?}"));
+                    }
+                }
+                sum.expect($pinned, stringify!($module))
+            }
+
+            #[test]
+            #[ignore = "it takes minutes without optimization; `.ci/physics` runs it"]
+            fn many_worlds_are_the_same_after_a_clone_or_a_restore_at_any_frame() {
+                let seeds = std::env::var("SEEDS").map_or(100, |seeds| seeds.parse().unwrap());
+                let failures = (0..seeds).filter_map(|seed| {
+                    let run = std::panic::catch_unwind(|| {
+                        rigid_bodies::run(seed, 450, &mut Checksum::new())
+                    });
+                    run.unwrap_or_else(|_| Err(format!("seed {seed} panics"))).err()
+                });
+                assert_eq!(failures.collect::<Vec<_>>(), [""; 0]);
+            }
+        }
+    };
+}
+
+dimension!(physics2d, 0x71bd_f3ac_6f58_bdfa);
+dimension!(physics3d, 0x352a_7bea_e903_ea0e);

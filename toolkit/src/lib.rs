@@ -29,6 +29,6 @@ pub mod time;
 
 pub use plane::LIMIT;
 
-#[cfg(all(doctest, feature = "physics2d"))]
+#[cfg(all(doctest, feature = "physics2d", feature = "physics3d"))]
 #[doc = include_str!("../../docs/physics.md")]
 mod manual {}

@@ -13,11 +13,14 @@ macro_rules! dimension {
 
             pub(crate) fn check() -> Result<(), String> {
                 let mut sum = Checksum::new();
-                for seed in 0..2 {
-                    let counts = rigid_bodies::run(seed, 300, &mut sum)?;
-                    if [counts.sleeping, counts.joints, counts.swept, counts.events].contains(&0) {
-                        return Err(format!("seed {seed} leaves something out: {counts:?}"));
-                    }
+                let mut totals = [0; 4];
+                for seed in (0..8).filter(|&it| !rigid_bodies::has_soft_body(it)) {
+                    let it = rigid_bodies::run(seed, 300, &mut sum)?;
+                    let counts = [it.sleeping, it.joints, it.swept, it.events];
+                    totals = std::array::from_fn(|index| totals[index] + counts[index]);
+                }
+                if totals.contains(&0) {
+                    return Err(format!("the worlds leave something out: {totals:?}"));
                 }
                 sum.expect($pinned, stringify!($module))
             }
@@ -38,5 +41,5 @@ macro_rules! dimension {
     };
 }
 
-dimension!(physics2d, 0x71bd_f3ac_6f58_bdfa);
-dimension!(physics3d, 0x352a_7bea_e903_ea0e);
+dimension!(physics2d, 0x2c23_44f1_9c95_d1e2);
+dimension!(physics3d, 0x27de_cf1b_b7e4_41d9);

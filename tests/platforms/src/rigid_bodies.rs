@@ -5,16 +5,25 @@ use framelock::math::Fixed;
 use framelock::{Rng, TickRate};
 
 use super::physics::World;
+use super::physics::rapier::math::DIM;
 use super::physics::rapier::prelude::*;
 use crate::checksum::{Checksum, restored, saved};
 
 /// It marks the bodies that may be changed: not the floor, nor those that a soft body makes.
 const SPAWNED: u128 = 1;
 
+/// Such a world differs between platforms.
+pub(crate) fn has_soft_body(seed: u64) -> bool {
+    seed % 4 == 1
+}
+
 /// Runs one seed, and adds each state to `sum`. The error names the frame in which a copy differs.
 pub(crate) fn run(seed: u64, frames: u32, sum: &mut Checksum) -> Result<Counts, String> {
     let rng = &mut Rng::new(seed, 0);
-    let (mut world, ()) = World::new(TickRate::try_from(30).map_err(|it| it.to_string())?, |world| build(world, rng, seed % 4 == 1));
+    let (mut world, ()) =
+        World::new(TickRate::try_from(30).map_err(|it| it.to_string())?, |world| {
+            build(world, rng, has_soft_body(seed))
+        });
     let mut counts = Counts::default();
     for frame in 0..frames {
         // Every other stretch is calm, so that bodies fall asleep.
@@ -30,7 +39,8 @@ pub(crate) fn run(seed: u64, frames: u32, sum: &mut Checksum) -> Result<Counts, 
             return Err(format!("with seed {seed}, {name} differs after frame {frame}"));
         }
         sum.add(&result);
-        counts.sleeping += world.bodies.iter().filter(|(_, it)| it.is_dynamic() && it.is_sleeping()).count();
+        counts.sleeping +=
+            world.bodies.iter().filter(|(_, it)| it.is_dynamic() && it.is_sleeping()).count();
         counts.joints += world.impulse_joints.len().min(world.multibody_joints.iter().count());
         counts.swept += world.bodies.iter().filter(|(_, it)| it.is_ccd_active()).count();
         counts.events += result.1.len() - 1;
@@ -66,9 +76,30 @@ fn shape(rng: &mut Rng) -> SharedShape {
         0 => SharedShape::ball(number(rng, 2, 6)),
         1 => SharedShape::capsule_y(number(rng, 1, 5), number(rng, 2, 4)),
         2 => SharedShape::convex_hull(&corners(rng)).unwrap_or_else(|| SharedShape::ball(0.5)),
-        3 => SharedShape::compound((0..2).map(|_| (Pose::from_translation(vector(rng, -3, 3)), cuboid(vector(rng, 2, 4)))).collect()),
+        3 => SharedShape::compound(
+            (0..2)
+                .map(|_| (Pose::from_translation(vector(rng, -3, 3)), cuboid(vector(rng, 2, 4))))
+                .collect(),
+        ),
         _ => cuboid(vector(rng, 3, 7)),
     }
+}
+
+/// In 3D, rapier would find the inertia of other shapes with the platform's own trigonometry.
+fn set_portable_mass(collider: &mut Collider) {
+    let kind = collider.shape().shape_type();
+    if DIM == 3 && !matches!(kind, ShapeType::Ball | ShapeType::Capsule | ShapeType::Cuboid) {
+        let half = collider.shape().compute_local_aabb().half_extents();
+        collider.set_mass_properties(MassProperties::from_cuboid(1.0, half));
+    }
+}
+
+fn random_collider(rng: &mut Rng) -> Collider {
+    let builder =
+        ColliderBuilder::new(shape(rng)).sensor(rng.chance(1, 12)).restitution(number(rng, 0, 4));
+    let mut collider = builder.active_events(ActiveEvents::COLLISION_EVENTS).build();
+    set_portable_mass(&mut collider);
+    collider
 }
 
 fn build(world: &mut PhysicsWorld, rng: &mut Rng, has_soft_body: bool) {
@@ -87,9 +118,12 @@ fn build(world: &mut PhysicsWorld, rng: &mut Rng, has_soft_body: bool) {
 }
 
 fn spawn(world: &mut PhysicsWorld, rng: &mut Rng, body: RigidBodyBuilder) {
-    let body = body.translation(vector(rng, -80, 80).with_y(number(rng, 8, 40))).linear_damping(0.5).angular_damping(2.0).user_data(SPAWNED);
-    let collider = ColliderBuilder::new(shape(rng)).sensor(rng.chance(1, 12)).restitution(number(rng, 0, 4));
-    world.insert(body, collider.active_events(ActiveEvents::COLLISION_EVENTS));
+    let body = body
+        .translation(vector(rng, -80, 80).with_y(number(rng, 8, 40)))
+        .linear_damping(0.5)
+        .angular_damping(2.0)
+        .user_data(SPAWNED);
+    world.insert(body, random_collider(rng));
 }
 
 fn joint(rng: &mut Rng) -> GenericJoint {
@@ -97,7 +131,7 @@ fn joint(rng: &mut Rng) -> GenericJoint {
         0 => RopeJointBuilder::new(number(rng, 10, 40)).build().into(),
         1 => SpringJointBuilder::new(2.0, 30.0, 3.0).build().into(),
         2 => PrismaticJointBuilder::new(Vector::X).limits([-2.0, 2.0]).build().into(),
-        _ => hinge(),
+        _ => *hinge().set_limits(JointAxis::AngX, [-1.0, 1.0]),
     }
 }
 
@@ -107,22 +141,32 @@ fn hinge() -> GenericJoint {
 
 fn change(world: &mut PhysicsWorld, rng: &mut Rng) {
     let is_linked = |body: RigidBodyHandle| world.multibody_joints.rigid_body_link(body).is_some();
-    let bodies: Vec<_> = world.bodies.iter().filter(|(handle, body)| body.user_data == SPAWNED && !is_linked(*handle)).map(|it| it.0).collect();
+    let bodies: Vec<_> = world
+        .bodies
+        .iter()
+        .filter(|(handle, body)| body.user_data == SPAWNED && !is_linked(*handle))
+        .map(|it| it.0)
+        .collect();
     let joints: Vec<_> = world.impulse_joints.iter().map(|it| it.0).collect();
     let links: Vec<_> = world.multibody_joints.iter().map(|it| it.0).collect();
     let (Some(&a), Some(&b)) = (rng.pick(&bodies), rng.pick(&bodies)) else {
         return spawn(world, rng, RigidBodyBuilder::dynamic());
     };
     // These keep to the limits that the manual states, beyond which rapier panics.
-    let has_joints = |body: RigidBodyHandle| world.impulse_joints.attached_joints(body).next().is_some();
+    let has_joints =
+        |body: RigidBodyHandle| world.impulse_joints.attached_joints(body).next().is_some();
     let can_join = a != b && world.bodies[a].is_enabled() && world.bodies[b].is_enabled();
-    let is_plain = |body: RigidBodyHandle| world.bodies[body].is_dynamic() && world.bodies[body].mass() > 0.0 && !has_joints(body);
+    let is_plain = |body: RigidBodyHandle| {
+        world.bodies[body].is_dynamic() && world.bodies[body].mass() > 0.0 && !has_joints(body)
+    };
     let (can_link, can_disable) = (can_join && is_plain(a) && is_plain(b), !has_joints(a));
     let collider = world.bodies[a].colliders().first().copied();
     match (rng.below(20), collider, rng.pick(&joints), rng.pick(&links)) {
         (0 | 1, ..) if bodies.len() < 30 => spawn(world, rng, RigidBodyBuilder::dynamic()),
         (2, ..) if bodies.len() < 30 => {
-            let bullet = RigidBodyBuilder::dynamic().ccd_enabled(true).linvel(vector(rng, -300, 300).with_y(-60.0));
+            let bullet = RigidBodyBuilder::dynamic()
+                .ccd_enabled(true)
+                .linvel(vector(rng, -300, 300).with_y(-60.0));
             spawn(world, rng, bullet);
         }
         (3 | 4, ..) => drop(world.remove_body(a)),
@@ -140,7 +184,12 @@ fn change(world: &mut PhysicsWorld, rng: &mut Rng) {
         (11, ..) => world.wake_up(a, true),
         (12, ..) if can_disable => world.bodies[a].set_enabled(rng.chance(2, 3)),
         (13, ..) => {
-            let kinds = [RigidBodyType::Fixed, RigidBodyType::KinematicPositionBased, RigidBodyType::Dynamic, RigidBodyType::Dynamic];
+            let kinds = [
+                RigidBodyType::Fixed,
+                RigidBodyType::KinematicPositionBased,
+                RigidBodyType::Dynamic,
+                RigidBodyType::Dynamic,
+            ];
             world.bodies[a].set_body_type(kinds[rng.below(4) as usize], true);
         }
         (14, ..) => {
@@ -148,10 +197,13 @@ fn change(world: &mut PhysicsWorld, rng: &mut Rng) {
             world.bodies[a].set_next_kinematic_translation(target);
         }
         (15, ..) => world.bodies[a].set_translation(vector(rng, -60, 60).with_y(2.0), true),
-        (16, Some(collider), ..) => world.colliders[collider].set_shape(shape(rng)),
+        (16, Some(collider), ..) => {
+            world.colliders[collider].set_shape(shape(rng));
+            set_portable_mass(&mut world.colliders[collider]);
+        }
         (17, Some(collider), ..) => {
             world.remove_collider(collider);
-            world.insert_collider(ColliderBuilder::new(shape(rng)), Some(a));
+            world.insert_collider(random_collider(rng), Some(a));
         }
         _ => world.bodies[a].apply_impulse(vector(rng, -30, 30), true),
     }

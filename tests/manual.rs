@@ -21,3 +21,9 @@ mod testing {}
 mod seats {}
 #[doc = include_str!("../docs/patches.md")]
 mod patches {}
+#[doc = include_str!("../docs/toolkit.md")]
+mod toolkit {}
+#[doc = include_str!("../docs/navigation.md")]
+mod navigation {}
+#[doc = include_str!("../docs/building-a-moba.md")]
+mod building_a_moba {}

@@ -7,6 +7,7 @@ mod http;
 mod layers;
 mod manual;
 mod matches;
+mod moba;
 mod networks;
 mod operating;
 mod orders;

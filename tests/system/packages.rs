@@ -44,7 +44,7 @@ fn intrusions(packages: &str) -> Vec<String> {
 
 #[test]
 fn our_features_do_not_change_what_a_games_dependencies_do() {
-    assert_eq!(intrusions("-p framelock -p framelock-viewer"), [""; 0]);
+    assert_eq!(intrusions("-p framelock -p framelock-toolkit -p framelock-viewer"), [""; 0]);
     assert_eq!(intrusions("-p framelock-sim --no-default-features"), [""; 0]);
     assert_eq!(intrusions("-p framelock-relay --no-default-features --features http"), [""; 0]);
     // The relay's command is a program of its own, and shows that such a feature is found.

@@ -55,6 +55,15 @@ test("a latecomer is on the scoreboard from its join", async (t) => {
   assert.deepEqual(faults, []);
 });
 
+test("the toolkit's shapes are painted", async (t) => {
+  const { page, faults } = await view(t, "moba", "moba.flk", "--from", "900", "--to", "1200");
+  await page.fill("#seek", "1000");
+  await snap(page, "viewer-moba");
+  const [walls, towers] = [await pixels(page, [0x3c, 0x4f, 0x43]), await pixels(page, [0xff, 0x6b, 0x6b])];
+  assert(walls > 20000 && towers > 500, `${walls} ${towers}`);
+  assert.deepEqual(faults, []);
+});
+
 test("another game gets the same page, thinned where it is too much", async (t) => {
   const { path, run } = sandbox(t);
   run("skirmish", "reconnect", "--minutes", "1", "--out", "long.flk");

@@ -4,8 +4,8 @@
 //! [`Relay`] is the logic, with no socket, clock or entropy of its own. `Server` runs one on
 //! each core behind a single UDP port.
 
-// Much of `net` is there for the server and for HTTP.
-#![cfg_attr(not(feature = "http"), allow(dead_code, unused_imports))]
+// Much of `net` and `store` is there for the server, for HTTP and for the webhook.
+#![cfg_attr(not(feature = "webhook"), allow(dead_code, unused_imports))]
 
 mod authority;
 #[cfg(feature = "server")]
@@ -26,6 +26,8 @@ mod room;
 #[cfg(feature = "server")]
 mod server;
 mod store;
+#[cfg(feature = "webhook")]
+mod webhook;
 
 #[cfg(feature = "server")]
 #[doc(hidden)]
@@ -50,3 +52,5 @@ pub use server::Server;
 pub use store::{Answer, DiskStore, LogFile, MemoryStore, Store};
 #[doc(hidden)]
 pub use store::{Executor, Job};
+#[cfg(feature = "webhook")]
+pub use webhook::{Webhook, WebhookError, WebhookSecrets};

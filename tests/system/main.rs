@@ -20,4 +20,5 @@ mod second_game;
 mod stalls;
 mod tools;
 mod viewing;
+mod webhook;
 mod websocket;

@@ -75,7 +75,7 @@ fn time_in_which_the_relay_was_frozen_counts_against_no_timeout() {
 
 /// Only on Linux can a test name the system's roots, by `SSL_CERT_FILE`.
 #[cfg(target_os = "linux")]
-mod tls {
+pub(crate) mod tls {
     use std::io::{self, Read, Write};
     use std::net::{TcpListener, TcpStream};
     use std::sync::Arc;
@@ -89,7 +89,7 @@ mod tls {
     use crate::process::{Process, wait_for};
 
     /// Ends TLS in front of `http`, as a load balancer does. Returns its port and certificate.
-    fn proxy(http: String) -> (u16, String) {
+    pub(crate) fn proxy(http: String) -> (u16, String) {
         let made = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
         let key = PrivateKeyDer::Pkcs8(made.signing_key.serialize_der().into());
         #[allow(deprecated, reason = "it is the provider that the client uses")]

@@ -28,8 +28,12 @@ pub(crate) fn with_defaults(command: Command) -> Result<Command, String> {
 
 fn read(path: &Path, serve: &Command) -> Result<Vec<(String, String)>, String> {
     let text = paths::read_text(path)?;
-    let table: Table =
-        text.parse().map_err(|error: toml::de::Error| error.to_string().trim_end().to_owned())?;
+    // The parser's own message would quote the line, which may hold a secret.
+    let table: Table = text.parse().map_err(|error: toml::de::Error| {
+        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+        let column = before.chars().rev().take_while(|&it| it != '\n').count() + 1;
+        format!("line {}, column {column}: {}", before.split('\n').count(), error.message())
+    })?;
     let mut defaults: Vec<(String, String)> = Vec::new();
     for (key, value) in table {
         let id = key.replace('-', "_");
@@ -49,7 +53,9 @@ fn read(path: &Path, serve: &Command) -> Result<Vec<(String, String)>, String> {
         }
         let text = match value {
             // A path is from the file, wherever the relay is started.
-            Value::String(text) if ["data", "key"].contains(&&*id) && !text.is_empty() => {
+            Value::String(text)
+                if ["data", "key", "webhook_secret_file"].contains(&&*id) && !text.is_empty() =>
+            {
                 if cfg!(windows) && text.contains(char::is_control) {
                     return Err(format!(
                         "{key} has a control character; put a path with backslashes in 'single quotes'"

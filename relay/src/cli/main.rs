@@ -28,7 +28,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Run the relay. SIGTERM (Ctrl-Break on Windows) lets its matches finish first, and SIGHUP
-    /// reads --key again
+    /// reads --key and --webhook-secret-file again
     #[command(after_help = EXAMPLE)]
     Serve(Box<settings::Settings>),
     Keygen(keys::Keygen),
@@ -36,8 +36,14 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let matches =
-        file::with_defaults(Cli::command()).unwrap_or_else(|cause| misused(&cause)).get_matches();
+    let command = file::with_defaults(Cli::command()).unwrap_or_else(|cause| misused(&cause));
+    let matches = command.try_get_matches().unwrap_or_else(|error| {
+        // Its message would quote the secret.
+        if error.use_stderr() && error.to_string().contains("whsec_") {
+            misused("a webhook secret is out of place; give several to --webhook-secret in quotes");
+        }
+        error.exit()
+    });
     let Cli { command, json } =
         Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let result = match command {

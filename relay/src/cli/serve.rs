@@ -6,7 +6,7 @@ use std::num::NonZero;
 use std::time::{Duration, Instant};
 
 use clap::Args;
-use framelock_relay::{Counters, DiskStore, Http, Server};
+use framelock_relay::{Counters, DiskStore, Http, Server, Webhook};
 use serde_json::json;
 use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
 use tracing_subscriber::EnvFilter;
@@ -19,6 +19,8 @@ use crate::{file, keys, paths};
 const MAX_LOG_LINES: usize = 8192;
 const WATCH_INTERVAL: Duration = Duration::from_millis(100);
 const RETENTION_INTERVAL: Duration = Duration::from_secs(60 * 60);
+/// How long a relay that stops goes on posting to its webhook.
+const WEBHOOK_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub(crate) fn run(settings: &Settings, json: bool) -> Result<(), String> {
     if let Err(cause) = settings.check() {
@@ -42,6 +44,10 @@ async fn serve(settings: &Settings, json: bool) -> Result<(), String> {
     config.keys = settings.key.as_deref().map(keys::read).transpose()?;
     let unusable = |error| format!("cannot keep matches in {}: {error}", data.display());
     let store = DiskStore::open(data).map_err(unusable)?;
+    let start_webhook = |url| {
+        Webhook::start(url, settings.webhook_secrets()?, &store).map_err(|error| error.to_string())
+    };
+    let webhook = settings.webhook.as_deref().map(start_webhook).transpose()?;
     let bind = |address| {
         TcpListener::bind(address).map_err(|error| format!("cannot listen on {address}: {error}"))
     };
@@ -75,18 +81,24 @@ async fn serve(settings: &Settings, json: bool) -> Result<(), String> {
         std::future::pending().await
     };
     tokio::select! {
-        () = watch(&server, settings, signals) => {}
+        () = watch(&server, webhook.as_ref(), settings, signals) => {}
         () = retention => {}
     }
     let totals = server.stop().map_err(|error| format!("the relay failed: {error}"))?;
     store.flush().map_err(|error| format!("the last frames may not be on the disk: {error}"))?;
+    webhook.inspect(|it| it.flush(WEBHOOK_TIMEOUT));
     let Counters { frames, malformed, unauthenticated, overflow, .. } = totals;
     tracing::info!(frames, malformed, unauthenticated, overflow, "stopped");
     Ok(())
 }
 
 /// Returns when it is time to stop.
-async fn watch(server: &Server, settings: &Settings, mut signals: Signals) {
+async fn watch(
+    server: &Server,
+    webhook: Option<&Webhook>,
+    settings: &Settings,
+    mut signals: Signals,
+) {
     let mut drained_by = None;
     while !server.has_failed()
         && drained_by.is_none_or(|it| server.drain() > 0 && Instant::now() < it)
@@ -97,15 +109,25 @@ async fn watch(server: &Server, settings: &Settings, mut signals: Signals) {
                 drained_by = Some(Instant::now() + settings.drain_timeout);
             }
             Ok(Signal::Stop | Signal::Drain) => return,
-            Ok(Signal::ReadKeys) => match settings.key.as_deref().map(keys::read) {
-                Some(Ok(keys)) => {
-                    server.set_keys(&keys);
-                    tracing::info!(?keys, "read the keys again");
-                }
-                Some(Err(error)) => tracing::error!(error, "keeping the keys as they were"),
-                None => {}
-            },
+            Ok(Signal::ReadKeys) => read_secrets_again(server, webhook, settings),
             Err(_) => {}
+        }
+    }
+}
+
+fn read_secrets_again(server: &Server, webhook: Option<&Webhook>, settings: &Settings) {
+    match settings.key.as_deref().map(keys::read) {
+        Some(Ok(keys)) => {
+            server.set_keys(&keys);
+            tracing::info!(?keys, "read the keys again");
+        }
+        Some(Err(error)) => tracing::error!(error, "keeping the keys as they were"),
+        None => {}
+    }
+    if let Some(webhook) = webhook.filter(|_| settings.webhook_secret_file.is_some()) {
+        match settings.webhook_secrets().map(|secrets| webhook.set_secrets(secrets)) {
+            Ok(()) => tracing::info!("read the webhook's secrets again"),
+            Err(error) => tracing::error!(error, "keeping the webhook's secrets as they were"),
         }
     }
 }
@@ -127,8 +149,11 @@ async fn delete_old_matches(store: &DiskStore, age: Duration) {
 fn start_log(format: LogFormat) -> WorkerGuard {
     let (writer, guard) =
         NonBlockingBuilder::default().buffered_lines_limit(MAX_LOG_LINES).finish(io::stderr());
+    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "info".into());
+    // The HTTP client would log the webhook's URL, which may hold a password.
+    let filter = filter.add_directive("ureq=off".parse().expect("it is a directive"));
     let log = tracing_subscriber::fmt()
-        .with_env_filter(EnvFilter::try_from_default_env().unwrap_or_else(|_| "info".into()))
+        .with_env_filter(filter)
         .with_writer(writer)
         .log_internal_errors(false)
         .with_target(false);

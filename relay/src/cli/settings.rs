@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use clap::Args;
 use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
-use framelock_relay::Config;
+use framelock_relay::{Config, WebhookError, WebhookSecrets};
 
 use crate::paths;
 
@@ -34,6 +34,28 @@ pub(crate) struct Settings {
     /// Refuse rooms that the backend has not created over HTTP
     #[arg(long, env = "FRAMELOCK_BACKEND_ROOMS_ONLY", value_parser = BoolishValueParser::new())]
     pub(crate) backend_rooms_only: bool,
+    /// Post each match's start, end and desyncs, and players' joins and leaves, to this URL
+    #[arg(
+        long,
+        env = "FRAMELOCK_WEBHOOK",
+        value_name = "URL",
+        hide_env_values = true,
+        hide_default_value = true
+    )]
+    pub(crate) webhook: Option<String>,
+    /// What the posts are signed with: whsec_ and base64. Other users can see a flag, so prefer
+    /// the variable or a file
+    #[arg(
+        long,
+        env = "FRAMELOCK_WEBHOOK_SECRET",
+        value_name = "SECRET",
+        hide_env_values = true,
+        hide_default_value = true
+    )]
+    webhook_secret: Option<String>,
+    /// A file that holds that secret
+    #[arg(long, env = "FRAMELOCK_WEBHOOK_SECRET_FILE", value_name = "FILE", value_parser = paths::parser())]
+    pub(crate) webhook_secret_file: Option<PathBuf>,
     /// Take a WebSocket client's address from X-Forwarded-For. Only the proxy may reach --http
     #[arg(long, env = "FRAMELOCK_BEHIND_PROXY", value_parser = BoolishValueParser::new())]
     behind_proxy: bool,
@@ -149,11 +171,22 @@ impl Settings {
         config
     }
 
+    /// Not a flag's parser, whose errors would quote the value.
+    pub(crate) fn webhook_secrets(&self) -> Result<WebhookSecrets, String> {
+        let parse = |text: &str| text.parse().map_err(|error: WebhookError| error.to_string());
+        match &self.webhook_secret_file {
+            Some(file) => (paths::read_text(file).and_then(|text| parse(&text)))
+                .map_err(|cause| format!("--webhook-secret-file: {cause}")),
+            None => parse(self.webhook_secret.as_deref().unwrap_or_default()),
+        }
+    }
+
     /// What no single setting shows.
     pub(crate) fn check(&self) -> Result<(), String> {
         let mut addresses = [self.listen].into_iter().chain(self.http);
         let public = addresses.find(|address| !address.ip().to_canonical().is_loopback());
         let Config { silence_timeout, heartbeat_timeout, .. } = self.config();
+        let secrets = (self.webhook_secret.is_some(), self.webhook_secret_file.is_some());
         match (public, &self.key) {
             (Some(address), None) if !self.open => Err(format!(
                 "{address} is not a loopback address, and with no --key anyone could take any seat; \
@@ -165,6 +198,15 @@ impl Settings {
             }
             _ if self.backend_rooms_only && self.http.is_none() => {
                 Err("--backend-rooms-only needs --http, or no room could ever be created".into())
+            }
+            _ if secrets == (true, true) => {
+                Err("give either --webhook-secret or --webhook-secret-file".into())
+            }
+            _ if self.webhook.is_some() && secrets == (false, false) => {
+                Err("--webhook needs --webhook-secret or --webhook-secret-file".into())
+            }
+            _ if self.webhook.is_none() && secrets != (false, false) => {
+                Err("a webhook's secret needs --webhook, or nothing is posted".into())
             }
             _ if self.behind_proxy && self.trusted_proxies == Some(0) => {
                 Err("--behind-proxy trusts a proxy, and --trusted-proxies is 0".into())

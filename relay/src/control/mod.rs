@@ -211,6 +211,11 @@ impl Control {
         })
     }
 
+    /// It changes whenever the feed grows. It does not block.
+    pub(crate) fn watch_feed(&self) -> tokio::sync::watch::Receiver<()> {
+        self.store.watch_feed()
+    }
+
     /// A match as its log has it once it has ended, and before that as its room does.
     pub(crate) fn find_match(self, id: MatchId) -> StepResult<Value> {
         match self.running_match(id) {

@@ -68,7 +68,17 @@ fn text(Status { counters: totals, gauges, store }: &Status) -> String {
     add("gauge", "log_sync_lag_seconds", help, &[(String::new(), store.syncs.lag.as_secs_f64())]);
     let syncs = by("result", &[("ok", store.syncs.succeeded), ("failed", store.syncs.failed)]);
     add("counter", "log_syncs_total", "Calls of fsync on a log.", &syncs);
+    let webhook = store.webhook;
+    let posts = by("result", &[("ok", webhook.accepted), ("failed", webhook.failed)]);
+    add("counter", "webhook_posts_total", "Tries to post an event to the webhook.", &posts);
+    let help = "Matches whose last post to the webhook failed.";
+    add("gauge", "webhook_retrying_matches", help, &[(String::new(), webhook.retrying as f64)]);
     for (name, help, value) in [
+        (
+            "webhook_abandoned_matches_total",
+            "Matches deleted or damaged before the webhook had all their events.",
+            webhook.abandoned,
+        ),
         ("frames_total", "Frames closed.", totals.frames),
         ("slips_total", "Times that the relay was so late that it moved a schedule.", totals.slips),
         ("handshakes_total", "Handshakes completed.", totals.handshakes),

@@ -47,6 +47,8 @@ const FEW_PLACES: usize = MAX_CONNECTIONS / 4;
 /// Downloads and long lists being read at once. One more gets 503, so that slow readers leave
 /// connections for other requests.
 const MAX_LONG_REPLIES: usize = 512;
+/// Requests that wait for an outcome at once. One more gets 503, for the same reason.
+const MAX_WAITING_REQUESTS: usize = 256;
 /// How often the matches that have ended are handed to the feed.
 const FEED_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -56,6 +58,7 @@ struct Api {
     control: Control,
     scheduler: Arc<Scheduler>,
     long_replies: Arc<Semaphore>,
+    waiting_requests: Arc<Semaphore>,
     /// For the datagrams of WebSockets.
     workers: Arc<[Arc<Worker>]>,
     limits: ConnectionLimits,
@@ -70,6 +73,7 @@ impl Api {
             control: server.control(store),
             scheduler: Scheduler::new().into(),
             long_replies: Semaphore::new(MAX_LONG_REPLIES).into(),
+            waiting_requests: Semaphore::new(MAX_WAITING_REQUESTS).into(),
             workers: server.workers.clone().into(),
             limits: server.limits.clone(),
             config: server.config.clone().into(),

@@ -262,3 +262,41 @@ fn a_long_list_is_read_from_the_disk_only_as_fast_as_its_client_reads() {
     assert!(reads() > LINES / 4, "the relay held most of the page for a client that did not read");
     assert_eq!(page, json!({ "matches": vec![line; LINES], "next": "8015000", "more": false }));
 }
+
+#[test]
+fn a_request_waits_for_an_outcome_that_it_selects_and_only_so_many_may_wait() {
+    let disk = TestDisk::new();
+    let backend = Backend::start(&disk);
+    let page = |(status, body): (u16, String)| {
+        assert_eq!(status, 200, "{body}");
+        serde_json::from_str::<Value>(&body).unwrap()
+    };
+    let play = |room: &str, player: &str| {
+        let booking = json!({ "room": room, "game": "g", "players": [{ "name": player }] });
+        assert_eq!(backend.post("/v1/rooms", booking), 201);
+        assert_eq!(backend.post(&format!("/v1/rooms/{room}/end"), json!({})), 200);
+    };
+    assert_eq!(
+        page(backend.get("/v1/outcomes?wait=0.05")),
+        json!({ "matches": [], "next": "0", "more": false })
+    );
+    for wait in ["-1", "301", "NaN"] {
+        assert_eq!(backend.get(&format!("/v1/outcomes?wait={wait}")).0, 422);
+    }
+    let places = &backend.http.0.waiting_requests;
+    let _others = places.try_acquire_many(MAX_WAITING_REQUESTS as u32 - 2).unwrap();
+    let [any, bo] =
+        ["", "&player=bo"].map(|it| backend.send(&format!("/v1/outcomes?wait=300{it}"), None));
+    eventually("both to wait", || places.available_permits() == 0);
+    assert_eq!([backend.get("/v1/outcomes?wait=300").0, backend.get("/v1/outcomes").0], [503, 200]);
+    play("first", "ada");
+    assert_eq!(page(reply(any))["matches"][0]["room"], "first");
+    play("second", "bo");
+    let found = page(reply(bo));
+    assert_eq!(found["matches"][0]["room"], "second");
+    let after = format!("/v1/outcomes?wait=300&after={}", found["next"].as_str().unwrap());
+    let abandoned = backend.send(&after, None);
+    eventually("it to wait", || places.available_permits() == 1);
+    drop(abandoned);
+    eventually("its place to be free", || places.available_permits() == 2);
+}

@@ -22,6 +22,8 @@ pub(crate) use disk::test_disk;
 pub(crate) use disk::{
     BackendStore, DesyncReports, DiskFault, FeedPage, StoreStatus, StoredBooking,
 };
+#[cfg(feature = "webhook")]
+pub(crate) use disk::{LogName, WebhookCursors, summarize};
 pub use memory::MemoryStore;
 pub(crate) use pool::Pool;
 pub(crate) use read_ahead::ReadAhead;

@@ -1,6 +1,7 @@
 //! Reading a whole log in bounded memory.
 
 use std::io;
+use std::ops::ControlFlow;
 
 use framelock_protocol::limits::MAX_MESSAGE_TO_CLIENT;
 use framelock_protocol::log::{self, LogError, LogReader, MAX_RECORD, Position, Record};
@@ -25,8 +26,17 @@ fn read(file: &mut dyn LogFile, offset: u64, most: usize) -> io::Result<Vec<u8>>
 /// Hands `take` each record with the place after it, and returns where the last one ends.
 pub(crate) fn scan(
     file: &mut dyn LogFile,
-    mut place: Position,
+    place: Position,
     mut take: impl FnMut(Record<'_>, Position) -> Result<(), Malformed>,
+) -> io::Result<Position> {
+    scan_until(file, place, |record, after| take(record, after).map(ControlFlow::Continue))
+}
+
+/// The same, until `take` breaks off.
+pub(crate) fn scan_until(
+    file: &mut dyn LogFile,
+    mut place: Position,
+    mut take: impl FnMut(Record<'_>, Position) -> Result<ControlFlow<()>, Malformed>,
 ) -> io::Result<Position> {
     let mut window = WINDOW;
     loop {
@@ -42,8 +52,11 @@ pub(crate) fn scan(
                 }
                 Ok(Some(record)) => {
                     let taken = take(record, reader.position());
-                    taken.map_err(|cause| io::Error::other(damaged(place, cause.0)))?;
+                    let flow = taken.map_err(|cause| io::Error::other(damaged(place, cause.0)))?;
                     place = reader.position();
+                    if flow.is_break() {
+                        return Ok(place);
+                    }
                 }
                 other => break other.err(),
             }

@@ -4,6 +4,7 @@ use std::io;
 use std::time::Duration;
 
 use framelock_protocol::MatchId;
+use tokio::sync::watch;
 
 use super::catalog::{self, FeedPage, Summary};
 use super::device::if_found;
@@ -12,6 +13,7 @@ use super::health::DiskFault;
 use super::live::Stage;
 use super::name::LogName;
 use super::syncer::SyncStats;
+use super::webhook_cursors::WebhookStats;
 use super::{DiskStore, Parts, folder};
 use crate::store::LogFile;
 
@@ -36,6 +38,7 @@ pub(crate) struct StoreStatus {
     pub(crate) fault: Option<DiskFault>,
     pub(crate) syncs: SyncStats,
     pub(crate) is_index_complete: bool,
+    pub(crate) webhook: WebhookStats,
 }
 
 impl StoredBooking {
@@ -66,9 +69,14 @@ impl BackendStore {
 
     /// It does not block.
     pub(crate) fn status(&self) -> StoreStatus {
-        let Parts { syncer, probe, catalog, .. } = self.parts();
-        let syncs = syncer.stats();
-        StoreStatus { fault: probe.fault(&syncs), syncs, is_index_complete: catalog.is_complete() }
+        let Parts { syncer, probe, catalog, webhook_cursors, .. } = self.parts();
+        let (syncs, webhook) = (syncer.stats(), *webhook_cursors.stats());
+        StoreStatus {
+            fault: probe.fault(&syncs),
+            syncs,
+            is_index_complete: catalog.is_complete(),
+            webhook,
+        }
     }
 
     pub(crate) fn save_booking(&self, room: &str, id: MatchId, bytes: &[u8]) -> io::Result<()> {
@@ -146,6 +154,11 @@ impl BackendStore {
         player: Option<&str>,
     ) -> io::Result<Option<FeedPage>> {
         self.parts().catalog.read_feed(after, limit, player)
+    }
+
+    /// It changes whenever the feed grows. It does not block.
+    pub(crate) fn watch_feed(&self) -> watch::Receiver<()> {
+        self.parts().catalog.watch_feed()
     }
 
     /// A match's log, as far as it has got.

@@ -72,6 +72,11 @@ impl Folder {
         self.path.join(".live")
     }
 
+    /// The folder that holds a file for each match that the webhook has not finished.
+    pub(super) fn webhook_cursors(&self) -> PathBuf {
+        self.path.join("webhooks")
+    }
+
     fn reports(&self, name: &LogName) -> impl Iterator<Item = PathBuf> {
         (1..=u16::MAX).map(move |number| self.path.join(format!("{name}.desync-{number}.json")))
     }
@@ -118,7 +123,7 @@ impl Folder {
     /// Puts the names of new files on the disk. Not every system can sync a folder.
     pub(super) fn sync(&self) {
         self.has_unsynced_names.swap(false, Ordering::AcqRel);
-        for folder in [&self.markers(), &self.path] {
+        for folder in [&self.markers(), &self.webhook_cursors(), &self.path] {
             let _ = self.device.sync_folder(folder);
         }
         self.is_syncing.store(false, Ordering::Release);

@@ -101,7 +101,6 @@ impl LiveMatches {
         lock(&self.stages).remove(name);
     }
 
-    #[cfg(feature = "http")]
     pub(super) fn stage(&self, name: &LogName) -> Option<Stage> {
         lock(&self.stages).get(name).copied()
     }

@@ -25,6 +25,7 @@ mod syncer;
 pub(crate) mod test_disk;
 #[cfg(all(test, feature = "http"))]
 mod tests;
+mod webhook_cursors;
 
 use std::io;
 use std::path::PathBuf;
@@ -41,16 +42,17 @@ pub(crate) use backend::{BackendStore, StoreStatus, StoredBooking};
 use background::Background;
 use catalog::Catalog;
 #[cfg(feature = "http")]
-pub(crate) use catalog::{DesyncReports, FeedPage};
+pub(crate) use catalog::{DesyncReports, FeedPage, summarize};
 use device::Device;
 use file::DiskFile;
 use folder::Folder;
 #[cfg(feature = "http")]
 pub(crate) use health::DiskFault;
 use live::LiveMatches;
-use name::LogName;
+pub(crate) use name::LogName;
 use recovery::Recovered;
 use syncer::Syncer;
+pub(crate) use webhook_cursors::WebhookCursors;
 
 /// Searches that run at once.
 const SEARCH_THREADS: usize = 8;
@@ -75,6 +77,7 @@ struct Parts {
     catalog: Arc<Catalog>,
     archive: Arc<Archive>,
     syncer: Syncer,
+    webhook_cursors: Arc<WebhookCursors>,
     #[cfg(feature = "http")]
     probe: health::Probe,
     searches: Pool,
@@ -97,6 +100,7 @@ impl DiskStore {
         let parts = Arc::new(Parts {
             archive: Arc::new(Archive::new(folder.clone(), live.clone(), catalog.clone())),
             syncer: Syncer::new(folder.clone()),
+            webhook_cursors: Arc::new(WebhookCursors::new(folder.clone(), live.clone())),
             #[cfg(feature = "http")]
             probe: health::Probe::default(),
             searches: Pool::new("search", SEARCH_THREADS),
@@ -121,6 +125,10 @@ impl DiskStore {
         self.background.flush()
     }
 
+    pub(crate) fn webhook_cursors(&self) -> Arc<WebhookCursors> {
+        Arc::clone(&self.parts.webhook_cursors)
+    }
+
     fn synced(&self, name: LogName, file: DiskFile) -> Box<dyn LogFile> {
         self.parts.syncer.track(name, &file);
         Box::new(file)
@@ -130,7 +138,9 @@ impl DiskStore {
 impl Store for DiskStore {
     fn create(&mut self, header: &Header, start: &[u8]) -> io::Result<Box<dyn LogFile>> {
         let name = LogName::new(&header.room, header.match_id);
-        let file = self.parts.live.add(&name, || self.parts.folder.create_log(&name, start))?;
+        let Parts { folder, live, webhook_cursors, .. } = &*self.parts;
+        let create = || webhook_cursors.add(&name, || folder.create_log(&name, start));
+        let file = live.add(&name, create)?;
         Ok(self.synced(name, DiskFile::new(file, start.len() as u64, true)))
     }
 
@@ -148,6 +158,7 @@ impl Store for DiskStore {
     fn unfinished(&mut self) -> io::Result<Vec<(Header, Box<dyn LogFile>)>> {
         let Parts { folder, live, catalog, .. } = &*self.parts;
         let recovered = recovery::recover(folder, live, || catalog.known_to_have_ended())?;
+        self.parts.webhook_cursors.recover(recovered.iter().map(|it| &it.name));
         self.background.start_indexing();
         let open = |Recovered { name, header, file }| {
             Ok((header, self.synced(name, DiskFile::existing(file)?)))

@@ -8,6 +8,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::sync::{Arc, Mutex};
 
 use framelock_protocol::MatchId;
+use tokio::sync::watch;
 
 use crate::store::disk::device::{Handle, if_found};
 use crate::store::disk::folder::Folder;
@@ -23,6 +24,7 @@ pub(super) struct Feed {
     folder: Arc<Folder>,
     /// Lines whose logs were deleted to make room for them. It is locked for each append.
     held: Mutex<VecDeque<String>>,
+    growth: watch::Sender<()>,
 }
 
 /// The feed, opened for reading. One that does not exist reads as empty.
@@ -35,7 +37,12 @@ pub(super) struct Line {
 
 impl Feed {
     pub(super) fn new(folder: Arc<Folder>) -> Self {
-        Self { folder, held: Mutex::default() }
+        Self { folder, held: Mutex::default(), growth: watch::Sender::default() }
+    }
+
+    /// It changes whenever a line has been added.
+    pub(super) fn watch(&self) -> watch::Receiver<()> {
+        self.growth.subscribe()
     }
 
     pub(super) fn reader(&self) -> io::Result<FeedReader> {
@@ -54,6 +61,7 @@ impl Feed {
         let mut write = |line: &str| {
             file.write_all_at(end, format!("{line}\n").as_bytes())?;
             end += line.len() as u64 + 1;
+            self.growth.send_replace(());
             io::Result::Ok(())
         };
         while let Some(line) = held.front() {

@@ -16,6 +16,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use framelock_protocol::MatchId;
+use tokio::sync::watch;
 
 use super::device::is_full;
 use super::folder::Folder;
@@ -194,6 +195,10 @@ impl Catalog {
         player: Option<&str>,
     ) -> io::Result<Option<FeedPage>> {
         page::read(self.feed.reader()?, &self.index(), after, limit, player)
+    }
+
+    pub(super) fn watch_feed(&self) -> watch::Receiver<()> {
+        self.feed.watch()
     }
 
     /// Calls `delete` for each of these ended logs, once its outcome no longer depends on it.

@@ -22,6 +22,13 @@ pub(crate) struct FeedPage {
     pub(crate) has_more: bool,
 }
 
+impl FeedPage {
+    /// Whether the feed has nothing to give from its cursor on.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.lines.is_empty() && !self.has_more
+    }
+}
+
 impl Iterator for FeedPage {
     type Item = io::Result<Vec<u8>>;
 

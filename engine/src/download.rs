@@ -115,7 +115,7 @@ impl Download {
             Err(_) => self.file.clear(),
         }
         let (room, match_id, from) = (self.room.clone(), self.match_id, self.file.len() as u64);
-        let token = self.token.clone();
-        self.connector.send_message(&ToRelay::Fetch { room, match_id, from, token });
+        let (token, features) = (self.token.clone(), self.connector.features());
+        self.connector.send_message(&ToRelay::Fetch { room, match_id, from, token, features });
     }
 }

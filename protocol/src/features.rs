@@ -16,8 +16,15 @@ impl Features {
     pub const PANIC_REPORTS: Self = Self(4);
     /// [`Refusal::OtherOrigin`](crate::message::Refusal).
     pub const ORIGIN_CHECK: Self = Self(8);
+    /// Following a match to another relay: see [`fleet`](crate::fleet).
+    pub const FLEET: Self = Self(16);
     /// Those of this build.
-    pub const ALL: Self = Self(15);
+    pub const ALL: Self = Self(31);
+
+    /// All of it but `other`.
+    pub fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
 
     /// Whether it includes all of `other`.
     pub fn has(self, other: Self) -> bool {

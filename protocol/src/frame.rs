@@ -230,6 +230,11 @@ impl<'a> FrameRun<'a> {
         put_blob(run, frame);
     }
 
+    /// The number of the frame after its last.
+    pub fn end(self) -> FrameNumber {
+        self.first + self.frames().count() as u32
+    }
+
     /// Each frame's number and bytes. It ends after the first error.
     pub fn frames(self) -> impl Iterator<Item = Result<(FrameNumber, &'a [u8]), Malformed>> {
         let mut reader = Reader::new(self.bytes);

@@ -40,6 +40,16 @@ impl MatchId {
         bytes[..6].copy_from_slice(&unix_ms.to_be_bytes()[2..]);
         Self(bytes)
     }
+
+    #[doc(hidden)]
+    pub fn from_bytes(bytes: [u8; 16]) -> Self {
+        Self(bytes)
+    }
+
+    #[doc(hidden)]
+    pub fn to_bytes(self) -> [u8; 16] {
+        self.0
+    }
 }
 
 impl fmt::Display for MatchId {

@@ -12,6 +12,7 @@ pub mod codec;
 pub mod desync;
 mod entropy;
 mod features;
+pub mod fleet;
 pub mod frame;
 mod header;
 mod ids;

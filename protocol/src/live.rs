@@ -7,6 +7,7 @@ use arrayvec::ArrayVec;
 use serde::{Deserialize, Serialize};
 
 use crate::bytes::{Reader, put_difference, put_varint};
+use crate::fleet::Tag;
 use crate::frame::{Command, FrameRun};
 use crate::{FrameNumber, InputBytes, InputChange, Malformed, Seat, Time, codec};
 
@@ -23,14 +24,17 @@ pub const CLEAN_COPIES: u8 = 2;
 pub const MAX_COPIES: u8 = 10;
 /// The most bytes that a [`Downlink`] needs in addition to its frames.
 pub const DOWNLINK_OVERHEAD: usize = 56;
+/// What a tag adds to that.
+pub const TAG_SIZE: usize = size_of::<Tag>();
 
 // An uplink's flags. Bits 4 to 6 hold the copies; bit 7 belongs to the link.
 const GAP: u8 = 1;
 const PING: u8 = 2;
 const INPUTS: u8 = 4;
 const COMMANDS: u8 = 8;
-// A downlink's flag.
+// A downlink's flags.
 const REPORT: u8 = 1;
+const TAG: u8 = 2;
 
 /// A live datagram from a client.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -221,6 +225,8 @@ pub struct Downlink<'a> {
     pub report: Option<Report>,
     /// The newest frames, or ones that the client reported missing. It may be empty.
     pub frames: FrameRun<'a>,
+    /// In a fleet: the tag after the last of those frames.
+    pub tag: Option<Tag>,
 }
 
 /// What a client needs to synchronize its clock with the relay's, and to adapt to the link.
@@ -265,6 +271,10 @@ impl<'a> Downlink<'a> {
             out[0] |= REPORT;
             codec::put(out, report);
         }
+        if let Some(tag) = self.tag {
+            out[0] |= TAG;
+            out.extend(tag.0);
+        }
         if !self.frames.bytes.is_empty() {
             put_varint(out, self.frames.first.0);
             out.extend_from_slice(self.frames.bytes);
@@ -275,10 +285,16 @@ impl<'a> Downlink<'a> {
     pub fn decode(bytes: &'a [u8]) -> Result<Self, Malformed> {
         let mut reader = Reader::new(bytes);
         let mut downlink = Self::default();
-        if reader.byte()? & REPORT != 0 {
+        let flags = reader.byte()?;
+        if flags & REPORT != 0 {
             let (report, rest) =
                 codec::decode(reader.rest()).map_err(|_| Malformed("a report does not decode"))?;
             (downlink.report, reader) = (Some(report), Reader::new(rest));
+        }
+        if flags & TAG != 0 {
+            let (tag, rest) =
+                reader.rest().split_first_chunk().ok_or(Malformed("a tag is cut short"))?;
+            (downlink.tag, reader) = (Some(Tag(*tag)), Reader::new(rest));
         }
         if !reader.is_empty() {
             downlink.frames = FrameRun { first: reader.frame_number()?, bytes: reader.rest() };

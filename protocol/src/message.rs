@@ -5,12 +5,13 @@
 use serde::{Deserialize, Serialize};
 
 use crate::desync::{Dissent, Finding};
+use crate::fleet::{RelayAddress, Route, Tag, TailPiece};
 use crate::join::{JoinRequest, Pace, Welcome};
 use crate::log::EndReason;
 pub use crate::refusal::Refusal;
 use crate::snapshot::{Found, Label, Purpose, Wanted};
 use crate::token::Token;
-use crate::{FrameNumber, Hash, Header, MatchId, Outcome, Seat, Sight, StepPanic};
+use crate::{Features, FrameNumber, Hash, Header, MatchId, Outcome, Seat, Sight, StepPanic, codec};
 
 /// A message from a client.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,6 +28,9 @@ pub enum ToRelay {
         from: u64,
         /// Required by a relay that has keys.
         token: Option<Token>,
+        /// What the client can do. The first release did not send it.
+        #[serde(deserialize_with = "codec::trailing", skip_serializing_if = "codec::is_default")]
+        features: Features,
     },
     /// The client has loaded.
     Ready,
@@ -98,6 +102,10 @@ pub enum ToRelay {
     },
     /// The game's `step` has panicked. A goodbye follows.
     Panic(StepPanic),
+    /// The next piece of the answer to [`ToClient::WantTail`]; `None` after the last.
+    Tail(Option<TailPiece>),
+    /// The client has a link to the relay that [`ToClient::Moving`] named.
+    ReadyToMove,
 }
 
 impl ToRelay {
@@ -222,6 +230,14 @@ pub enum ToClient {
     Ticket(Token),
     /// The same for one of the link's extra players, who are counted from 1.
     ExtraTicket(u8, Token),
+    /// Where the room is, and whom to ask if that relay is lost. It replaces any earlier route.
+    Route(Route),
+    /// The tag of the frames before this one.
+    Tag(FrameNumber, Tag),
+    /// Before the welcome: a relay that is adopting the match asks for the frames from this one on.
+    WantTail(FrameNumber),
+    /// The room is about to move to this relay. The client opens a second link there.
+    Moving(RelayAddress),
 }
 
 /// Why a link was closed.
@@ -243,4 +259,19 @@ pub enum Close {
     Suspended,
     /// The client kept desyncing, although its state was repaired.
     Diverged,
+    /// The room is on this other relay.
+    Moved(RelayAddress),
+}
+
+impl Close {
+    /// Sends a client to its room's relay, or tells one that cannot follow where that is.
+    pub fn moved(to: RelayAddress, features: Features) -> Self {
+        match features.has(Features::FLEET) {
+            true => Self::Moved(to),
+            false => Self::Refused(Refusal::Invalid(format!(
+                "the room is on another relay; connect to {}",
+                to.udp
+            ))),
+        }
+    }
 }

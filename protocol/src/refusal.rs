@@ -114,6 +114,9 @@ pub enum Refusal {
          book the room with the save, or be the first to join a new one"
     )]
     OtherOrigin,
+    /// The relay is one of a fleet, and cannot reach the database that says where the room is.
+    #[error("the relay cannot reach its fleet's database; try again shortly")]
+    FleetUnavailable,
 }
 
 impl Refusal {
@@ -123,6 +126,7 @@ impl Refusal {
         let needed = match self {
             Self::SeatTaken => Features::SUBSTITUTES,
             Self::OtherOrigin => Features::ORIGIN_CHECK,
+            Self::FleetUnavailable => Features::FLEET,
             _ => Features::default(),
         };
         if features.has(needed) { self } else { Self::Invalid(self.to_string()) }

@@ -27,7 +27,7 @@ impl Backend<'_> {
 
     /// The same for a booking that a restarted relay finds.
     pub fn rebook(self, json: &str, id: MatchId, store: &MemoryStore) -> Result<(), String> {
-        self.relay.rebook(self.now, booking(json, id, store)?, Duration::ZERO);
+        self.relay.rebook(self.now, (booking(json, id, store)?, Vec::new()), Duration::ZERO);
         Ok(())
     }
 

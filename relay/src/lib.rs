@@ -4,8 +4,8 @@
 //! [`Relay`] is the logic, with no socket, clock or entropy of its own. `Server` runs one on
 //! each core behind a single UDP port.
 
-// Much of `net` and `store` is there for the server, for HTTP and for the webhook.
-#![cfg_attr(not(feature = "webhook"), allow(dead_code, unused_imports))]
+// Much of `net` and `store` is there for the server, for HTTP, the webhook and a fleet.
+#![cfg_attr(not(feature = "fleet"), allow(dead_code, unused_imports))]
 
 mod authority;
 #[cfg(feature = "server")]
@@ -16,6 +16,8 @@ mod config;
 #[cfg(feature = "http")]
 mod control;
 mod counters;
+#[cfg(feature = "server")]
+mod fleet;
 #[cfg(feature = "http")]
 mod http;
 #[cfg(feature = "keys")]
@@ -34,6 +36,12 @@ mod webhook;
 pub use backend::Backend;
 pub use config::{AddressLimits, Config};
 pub use counters::Counters;
+#[cfg(feature = "server")]
+#[doc(hidden)]
+pub use fleet::{DatabaseLink, MemoryDatabase, SimulatedMember};
+#[cfg(feature = "fleet")]
+#[doc(hidden)]
+pub use fleet::{Fleet, FleetAddresses, Imported, import};
 pub use framelock_protocol::desync::Report;
 #[cfg(feature = "keys")]
 pub use framelock_protocol::token::{Access, Claims};

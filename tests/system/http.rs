@@ -63,7 +63,7 @@ impl Backend {
     }
 
     #[track_caller]
-    fn get(&self, path: &str) -> Value {
+    pub(crate) fn get(&self, path: &str) -> Value {
         self.expect(200, path, None)
     }
 
@@ -100,7 +100,10 @@ pub(crate) fn spec() -> Value {
 #[track_caller]
 pub(crate) fn assert_has_the_fields_of(value: &Value, schema: &Value) {
     let names = |of: &Value| of.as_object().unwrap().keys().cloned().collect::<BTreeSet<_>>();
-    assert_eq!(names(value), names(&schema["properties"]));
+    // A lone relay has neither.
+    let mut expected = names(&schema["properties"]);
+    expected.retain(|name| !name.starts_with("relay") || value.get("relay").is_some());
+    assert_eq!(names(value), expected);
     assert_eq!(
         names(&value["players"][0]),
         names(&schema["properties"]["players"]["items"]["properties"])

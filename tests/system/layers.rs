@@ -9,8 +9,10 @@ use syn::{Item, UseTree};
 
 use crate::process::ROOT;
 
-const RELAY_LAYERS: [&str; 10] =
-    ["http", "webhook", "server", "control", "backend", "net", "local", "booking", "room", "store"];
+const RELAY_LAYERS: [&str; 11] = [
+    "http", "webhook", "server", "control", "fleet", "backend", "net", "local", "booking", "room",
+    "store",
+];
 const ROOM_PARTS: [&str; 6] = ["snapshots", "desync", "delivery", "tick", "roster", "log"];
 
 /// For each child of a module, the other children that it names.

@@ -1,6 +1,8 @@
 //! The two commands as a user runs them: real processes, on loopback sockets.
 
 mod bad_input;
+#[cfg(unix)]
+mod fleet;
 mod golden;
 mod hosting;
 mod http;

@@ -15,27 +15,27 @@ use crate::process::{Desk, Process, Relay, wait_for};
 
 const KEYS: [&str; 2] = ["the first key, long enough", "the second key, long enough"];
 
-fn secret(key: usize) -> String {
+pub(crate) fn secret(key: usize) -> String {
     format!("whsec_{}", BASE64_STANDARD.encode(KEYS[key]))
 }
 
 #[derive(Clone)]
-struct Post {
-    id: String,
-    body: Value,
+pub(crate) struct Post {
+    pub(crate) id: String,
+    pub(crate) body: Value,
     /// Which of the keys have signed it.
     keys: [bool; 2],
     status: u16,
 }
 
-struct Receiver {
-    address: String,
+pub(crate) struct Receiver {
+    pub(crate) address: String,
     /// The status with which it answers, and the posts so far.
     state: Arc<Mutex<(u16, Vec<Post>)>>,
 }
 
 impl Receiver {
-    fn new(status: u16) -> Self {
+    pub(crate) fn new(status: u16) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let (address, state) = (
             listener.local_addr().unwrap().to_string(),
@@ -48,7 +48,7 @@ impl Receiver {
         Self { address, state }
     }
 
-    fn posts_when(&self, is_so: impl Fn(&Post) -> bool) -> Vec<Post> {
+    pub(crate) fn posts_when(&self, is_so: impl Fn(&Post) -> bool) -> Vec<Post> {
         wait_for("a post", || {
             Some(self.state.lock().unwrap().1.clone()).filter(|it| it.iter().any(&is_so))
         })

@@ -216,7 +216,7 @@ impl Puppet for Client {
         let Some(mut link) = self.link.take() else { return self.shake_hands(now, datagram) };
         match link.open(now, datagram, &mut [0; MAX_DATAGRAM]) {
             Ok(Packet::Live(bytes)) => {
-                let Downlink { report, frames } = Downlink::decode(bytes)?;
+                let Downlink { report, frames, .. } = Downlink::decode(bytes)?;
                 self.copies = report.map_or(self.copies, |report| report.copies);
                 self.take_frames(frames, &mut link);
             }

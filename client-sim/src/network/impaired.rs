@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use framelock::Rng;
-use framelock::transport::{Endpoint, Sockets, Time, Transport};
+use framelock::transport::{Endpoint, RelayAddress, Sockets, Time, Transport};
 use framelock_protocol::link::ConnectionId;
 
 use super::path::{Conditions, Path};
@@ -117,6 +117,14 @@ impl Transport for Impaired {
 
     fn endpoints(&mut self) -> Vec<Endpoint> {
         self.sockets.endpoints()
+    }
+
+    fn follows_fleets(&self) -> bool {
+        self.sockets.follows_fleets()
+    }
+
+    fn endpoints_of(&mut self, relay: &RelayAddress) -> Option<Vec<Endpoint>> {
+        self.sockets.endpoints_of(relay)
     }
 
     fn receive_from(&mut self, buffer: &mut [u8]) -> Option<(usize, Endpoint)> {

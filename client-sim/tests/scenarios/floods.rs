@@ -182,7 +182,13 @@ fn downloads_are_limited_and_one_that_takes_nothing_loses_its_place() {
         let mut raw = RawClient::connect(story, "room");
         raw.say(
             story,
-            &ToRelay::Fetch { room: "room".into(), match_id: None, from: 0, token: None },
+            &ToRelay::Fetch {
+                room: "room".into(),
+                match_id: None,
+                from: 0,
+                token: None,
+                features: Default::default(),
+            },
         );
         raw
     };

@@ -12,6 +12,7 @@ mod determinism;
 mod encodings;
 mod endings;
 mod fallback;
+mod fleet;
 mod floods;
 mod harness;
 mod instant_replays;

@@ -133,7 +133,13 @@ fn no_claim_and_no_download_gets_a_spectator_past_the_delay() {
         let mut raw = RawClient::connect(&mut story, "room");
         raw.say(
             &mut story,
-            &ToRelay::Fetch { room: "room".into(), match_id, from: 0, token: None },
+            &ToRelay::Fetch {
+                room: "room".into(),
+                match_id,
+                from: 0,
+                token: None,
+                features: Default::default(),
+            },
         );
         assert_eq!(raw.closed, Some(Close::Refused(Refusal::Delayed)));
     }
@@ -141,7 +147,13 @@ fn no_claim_and_no_download_gets_a_spectator_past_the_delay() {
     let mut raw = RawClient::connect(&mut story, "elsewhere");
     raw.say(
         &mut story,
-        &ToRelay::Fetch { room: "room".into(), match_id: None, from: 0, token: None },
+        &ToRelay::Fetch {
+            room: "room".into(),
+            match_id: None,
+            from: 0,
+            token: None,
+            features: Default::default(),
+        },
     );
     assert!(matches!(raw.closed, Some(Close::Violation(_))));
 }

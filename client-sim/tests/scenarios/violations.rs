@@ -132,7 +132,13 @@ fn a_fetch_from_past_the_end_gets_the_size_and_no_bytes() {
     let mut raw = RawClient::connect(&mut story, "room");
     raw.say(
         &mut story,
-        &ToRelay::Fetch { room: "room".into(), match_id: None, from: u64::MAX, token: None },
+        &ToRelay::Fetch {
+            room: "room".into(),
+            match_id: None,
+            from: u64::MAX,
+            token: None,
+            features: Default::default(),
+        },
     );
     let size = story.replay().bytes().len() as u64;
     assert_eq!(raw.heard, [ToClient::File { size, bytes: Vec::new() }]);

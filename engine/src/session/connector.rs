@@ -2,15 +2,18 @@
 
 use std::time::Duration;
 
+use framelock_protocol::fleet::{RelayAddress, Route};
 use framelock_protocol::limits::MAX_DATAGRAM;
 use framelock_protocol::link::{self, ConnectionId, Dial, Link, Packet, WEAK_SIGNAL};
 use framelock_protocol::live::MIN_COPIES;
 use framelock_protocol::message::{Close, Refusal, ToClient, ToRelay};
-use framelock_protocol::{Entropy, Time};
+use framelock_protocol::{Entropy, Features, Malformed, Time};
 
 use super::awake::AwakeClock;
 use super::dialer::{Dialer, Outcome};
 use super::endpoints::EndpointChoice;
+use super::fleet_route::FleetRoute;
+use super::standby::{OpenLink, Standby};
 use super::udp_trials::UdpTrials;
 use crate::Ending;
 use crate::transport::{Endpoint, Transport, TransportKind};
@@ -40,6 +43,8 @@ pub(crate) struct Connector {
     /// Runs beside a silent link. Whichever is answered first wins.
     dialer: Option<Dialer>,
     choice: EndpointChoice,
+    fleet: FleetRoute,
+    standby: Option<Box<Standby>>,
     udp_trials: UdpTrials,
     /// When to close the connections to other endpoints.
     close_others_at: Time,
@@ -75,6 +80,8 @@ impl Connector {
             grace: Duration::ZERO,
             dialer: None,
             choice: EndpointChoice::default(),
+            fleet: FleetRoute::default(),
+            standby: None,
             udp_trials: UdpTrials::new(),
             close_others_at: Time::NEVER,
             small_datagrams: false,
@@ -128,6 +135,24 @@ impl Connector {
     /// The present link's relay has let the client in, so it is the one to come back to.
     pub(crate) fn handle_admission(&mut self) {
         self.choice.handle_admission(self.dialled);
+        self.fleet.handle_admission();
+    }
+
+    /// What to tell a relay that the client can do.
+    pub(crate) fn features(&self) -> Features {
+        match self.transport.follows_fleets() {
+            true => Features::ALL,
+            false => Features::ALL.without(Features::FLEET),
+        }
+    }
+
+    pub(crate) fn handle_route(&mut self, route: Route) -> Result<(), Malformed> {
+        route.check().map(|()| self.fleet.handle_route(route))
+    }
+
+    /// The room is about to move to this relay.
+    pub(crate) fn prepare_move(&mut self, to: RelayAddress) {
+        self.standby = Some(Box::new(Standby::new(self.now(), to)));
     }
 
     /// Takes the next datagram; `None` if none is waiting.
@@ -150,16 +175,14 @@ impl Connector {
         now: Time,
         (from, datagram): (Endpoint, &[u8]),
     ) -> Result<Received<'static>, Ending> {
+        if let Some(standby) = &mut self.standby
+            && standby.handle_answer(now, &mut *self.transport, (from, datagram))
+        {
+            self.send_message(&ToRelay::ReadyToMove);
+        }
         match self.dialer.as_mut().and_then(|dialer| dialer.handle_answer(now, datagram)) {
-            Some(Outcome::Accepted(dialled, link, took)) => {
-                self.dialled = dialled;
-                (self.link, self.endpoint, self.grace) = (Some(*link), from, took.min(MAX_GRACE));
-                (self.dialer, self.close_others_at, self.has_had_a_link) = (None, now, true);
-                if from.is_reliable() {
-                    self.udp_trials.handle_fallback(now);
-                }
-                self.transport.connected();
-                return Ok(Received::Connected);
+            Some(Outcome::Accepted(dialled, link, grace)) => {
+                return Ok(self.use_link(now, OpenLink { link: *link, dialled, from, grace }));
             }
             // Our own last link may be what is in the way, and will time out.
             Some(Outcome::Refused(_, Refusal::RelayFull | Refusal::TooManyConnections))
@@ -168,6 +191,20 @@ impl Connector {
             None => {}
         }
         Ok(Received::Other)
+    }
+
+    fn use_link(&mut self, now: Time, open: OpenLink) -> Received<'static> {
+        let OpenLink { link, dialled, from, grace } = open;
+        // A standby link has been silent because it was not used.
+        self.grace = grace.min(MAX_GRACE) + link.silence(now);
+        (self.link, self.dialled, self.endpoint) = (Some(link), dialled, from);
+        (self.dialer, self.standby) = (None, None);
+        (self.close_others_at, self.has_had_a_link) = (now, true);
+        if from.is_reliable() {
+            self.udp_trials.handle_fallback(now);
+        }
+        self.transport.connected();
+        Received::Connected
     }
 
     fn receive_sealed<'a>(
@@ -186,7 +223,7 @@ impl Connector {
                 link.send_probe_reply(token, |sealed| self.transport.send_to(to, sealed));
                 Received::Other
             }
-            Ok(Packet::Close(reason)) => return self.handle_close(reason),
+            Ok(Packet::Close(reason)) => return self.handle_close(now, reason),
             Ok(Packet::ProbeReply(_)) | Err(_) => return Ok(Received::Other),
         };
         // Frames by UDP show that the relay has moved the link.
@@ -202,7 +239,7 @@ impl Connector {
         Ok(received)
     }
 
-    fn handle_close(&mut self, reason: Close) -> Result<Received<'static>, Ending> {
+    fn handle_close(&mut self, now: Time, reason: Close) -> Result<Received<'static>, Ending> {
         self.link = None;
         match reason {
             Close::TimedOut | Close::Suspended => {}
@@ -211,6 +248,7 @@ impl Connector {
             Close::Replaced => return Err(Ending::Replaced),
             Close::Diverged => return Err(Ending::KeptDiverging),
             Close::Refused(refusal) => self.handle_refusal(self.dialled, refusal)?,
+            Close::Moved(to) => return self.follow(now, to),
             Close::Violation(cause) => {
                 return Err(Ending::Protocol(cause.replace(char::is_control, " ")));
             }
@@ -218,9 +256,22 @@ impl Connector {
         Ok(Received::Other)
     }
 
+    /// Goes to the relay that has the room.
+    fn follow(&mut self, now: Time, to: RelayAddress) -> Result<Received<'static>, Ending> {
+        if to.check().is_err() || self.transport.endpoints_of(&to).is_none() {
+            let cause = "the room is on a relay that has no address which this client can use";
+            return Err(Ending::Refused(Refusal::Invalid(cause.into())));
+        }
+        let open = self.standby.take().and_then(|standby| standby.into_link(&to));
+        (self.choice, self.dialer) = (EndpointChoice::default(), None);
+        self.fleet.handle_redirect(self.awake(), to);
+        Ok(open.map_or(Received::Other, |open| self.use_link(now, open)))
+    }
+
     fn handle_refusal(&mut self, at: Endpoint, refusal: Refusal) -> Result<(), Ending> {
         self.choice.handle_refusal(at, refusal.clone()).map_err(Ending::Refused)?;
-        match self.choice.order(self.transport.endpoints()).is_empty() {
+        let all = self.fleet.endpoints(&mut *self.transport, (Time::NEVER, Time::ZERO));
+        match self.choice.order(all).is_empty() {
             true => Err(Ending::Refused(refusal)),
             false => Ok(()),
         }
@@ -232,17 +283,23 @@ impl Connector {
         if self.link.take_if(|link| link.is_stalled()).is_some() {
             self.small_datagrams = true;
         }
+        self.standby.take_if(|standby| standby.has_expired(now));
+        let key = self.relay_key.as_ref();
+        let mut new_dial = || Dial::new(self.route, self.small_datagrams, key, &mut self.entropy);
+        if let Some(standby) = &mut self.standby {
+            standby.advance(now, (&mut *self.transport, self.endpoint), &mut new_dial);
+        }
         if self.link.as_ref().is_some_and(|link| link.silence(now) < WEAK_SIGNAL + self.grace) {
             self.prefer_udp(now);
             return Ok(());
         }
-        let endpoints = self.choice.order(self.transport.endpoints());
-        let (key, dialer) = (self.relay_key.as_ref(), self.dialer.get_or_insert_default());
-        let new_dial = || Dial::new(self.route, self.small_datagrams, key, &mut self.entropy);
-        dialer.advance(now, &endpoints, new_dial, |to, hello| self.transport.dial_to(to, hello));
-
         let awake = self.awake.now();
-        let is_over = awake.since(*self.trying_since.get_or_insert(awake)) >= self.timeout;
+        let since = *self.trying_since.get_or_insert(awake);
+        let offered = self.fleet.endpoints(&mut *self.transport, (awake, since));
+        let (endpoints, dialer) = (self.choice.order(offered), self.dialer.get_or_insert_default());
+        dialer.advance(now, &endpoints, new_dial, |to, hello| self.transport.dial_to(to, hello));
+        let since = self.fleet.unseated_since().map_or(since, |it| it.min(since));
+        let is_over = awake.since(since) >= self.timeout;
         match self.choice.refusal() {
             Some(refusal) if is_over || (!self.choice.awaits_home() && dialer.is_hopeless(now)) => {
                 Err(Ending::Refused(refusal.clone()))
@@ -253,13 +310,15 @@ impl Connector {
     }
 
     fn prefer_udp(&mut self, now: Time) {
-        if now >= self.close_others_at {
+        if now >= self.close_others_at && self.standby.is_none() {
             self.close_others_at = Time::NEVER;
             self.transport.close_all_but(self.endpoint);
         }
         if let Some(link) = &mut self.link
             && self.endpoint.is_reliable()
-            && let endpoints @ [_, ..] = self.udp_trials.poll(now, || self.transport.endpoints())
+            && let endpoints @ [_, ..] = self.udp_trials.poll(now, || {
+                self.fleet.endpoints(&mut *self.transport, (self.awake.now(), self.awake.now()))
+            })
         {
             // Only the link's own relay can open it, and a reply to no probe has no other effect.
             link.send_probe_reply([0; 4], |sealed| {
@@ -303,7 +362,8 @@ impl Connector {
                 link.send_close(reason, |sealed| self.transport.send_to(self.endpoint, sealed));
             }
         }
-        (self.dialer, self.trying_since) = (None, None);
+        (self.dialer, self.standby, self.trying_since) = (None, None, None);
+        self.fleet.handle_admission();
     }
 
     /// Drops the link without telling the relay. The next call to `keep_connected` dials afresh.

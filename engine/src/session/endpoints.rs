@@ -47,6 +47,7 @@ impl EndpointChoice {
             NoSuchMatch
                 | NoSuchRoom
                 | Draining
+                | FleetUnavailable
                 | RelayFull
                 | TooManyConnections
                 | UnknownKey

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use framelock_protocol::Malformed;
 use framelock_protocol::frame::{Entries, Entry};
 
+use super::tail::Tail;
 use crate::{FrameNumber, Seat};
 
 /// Bytes waiting to be simulated. At the limit the stream is not read, which holds the relay
@@ -23,6 +24,7 @@ pub(super) struct FrameQueue {
     early: BTreeMap<FrameNumber, Vec<u8>>,
     /// How many commands of each seat the received frames hold.
     commands: Vec<u32>,
+    tail: Tail,
 }
 
 impl FrameQueue {
@@ -35,6 +37,7 @@ impl FrameQueue {
             received: first,
             early: BTreeMap::new(),
             commands: vec![0; seats.into()],
+            tail: Tail::default(),
         }
     }
 
@@ -89,9 +92,15 @@ impl FrameQueue {
         self.append_early()
     }
 
-    /// Frames from beyond a gap may be among those that a restarted relay has lost.
-    pub(super) fn forget_early(&mut self) {
+    /// Frames from beyond a gap may be among those that a restarted relay has lost, and the tags
+    /// hold for one epoch.
+    pub(super) fn handle_new_epoch(&mut self) {
         self.early.clear();
+        self.tail = Tail::default();
+    }
+
+    pub(super) fn tail(&mut self) -> &mut Tail {
+        &mut self.tail
     }
 
     fn append_early(&mut self) -> Result<(), Malformed> {
@@ -125,6 +134,7 @@ impl FrameQueue {
         if self.consumed > self.bytes.len() / 2 {
             self.bytes.drain(..std::mem::take(&mut self.consumed));
         }
+        self.tail.push(self.received, frame);
         self.bytes.extend_from_slice(frame);
         self.sizes.push_back(frame.len() as u32);
         self.received = self.received + 1;

@@ -1,6 +1,7 @@
 //! The match as the relay has sent it so far: its header, its frames and its end.
 
 use framelock_protocol::Malformed;
+use framelock_protocol::fleet::{Tag, TailPiece};
 use framelock_protocol::frame::FrameRun;
 use framelock_protocol::join::{Epoch, Resume, Welcome};
 
@@ -101,7 +102,7 @@ impl FrameStream {
 
     /// A restarted relay may have lost frames, and may go on with a match that had ended.
     pub(super) fn handle_new_epoch(&mut self) {
-        self.started.iter_mut().for_each(|started| started.queue.forget_early());
+        self.started.iter_mut().for_each(|started| started.queue.handle_new_epoch());
         self.end = None;
     }
 
@@ -131,6 +132,16 @@ impl FrameStream {
             self.closed = self.closed.max(number + 1);
         }
         Ok(())
+    }
+
+    /// Takes the tag of the frames before `frames`.
+    pub(super) fn handle_tag(&mut self, frames: FrameNumber, tag: Tag) {
+        self.started.iter_mut().for_each(|it| it.queue.tail().handle_tag(frames, tag));
+    }
+
+    /// The frames from `from` on, for a relay that is adopting the match.
+    pub(super) fn tail(&mut self, from: FrameNumber) -> Vec<TailPiece> {
+        self.started.as_mut().map(|it| it.queue.tail().pieces(from)).unwrap_or_default()
     }
 
     pub(super) fn handle_end(&mut self, frames: FrameNumber, reason: EndReason) {

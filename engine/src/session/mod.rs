@@ -5,12 +5,14 @@
 //! - The link: `connector` gets one, `admission` follows its join and welcome, `timing` measures
 //!   it, and `send_schedule` says when to send on it. The connector asks `endpoints` where to
 //!   dial, has `dialer` do so, and leaves a WebSocket when one of the `udp_trials` succeeds.
+//!   In a fleet, `fleet_route` says which relays to dial, and `standby` prepares for a move.
 //! - The seats: each `seat` has its inputs and commands, `seats` puts them all on the link, and
 //!   `pause` has the first one's pauses.
 //! - The holder of the seat: `holder` has the name and the token, `requests` what each new link
 //!   must be told, and `side_messages` the chat.
 //! - The match: `frames` has the header and the frames, `liveness` how evenly they come, and
-//!   `snapshot_download` and `snapshot_upload` the states in transit.
+//!   `snapshot_download` and `snapshot_upload` the states in transit. `tail` keeps the newest
+//!   frames for a relay that adopts the match.
 
 mod admission;
 mod awake;
@@ -20,6 +22,7 @@ mod connector;
 mod dialer;
 mod endpoints;
 mod event;
+mod fleet_route;
 mod frame_queue;
 mod frames;
 mod holder;
@@ -36,6 +39,8 @@ mod send_schedule;
 mod side_messages;
 mod snapshot_download;
 mod snapshot_upload;
+mod standby;
+mod tail;
 mod timing;
 mod udp_trials;
 

@@ -48,7 +48,12 @@ pub(crate) struct Session {
 }
 
 impl Session {
-    pub(crate) fn new(mut connector: Connector, join: JoinRequest, takes_snapshots: bool) -> Self {
+    pub(crate) fn new(
+        mut connector: Connector,
+        mut join: JoinRequest,
+        takes_snapshots: bool,
+    ) -> Self {
+        join.extension.features = connector.features();
         Self {
             seats: LocalSeats::new(join.players().count()),
             holder: Holder::new(join, connector.entropy()),
@@ -353,6 +358,9 @@ impl Session {
             self.frames.handle_closed(report.closed);
         }
         if self.admission.is_welcome() && !self.frames.is_full() {
+            if let Some(tag) = downlink.tag {
+                self.frames.handle_tag(downlink.frames.end(), tag);
+            }
             self.frames.handle_frames(downlink.frames)?;
         }
         if self.frames.closed() > closed {
@@ -390,6 +398,13 @@ impl Session {
             ToClient::Dissent(dissent) => return Ok(Some(SessionEvent::Desync(dissent))),
             ToClient::NoWitness => return Ok(Some(SessionEvent::NoEvidence)),
             ToClient::Cleared(frames) => return Ok(Some(SessionEvent::Cleared(frames))),
+            ToClient::Route(route) => self.connector.handle_route(route)?,
+            ToClient::Moving(to) => self.connector.prepare_move(to),
+            ToClient::Tag(frames, tag) => self.frames.handle_tag(frames, tag),
+            ToClient::WantTail(from) => {
+                let pieces = self.frames.tail(from).into_iter().map(Some).chain([None]);
+                pieces.for_each(|piece| self.connector.send_message(&ToRelay::Tail(piece)));
+            }
         }
         Ok(None)
     }

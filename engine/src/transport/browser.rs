@@ -14,7 +14,8 @@ use web_sys::wasm_bindgen::closure::Closure;
 use web_sys::{BinaryType, MessageEvent};
 use web_time::Instant;
 
-use super::{Endpoint, Time, Transport, system_seed};
+use super::learned::Learned;
+use super::{Endpoint, RelayAddress, Time, Transport, system_seed};
 
 /// Datagrams that wait for an update, as in a tab that is not drawn. The oldest is dropped.
 const MAX_WAITING: usize = 1024;
@@ -25,17 +26,21 @@ const MAX_BUFFERED: u32 = 128 * 1024;
 const CLOSED_FOR: Duration = Duration::from_millis(400);
 const SILENT_FOR: Duration = Duration::from_secs(3);
 const CONNECTING_FOR: Duration = Duration::from_secs(8);
-/// A browser does not tell the address.
-const ENDPOINT: Endpoint = Endpoint::websocket(Endpoint::CUSTOM.address, 0);
-
 /// A WebSocket to a relay's `/ws`, with the browser's clock and entropy. It opens a new socket
 /// when one fails, and must stay on the thread that made it.
 pub struct WebSocket {
+    given: Socket,
+    /// Those to a fleet's other relays.
+    learned: Learned<Socket>,
+    entropy: Entropy,
+    zero: Instant,
+}
+
+/// One URL, and the connection that it has at present.
+struct Socket {
     url: String,
     connection: SendWrapper<Option<Connection>>,
     failures: u32,
-    entropy: Entropy,
-    zero: Instant,
 }
 
 struct Connection {
@@ -50,17 +55,62 @@ struct Connection {
 impl WebSocket {
     /// Starts to connect to `url`, such as `wss://relay.example/ws`.
     pub fn new(url: &str) -> io::Result<Self> {
+        let mut given = Socket::new(url)?;
+        *given.connection = Some(Connection::open(url)?);
+        let (learned, entropy) = (Learned::default(), Entropy::new(system_seed()?));
+        Ok(Self { given, learned, entropy, zero: Instant::now() })
+    }
+
+    fn sockets(&mut self) -> impl Iterator<Item = (Endpoint, &mut Socket)> {
+        let all = [(0, &mut self.given)].into_iter().chain(self.learned.iter_mut());
+        all.map(|(index, socket)| (endpoint(index), socket))
+    }
+}
+
+/// A browser does not tell the address.
+const fn endpoint(index: u8) -> Endpoint {
+    Endpoint::websocket(Endpoint::CUSTOM.address, index)
+}
+
+impl Socket {
+    fn new(url: &str) -> io::Result<Self> {
         // A browser would take anything else for a path on the page's own server.
         if !url.starts_with("ws://") && !url.starts_with("wss://") {
             return Err(io::Error::other("in a browser it must begin with wss:// or ws://"));
         }
-        Ok(Self {
-            url: url.to_owned(),
-            connection: SendWrapper::new(Some(Connection::open(url)?)),
-            failures: 0,
-            entropy: Entropy::new(system_seed()?),
-            zero: Instant::now(),
-        })
+        Ok(Self { url: url.to_owned(), connection: SendWrapper::new(None), failures: 0 })
+    }
+
+    fn receive(&mut self, buffer: &mut [u8]) -> Option<usize> {
+        let connection = self.connection.as_mut()?;
+        let datagram = connection.waiting.borrow_mut().pop_front()?;
+        (connection.active_at, self.failures) = (Instant::now(), 0);
+        let size = datagram.len().min(buffer.len());
+        buffer[..size].copy_from_slice(&datagram[..size]);
+        Some(size)
+    }
+
+    fn send(&mut self, datagram: &[u8]) {
+        if let Some(Connection { socket, .. }) = &*self.connection
+            && socket.ready_state() == web_sys::WebSocket::OPEN
+            && socket.buffered_amount() < MAX_BUFFERED
+        {
+            let _ = socket.send_with_u8_array(datagram);
+        }
+    }
+
+    fn dial(&mut self, datagram: &[u8]) {
+        if let Some(connection) = &mut *self.connection
+            && connection.socket.ready_state() == web_sys::WebSocket::OPEN
+            && !std::mem::replace(&mut connection.has_opened, true)
+        {
+            connection.active_at = Instant::now();
+        }
+        if self.connection.as_ref().is_none_or(|connection| connection.has_failed(self.failures)) {
+            self.failures = self.failures.saturating_add(1);
+            *self.connection = Connection::open(&self.url).ok();
+        }
+        self.send(datagram);
     }
 }
 
@@ -119,50 +169,51 @@ impl Transport for WebSocket {
     }
 
     fn receive(&mut self, buffer: &mut [u8]) -> Option<usize> {
-        let connection = self.connection.as_mut()?;
-        let datagram = connection.waiting.borrow_mut().pop_front()?;
-        connection.active_at = Instant::now();
-        let size = datagram.len().min(buffer.len());
-        buffer[..size].copy_from_slice(&datagram[..size]);
-        Some(size)
+        self.given.receive(buffer)
     }
 
     fn send(&mut self, datagram: &[u8]) {
-        if let Some(Connection { socket, .. }) = &*self.connection
-            && socket.ready_state() == web_sys::WebSocket::OPEN
-            && socket.buffered_amount() < MAX_BUFFERED
-        {
-            let _ = socket.send_with_u8_array(datagram);
-        }
+        self.given.send(datagram);
     }
 
     fn dial(&mut self, datagram: &[u8]) {
-        if let Some(connection) = &mut *self.connection
-            && connection.socket.ready_state() == web_sys::WebSocket::OPEN
-            && !std::mem::replace(&mut connection.has_opened, true)
-        {
-            connection.active_at = Instant::now();
-        }
-        if self.connection.as_ref().is_none_or(|connection| connection.has_failed(self.failures)) {
-            self.failures = self.failures.saturating_add(1);
-            *self.connection = Connection::open(&self.url).ok();
-        }
-        self.send(datagram);
-    }
-
-    fn connected(&mut self) {
-        self.failures = 0;
+        self.given.dial(datagram);
     }
 
     fn suspend(&mut self) {
-        *self.connection = None;
+        self.sockets().for_each(|(_, socket)| *socket.connection = None);
     }
 
     fn endpoints(&mut self) -> Vec<Endpoint> {
-        vec![ENDPOINT]
+        vec![endpoint(0)]
     }
 
     fn receive_from(&mut self, buffer: &mut [u8]) -> Option<(usize, Endpoint)> {
-        Some((self.receive(buffer)?, ENDPOINT))
+        self.sockets().find_map(|(from, socket)| Some((socket.receive(buffer)?, from)))
+    }
+
+    fn send_to(&mut self, to: Endpoint, datagram: &[u8]) {
+        self.sockets().filter(|it| it.0 == to).for_each(|(_, socket)| socket.send(datagram));
+    }
+
+    fn dial_to(&mut self, to: Endpoint, datagram: &[u8]) {
+        self.sockets().filter(|it| it.0 == to).for_each(|(_, socket)| socket.dial(datagram));
+    }
+
+    fn close_all_but(&mut self, kept: Endpoint) {
+        self.sockets().filter(|it| it.0 != kept).for_each(|(_, it)| *it.connection = None);
+    }
+
+    fn follows_fleets(&self) -> bool {
+        true
+    }
+
+    fn endpoints_of(&mut self, relay: &RelayAddress) -> Option<Vec<Endpoint>> {
+        let url = relay.websocket.as_ref()?;
+        let index = match *url == self.given.url {
+            true => 0,
+            false => self.learned.entry(url, || Socket::new(url).ok())?.0,
+        };
+        Some(vec![endpoint(index)])
     }
 }

@@ -3,6 +3,7 @@
 #[cfg(target_family = "wasm")]
 mod browser;
 mod endpoint;
+mod learned;
 #[cfg(not(target_family = "wasm"))]
 mod name;
 #[cfg(not(target_family = "wasm"))]
@@ -19,6 +20,8 @@ mod websockets;
 pub use browser::WebSocket;
 pub use endpoint::{Endpoint, TransportKind};
 pub use framelock_protocol::Time;
+#[doc(hidden)]
+pub use framelock_protocol::fleet::RelayAddress;
 #[cfg(not(target_family = "wasm"))]
 pub use sockets::Sockets;
 #[cfg(not(target_family = "wasm"))]
@@ -79,6 +82,19 @@ pub trait Transport: Send {
     /// Says that connections to other endpoints are no longer needed.
     #[doc(hidden)]
     fn close_all_but(&mut self, _kept: Endpoint) {}
+
+    /// Whether it can reach relays that it was not given.
+    #[doc(hidden)]
+    fn follows_fleets(&self) -> bool {
+        false
+    }
+
+    /// Where another relay of a fleet is. The list is empty while a name is being looked up, and
+    /// `None` if this transport can use none of its addresses.
+    #[doc(hidden)]
+    fn endpoints_of(&mut self, _relay: &RelayAddress) -> Option<Vec<Endpoint>> {
+        None
+    }
 }
 
 pub(crate) fn system_seed() -> std::io::Result<[u8; 32]> {

@@ -14,17 +14,19 @@ pub(super) struct Name {
     text: String,
     addresses: Vec<SocketAddr>,
     lookup: Option<JoinHandle<io::Result<Vec<SocketAddr>>>>,
-    resolved_at: Instant,
+    resolved_at: Option<Instant>,
 }
 
 impl Name {
-    /// It has no addresses until it is resolved.
+    /// Unless it is an IP address, it has none until it is looked up.
     pub(super) fn new(text: String) -> Self {
-        Self { text, addresses: Vec::new(), lookup: None, resolved_at: Instant::now() }
+        let addresses = text.parse().into_iter().collect();
+        Self { text, addresses, lookup: None, resolved_at: None }
     }
 
     /// Looks it up, which may block.
     pub(super) fn resolve(&mut self) -> io::Result<()> {
+        self.resolved_at = Some(Instant::now());
         resolve(&self.text).map(|addresses| self.addresses = addresses)
     }
 
@@ -36,9 +38,10 @@ impl Name {
         {
             self.addresses = addresses;
         }
-        let is_due = self.lookup.is_none() && self.resolved_at.elapsed() >= RESOLVE_INTERVAL;
+        let is_due = self.lookup.is_none()
+            && self.resolved_at.is_none_or(|at| at.elapsed() >= RESOLVE_INTERVAL);
         if is_due && self.text.parse::<SocketAddr>().is_err() {
-            self.resolved_at = Instant::now();
+            self.resolved_at = Some(Instant::now());
             let text = self.text.clone();
             self.lookup = thread::Builder::new().spawn(move || resolve(&text)).ok();
         }

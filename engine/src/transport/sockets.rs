@@ -5,10 +5,11 @@ use std::time::Instant;
 
 use framelock_protocol::Entropy;
 
+use super::learned::Learned;
 use super::name::Name;
 use super::udp_sockets::UdpSockets;
 use super::websockets::{Url, WebSockets};
-use super::{Endpoint, Time, Transport, TransportKind, system_seed};
+use super::{Endpoint, RelayAddress, Time, Transport, TransportKind, system_seed};
 use crate::ConnectError;
 
 /// Addresses that one client may be given.
@@ -30,6 +31,8 @@ const MAX_NAMES: usize = 16;
 pub struct Sockets {
     /// A name with no URL is for UDP.
     names: Vec<(Name, Option<Url>)>,
+    /// Those of a fleet's other relays.
+    learned: Learned<(Name, Option<Url>)>,
     udp: UdpSockets,
     websockets: WebSockets,
     /// For a caller that names no endpoints: where it sends, and what it last heard from.
@@ -76,6 +79,7 @@ impl Sockets {
     fn empty() -> io::Result<Self> {
         Ok(Self {
             names: Vec::new(),
+            learned: Learned::default(),
             udp: UdpSockets::default(),
             websockets: WebSockets::default(),
             relay: None,
@@ -129,14 +133,28 @@ impl Transport for Sockets {
     }
 
     fn endpoints(&mut self) -> Vec<Endpoint> {
-        let mut endpoints = Vec::new();
-        for (index, (name, url)) in (0..).zip(&mut self.names) {
-            endpoints.extend(name.addresses().iter().map(|&address| match url {
-                Some(_) => Endpoint::websocket(address, index),
-                None => Endpoint::udp(address),
-            }));
-        }
-        endpoints
+        (0..).zip(&mut self.names).flat_map(endpoints_of_name).collect()
+    }
+
+    fn follows_fleets(&self) -> bool {
+        true
+    }
+
+    /// It keeps to the kinds of address that the game gave.
+    fn endpoints_of(&mut self, relay: &RelayAddress) -> Option<Vec<Endpoint>> {
+        let has = |is_url: bool| self.names.iter().any(|(_, url)| url.is_some() == is_url);
+        let (udp, url) = (has(false).then_some(&relay.udp), relay.websocket.as_ref());
+        let url = url.filter(|_| has(true));
+        let by_udp = udp.and_then(|name| {
+            self.learned
+                .entry(name, || Some((Name::new(name.clone()), None)))
+                .map(endpoints_of_name)
+        });
+        let by_websocket = url.and_then(|text| {
+            let parse = || Url::parse(text).ok().map(|url| (Name::new(url.name()), Some(url)));
+            self.learned.entry(text, parse).map(endpoints_of_name)
+        });
+        by_udp.into_iter().chain(by_websocket).reduce(|udp, websocket| [udp, websocket].concat())
     }
 
     fn receive_from(&mut self, buffer: &mut [u8]) -> Option<(usize, Endpoint)> {
@@ -154,7 +172,8 @@ impl Transport for Sockets {
     }
 
     fn dial_to(&mut self, to: Endpoint, datagram: &[u8]) {
-        match (to.kind, self.names.get(usize::from(to.url))) {
+        let name = self.names.get(usize::from(to.url)).or_else(|| self.learned.get(to.url));
+        match (to.kind, name) {
             (TransportKind::WebSocket, Some((_, Some(url)))) => {
                 self.websockets.dial(to, url, datagram);
             }
@@ -165,4 +184,12 @@ impl Transport for Sockets {
     fn close_all_but(&mut self, kept: Endpoint) {
         self.websockets.close_all_but(kept);
     }
+}
+
+fn endpoints_of_name((index, (name, url)): (u8, &mut (Name, Option<Url>))) -> Vec<Endpoint> {
+    let endpoint = |&address| match url {
+        Some(_) => Endpoint::websocket(address, index),
+        None => Endpoint::udp(address),
+    };
+    name.addresses().iter().map(endpoint).collect()
 }

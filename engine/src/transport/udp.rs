@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::{Endpoint, Sockets, Time, Transport};
+use super::{Endpoint, RelayAddress, Sockets, Time, Transport};
 
 /// UDP to a relay known by `HOST:PORT`, with the system's clock and entropy. For several
 /// addresses, or a WebSocket, use [`Sockets`].
@@ -58,5 +58,13 @@ impl Transport for Udp {
 
     fn dial_to(&mut self, to: Endpoint, datagram: &[u8]) {
         self.0.dial_to(to, datagram);
+    }
+
+    fn follows_fleets(&self) -> bool {
+        self.0.follows_fleets()
+    }
+
+    fn endpoints_of(&mut self, relay: &RelayAddress) -> Option<Vec<Endpoint>> {
+        self.0.endpoints_of(relay)
     }
 }

@@ -76,7 +76,7 @@ prop_compose! {
         bytes in prop_oneof![Just(&[][..]), payload()],
     ) -> Downlink<'static> {
         let frames = if bytes.is_empty() { FrameRun::default() } else { FrameRun { first, bytes } };
-        Downlink { report, frames }
+        Downlink { report, frames, tag: None }
     }
 }
 
@@ -169,7 +169,9 @@ fn the_longest_report_fits_the_overhead() {
         halt: Some(Halt::Paused(Seat(u8::MAX), u32::MAX)),
     };
     let frames = FrameRun { first: FrameNumber(u32::MAX), bytes: &[0] };
-    assert!(down(&Downlink { report: Some(report), frames }).len() <= DOWNLINK_OVERHEAD + 1);
+    assert!(
+        down(&Downlink { report: Some(report), frames, tag: None }).len() <= DOWNLINK_OVERHEAD + 1
+    );
 }
 
 #[test]

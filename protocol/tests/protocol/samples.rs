@@ -1,6 +1,7 @@
 //! One value of each message and record. A new variant gets a line here and one in the manual.
 
 use framelock_protocol::desync::{Dissent, Field, Finding, Report};
+use framelock_protocol::fleet::{RelayAddress, Route, Tag, TailPiece};
 use framelock_protocol::join::{
     Epoch, ExtraPlayer, JoinExtension, JoinRequest, Pace, Resume, Role, Welcome, WelcomeExtension,
 };
@@ -97,6 +98,10 @@ pub(crate) fn welcome_extension() -> WelcomeExtension {
     WelcomeExtension { features: Features::ALL, extra_seats: vec![(Seat(0), 9)] }
 }
 
+fn relay() -> RelayAddress {
+    RelayAddress { udp: "a:1".into(), websocket: None }
+}
+
 fn panic() -> StepPanic {
     StepPanic::new(FrameNumber(60), "no".into(), "hi".into())
 }
@@ -154,7 +159,13 @@ pub(crate) fn memos() -> Vec<Memo> {
 pub(crate) fn to_relay() -> Vec<ToRelay> {
     vec![
         ToRelay::Join(join().into()),
-        ToRelay::Fetch { room: "den".into(), match_id: None, from: 70_000, token: None },
+        ToRelay::Fetch {
+            room: "den".into(),
+            match_id: None,
+            from: 70_000,
+            token: None,
+            features: Default::default(),
+        },
         ToRelay::Ready,
         ToRelay::Command { number: 5, frame: FrameNumber(300), sight: sight(), payload: vec![42] },
         ToRelay::Hash(state(60)),
@@ -171,6 +182,13 @@ pub(crate) fn to_relay() -> Vec<ToRelay> {
         ToRelay::Conclude { state: state(60), outcome: None },
         ToRelay::command(1, 5, (FrameNumber(300), sight()), vec![42]),
         ToRelay::Panic(panic()),
+        ToRelay::Tail(Some(TailPiece {
+            first: FrameNumber(298),
+            before: Tag::default(),
+            bytes: vec![0, 2, 3, 2],
+            after: Tag::default(),
+        })),
+        ToRelay::ReadyToMove,
     ]
 }
 
@@ -208,6 +226,10 @@ pub(crate) fn to_client() -> Vec<ToClient> {
         ToClient::Cleared(FrameNumber(120)),
         ToClient::Ticket(Token("a.b.c".into())),
         ToClient::ExtraTicket(1, Token("a.b.c".into())),
+        ToClient::Route(Route { owner: relay(), fallbacks: vec![relay()] }),
+        ToClient::Tag(FrameNumber(60), Tag::default()),
+        ToClient::WantTail(FrameNumber(60)),
+        ToClient::Moving(relay()),
     ]
 }
 
@@ -221,6 +243,7 @@ pub(crate) fn closes() -> Vec<Close> {
         Close::Stalled,
         Close::Suspended,
         Close::Diverged,
+        Close::Moved(relay()),
     ]
 }
 
@@ -253,6 +276,7 @@ pub(crate) fn refusals() -> Vec<Refusal> {
         Refusal::Draining,
         Refusal::SeatTaken,
         Refusal::OtherOrigin,
+        Refusal::FleetUnavailable,
     ]
 }
 

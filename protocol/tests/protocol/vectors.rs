@@ -144,6 +144,6 @@ fn downlink() -> Vec<u8> {
     FrameRun::push(&mut run, &[]);
     FrameRun::push(&mut run, &[3, 2]);
     let frames = FrameRun { first: FrameNumber(298), bytes: &run };
-    Downlink { report: Some(report), frames }.encode(&mut bytes);
+    Downlink { report: Some(report), frames, tag: None }.encode(&mut bytes);
     bytes
 }

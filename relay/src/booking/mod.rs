@@ -1,6 +1,7 @@
 //! A backend's request for a room, and the checks on it.
 
 mod origin;
+pub(crate) mod record;
 
 use std::collections::BTreeSet;
 use std::io;
@@ -48,6 +49,9 @@ pub(crate) struct BookingRequest {
     substitute_wait_ms: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     origin: Option<OriginRequest>,
+    /// Only a fleet looks at it, and only to place the room.
+    #[serde(skip_serializing)]
+    region: Option<String>,
 }
 
 #[derive(Debug)]
@@ -79,6 +83,15 @@ enum VotingRule {
 impl BookingRequest {
     pub(crate) fn has_id(&self) -> bool {
         self.match_id.is_some()
+    }
+
+    pub(crate) fn region(&self) -> Option<&str> {
+        self.region.as_deref()
+    }
+
+    /// Its match id, if it has one that is well formed.
+    pub(crate) fn given_id(&self) -> Option<MatchId> {
+        self.id().ok()
     }
 
     /// Gives it this match id unless it has one.

@@ -1,6 +1,7 @@
 //! The `framelock-relay` command.
 
 mod file;
+mod fleet;
 mod keys;
 mod paths;
 mod serve;
@@ -33,6 +34,7 @@ enum Command {
     Serve(Box<settings::Settings>),
     Keygen(keys::Keygen),
     Token(keys::MakeToken),
+    Import(fleet::Import),
 }
 
 fn main() -> ExitCode {
@@ -42,6 +44,11 @@ fn main() -> ExitCode {
         if error.use_stderr() && error.to_string().contains("whsec_") {
             misused("a webhook secret is out of place; give several to --webhook-secret in quotes");
         }
+        if error.use_stderr()
+            && ["postgres://", "postgresql://"].iter().any(|it| error.to_string().contains(it))
+        {
+            misused("a database's URL is out of place; give it to --fleet");
+        }
         error.exit()
     });
     let Cli { command, json } =
@@ -50,6 +57,7 @@ fn main() -> ExitCode {
         Command::Serve(settings) => serve::run(&settings, json),
         Command::Keygen(keygen) => keygen.run(json),
         Command::Token(token) => token.run(json),
+        Command::Import(import) => import.run(json),
     };
     let Err(error) = result else { return ExitCode::SUCCESS };
     let _ = writeln!(io::stderr(), "error: {error}");

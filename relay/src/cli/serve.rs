@@ -3,10 +3,11 @@
 use std::io::{self, IsTerminal};
 use std::net::TcpListener;
 use std::num::NonZero;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use clap::Args;
-use framelock_relay::{Counters, DiskStore, Http, Server, Webhook};
+use framelock_relay::{Counters, DiskStore, Fleet, Http, Server, Webhook};
 use serde_json::json;
 use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
 use tracing_subscriber::EnvFilter;
@@ -40,6 +41,8 @@ pub(crate) fn run(settings: &Settings, json: bool) -> Result<(), String> {
 
 async fn serve(settings: &Settings, json: bool) -> Result<(), String> {
     let Settings { listen, data, http, .. } = settings;
+    // A fleet's relay deletes its own copies, so they stay apart from a lone relay's matches.
+    let data = &if settings.fleet.fleet.is_some() { data.join("fleet") } else { data.clone() };
     let mut config = settings.config();
     config.keys = settings.key.as_deref().map(keys::read).transpose()?;
     let unusable = |error| format!("cannot keep matches in {}: {error}", data.display());
@@ -55,7 +58,25 @@ async fn serve(settings: &Settings, json: bool) -> Result<(), String> {
     // Before the address is printed, so that whoever reads it can already stop us.
     let signals = Signals::catch().map_err(|error| format!("cannot catch signals: {error}"))?;
     let cores = || std::thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN);
-    let server = Server::start(*listen, settings.workers.unwrap_or_else(cores), &config, &store);
+    let workers = settings.workers.unwrap_or_else(cores);
+    let http = listener
+        .as_ref()
+        .map(TcpListener::local_addr)
+        .transpose()
+        .map_err(|error| error.to_string())?;
+    let fleet = join_fleet(settings, &store, data).await.map_err(|error| match error.kind() {
+        io::ErrorKind::ResourceBusy => unusable(error),
+        _ => format!("cannot join the fleet: {error}"),
+    })?;
+    let server = match fleet.as_ref().zip(http) {
+        Some((fleet, http)) => Server::start_in_fleet(
+            *listen,
+            workers,
+            &config,
+            (fleet, |bound| settings.fleet.addresses(bound, http)),
+        ),
+        None => Server::start(*listen, workers, &config, &store),
+    };
     let server = server.map_err(|error| match error.kind() {
         io::ErrorKind::ResourceBusy => unusable(error),
         _ => format!("cannot listen on {listen}: {error}"),
@@ -65,9 +86,11 @@ async fn serve(settings: &Settings, json: bool) -> Result<(), String> {
     let address = server.address();
     let _ =
         crate::print(json, &json!({ "listening": address }), &format!("listening on {address}"));
-    if let Some(listener) = listener {
-        let http = Http::new(&server, &store);
-        let address = listener.local_addr().map_err(|error| error.to_string())?;
+    if let Some((listener, address)) = listener.zip(http) {
+        let http = fleet
+            .as_ref()
+            .map_or_else(|| Ok(Http::new(&server, &store)), |it| Http::in_fleet(&server, it));
+        let http = http.map_err(|error| error.to_string())?;
         let _ = crate::print(json, &json!({ "http": address }), &format!("http on {address}"));
         tokio::spawn(async {
             let error = http.serve(listener).await;
@@ -76,36 +99,64 @@ async fn serve(settings: &Settings, json: bool) -> Result<(), String> {
     }
     let retention = async {
         if let Some(age) = settings.retention_days {
-            delete_old_matches(&store, age).await;
+            delete_old_matches(&store, fleet.as_ref(), age).await;
         }
         std::future::pending().await
     };
     tokio::select! {
-        () = watch(&server, webhook.as_ref(), settings, signals) => {}
+        () = watch((&server, fleet.as_ref()), webhook.as_ref(), settings, signals) => {}
         () = retention => {}
     }
+    let has_failed = fleet.as_ref().is_some_and(Fleet::has_stopped);
+    fleet.iter().for_each(Fleet::stop);
     let totals = server.stop().map_err(|error| format!("the relay failed: {error}"))?;
     store.flush().map_err(|error| format!("the last frames may not be on the disk: {error}"))?;
+    let flushed = fleet.iter().try_for_each(Fleet::flush);
+    flushed.map_err(|error| format!("the last frames are only in {}: {error}", data.display()))?;
+    if has_failed {
+        return Err("one of the fleet's threads failed".into());
+    }
     webhook.inspect(|it| it.flush(WEBHOOK_TIMEOUT));
     let Counters { frames, malformed, unauthenticated, overflow, .. } = totals;
     tracing::info!(frames, malformed, unauthenticated, overflow, "stopped");
     Ok(())
 }
 
+async fn join_fleet(
+    settings: &Settings,
+    store: &DiskStore,
+    folder: &Path,
+) -> io::Result<Option<Fleet>> {
+    let Some(database) = settings.fleet.fleet.clone() else { return Ok(None) };
+    let (archive, region) = (settings.fleet.archive.clone(), settings.fleet.region.clone());
+    let (store, folder) = (store.clone(), folder.to_owned());
+    let connect = move || {
+        Fleet::connect(
+            (&database, archive.as_deref()),
+            &region.unwrap_or_default(),
+            (&store, &folder),
+        )
+    };
+    tokio::task::spawn_blocking(connect).await?.map(Some)
+}
+
 /// Returns when it is time to stop.
 async fn watch(
-    server: &Server,
+    (server, fleet): (&Server, Option<&Fleet>),
     webhook: Option<&Webhook>,
     settings: &Settings,
     mut signals: Signals,
 ) {
+    // The fleet first, so that it sends on the clients whom the server would now refuse.
+    let drain = || fleet.map_or(0, Fleet::drain).max(server.drain());
     let mut drained_by = None;
     while !server.has_failed()
-        && drained_by.is_none_or(|it| server.drain() > 0 && Instant::now() < it)
+        && !fleet.is_some_and(Fleet::has_stopped)
+        && drained_by.is_none_or(|it| drain() > 0 && Instant::now() < it)
     {
         match tokio::time::timeout(WATCH_INTERVAL, signals.next()).await {
             Ok(Signal::Drain) if drained_by.is_none() => {
-                tracing::info!(matches = server.drain(), "draining: no new rooms from now on");
+                tracing::info!(matches = drain(), "draining: no new rooms from now on");
                 drained_by = Some(Instant::now() + settings.drain_timeout);
             }
             Ok(Signal::Stop | Signal::Drain) => return,
@@ -132,10 +183,13 @@ fn read_secrets_again(server: &Server, webhook: Option<&Webhook>, settings: &Set
     }
 }
 
-async fn delete_old_matches(store: &DiskStore, age: Duration) {
+async fn delete_old_matches(store: &DiskStore, fleet: Option<&Fleet>, age: Duration) {
     loop {
-        let store = store.clone();
-        let deleted = tokio::task::spawn_blocking(move || store.delete_older_than(age)).await;
+        let (store, fleet) = (store.clone(), fleet.cloned());
+        let delete = move || {
+            fleet.map_or_else(|| store.delete_older_than(age), |it| it.delete_older_than(age))
+        };
+        let deleted = tokio::task::spawn_blocking(delete).await;
         match deleted.unwrap_or_else(|error| Err(error.into())) {
             Ok(0) => {}
             Ok(matches) => tracing::info!(matches, "deleted old matches"),
@@ -150,8 +204,11 @@ fn start_log(format: LogFormat) -> WorkerGuard {
     let (writer, guard) =
         NonBlockingBuilder::default().buffered_lines_limit(MAX_LOG_LINES).finish(io::stderr());
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "info".into());
-    // The HTTP client would log the webhook's URL, which may hold a password.
-    let filter = filter.add_directive("ureq=off".parse().expect("it is a directive"));
+    // These would log URLs, headers and a statement's values, any of which may hold a secret.
+    let quiet = ["ureq", "reqwest", "hyper_util", "h2", "object_store", "tokio_postgres"];
+    let filter = quiet.iter().fold(filter, |filter, name| {
+        filter.add_directive(format!("{name}=off").parse().expect("it is a directive"))
+    });
     let log = tracing_subscriber::fmt()
         .with_env_filter(filter)
         .with_writer(writer)

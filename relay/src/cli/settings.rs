@@ -9,6 +9,7 @@ use clap::Args;
 use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 use framelock_relay::{Config, WebhookError, WebhookSecrets};
 
+use crate::fleet::FleetSettings;
 use crate::paths;
 
 #[derive(Args)]
@@ -116,6 +117,8 @@ pub(crate) struct Settings {
     /// unrecorded [default: 32]
     #[arg(long, env = "FRAMELOCK_LOG_BUFFER", value_name = "MIB", value_parser = clap::value_parser!(u16).range(1..=1024))]
     log_buffer: Option<u16>,
+    #[command(flatten)]
+    pub(crate) fleet: FleetSettings,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -214,7 +217,7 @@ impl Settings {
             _ if silence_timeout > heartbeat_timeout && self.silence_timeout.is_some() => {
                 Err("--silence-timeout is longer than --heartbeat-timeout".into())
             }
-            _ => Ok(()),
+            _ => self.fleet.check(self.listen, self.http),
         }
     }
 }

@@ -1,59 +1,20 @@
 //! `ROOM-MATCHID.booking`: what a restart needs of a booked room until its match has a log.
-//!
-//! The first line is the backend's request, with the state of its origin if it has one. Each later
-//! line is a kick or a mute.
 
 use std::io;
 use std::time::Duration;
 
-use framelock_protocol::{MatchId, Time};
-use serde::{Deserialize, Serialize};
+use framelock_protocol::Time;
 
-use crate::booking::BookingRequest;
+use crate::booking::record;
 use crate::net::Relay;
 use crate::room::{Booking, Order};
 use crate::store::{BackendStore, DiskStore, StoredBooking};
 
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(super) enum Sanction {
-    Kick(String),
-    Mute(String, bool),
-}
-
-impl From<Sanction> for Order {
-    fn from(sanction: Sanction) -> Self {
-        match sanction {
-            Sanction::Kick(name) => Self::Kick(name),
-            Sanction::Mute(name, is_muted) => Self::Mute(name, is_muted),
-        }
-    }
-}
-
 /// A room that was still filling when the last relay stopped.
 pub(crate) struct SavedBooking {
     booking: Booking,
-    sanctions: Vec<Sanction>,
+    sanctions: Vec<Order>,
     age: Duration,
-}
-
-pub(super) fn save(
-    store: &BackendStore,
-    booking: &Booking,
-    request: &BookingRequest,
-) -> io::Result<()> {
-    let line = serde_json::to_string(request)? + "\n";
-    store.save_booking(&booking.room, booking.match_id, line.as_bytes())
-}
-
-pub(super) fn add_sanction(
-    store: &BackendStore,
-    room: &str,
-    id: MatchId,
-    sanction: &Sanction,
-) -> io::Result<()> {
-    // The newline in front ends a line that a full disk tore.
-    store.extend_booking(room, id, format!("\n{}", serde_json::to_string(sanction)?).as_bytes())
 }
 
 impl SavedBooking {
@@ -73,13 +34,10 @@ impl SavedBooking {
     }
 
     fn parse(file: &StoredBooking) -> io::Result<Self> {
-        let mut lines = file.bytes.split(|&byte| byte == b'\n');
-        let mut request: BookingRequest = serde_json::from_slice(lines.next().unwrap_or_default())?;
-        let booking = request.load(|_| Ok(None)).map_err(io::Error::other)?;
+        let (booking, sanctions) = record::decode(&file.bytes)?;
         if !file.is_named_for(&booking.room, booking.match_id) {
             return Err(io::Error::other("it is not under its own name"));
         }
-        let sanctions = lines.filter_map(|line| serde_json::from_slice(line).ok()).collect();
         Ok(Self { booking, sanctions, age: file.age })
     }
 
@@ -88,11 +46,6 @@ impl SavedBooking {
     }
 
     pub(crate) fn restore(self, relay: &mut Relay, now: Time) {
-        let room = self.booking.room.clone();
-        relay.rebook(now, self.booking, self.age);
-        for sanction in self.sanctions {
-            // It was refused before too, or the room has expired.
-            let _ = relay.order(now, &room, sanction.into());
-        }
+        relay.rebook(now, (self.booking, self.sanctions), self.age);
     }
 }

@@ -5,8 +5,10 @@
 
 mod booking_file;
 mod error;
+#[cfg(feature = "fleet")]
+mod fleet_records;
 mod keyed_lock;
-mod relays;
+mod records;
 mod step;
 
 use std::io;
@@ -19,18 +21,16 @@ use serde_json::Value;
 
 use crate::authority::Authority;
 use crate::booking::BookingRequest;
+use crate::booking::record::{self, Sanction};
 use crate::counters::Counters;
-use crate::net::Gauges;
-use crate::room::{Booking, Order};
-use crate::store::{
-    BackendStore, DesyncReports, DiskFault, DiskStore, FeedPage, LogFile, StoreStatus,
-};
-use booking_file::Sanction;
+use crate::fleet::FleetStatus;
+use crate::net::{Gauges, Relays, RoomPage};
+use crate::room::{Booking, Order, OrderError};
+use crate::store::{DesyncReports, DiskFault, LogFile, StoreStatus, summarize};
 pub(crate) use booking_file::SavedBooking;
 pub(crate) use error::ControlError;
 use keyed_lock::KeyedLock;
-use relays::Relays;
-pub(crate) use relays::{RelayHandle, RoomPage};
+pub(crate) use records::{OutcomePage, Records};
 pub(crate) use step::{Needs, Step, StepResult};
 
 const MAX_PAGE: usize = 1000;
@@ -42,7 +42,7 @@ const END_TIMEOUT: Duration = Duration::from_secs(10);
 #[derive(Clone)]
 pub(crate) struct Control {
     relays: Relays,
-    store: BackendStore,
+    store: Arc<dyn Records>,
     /// Held from looking for an id until its room is made, so that no id is used twice.
     ids: Arc<KeyedLock<MatchId>>,
     /// Held from a kick or a mute until it is in the booking's file, which keeps their order.
@@ -67,6 +67,7 @@ pub(crate) struct Status {
     pub(crate) counters: Counters,
     pub(crate) gauges: Gauges,
     pub(crate) store: StoreStatus,
+    pub(crate) fleet: Option<FleetStatus>,
 }
 
 pub(crate) enum Health {
@@ -79,13 +80,7 @@ pub(crate) enum Health {
 }
 
 impl Control {
-    /// From now on the store keeps a feed of outcomes.
-    pub(crate) fn new(
-        relays: impl IntoIterator<Item = Arc<dyn RelayHandle>>,
-        store: &DiskStore,
-    ) -> Self {
-        let (relays, store) = (Relays::new(relays), BackendStore::new(store));
-        store.start_feed();
+    pub(crate) fn new(relays: Relays, store: Arc<dyn Records>) -> Self {
         Self { relays, store, ids: KeyedLock::new().into(), rooms: KeyedLock::new().into() }
     }
 
@@ -112,10 +107,15 @@ impl Control {
         booking: Booking,
         request: &BookingRequest,
     ) -> Result<Value, ControlError> {
-        booking_file::save(&self.store, &booking, request)?;
         let (room, id) = (booking.room.clone(), booking.match_id);
-        let created = self.relays.with_owner(&room, |relay, now| relay.book(now, booking));
-        Ok(created.inspect_err(|_| self.store.cancel_booking(&room, id))?)
+        let (mut booking, mut created) = (Some(booking), Err(OrderError::NoSuchRoom));
+        self.store.book(&room, id, &record::encode(request)?, &mut || {
+            if let Some(booking) = booking.take() {
+                created = self.relays.with_owner(&room, |relay, now| relay.book(now, booking));
+            }
+            created.is_ok()
+        })?;
+        Ok(created?)
     }
 
     pub(crate) fn kick(self, room: String, name: String) -> StepResult<Value> {
@@ -141,7 +141,11 @@ impl Control {
             if let Sanction::Mute(..) = sanction {
                 self.order(&room, sanction.clone().into())?;
             }
-            booking_file::add_sanction(&self.store, &room, id_of(&description)?, &sanction)?;
+            self.store.extend_booking(
+                &room,
+                id_of(&description)?,
+                &record::encode_sanction(&sanction)?,
+            )?;
             Ok(description)
         })
     }
@@ -201,7 +205,7 @@ impl Control {
     }
 
     /// The ended matches, in the feed's order.
-    pub(crate) fn outcomes(self, page: PageRequest) -> StepResult<FeedPage> {
+    pub(crate) fn outcomes(self, page: PageRequest) -> StepResult<OutcomePage> {
         let foreign = || ControlError::invalid("this relay did not give that cursor");
         let limit = page.limit()?;
         let after = if page.after.is_empty() { Ok(0) } else { page.after.parse() };
@@ -232,11 +236,18 @@ impl Control {
     /// Reading them may block.
     pub(crate) fn desync_reports(self, id: MatchId) -> StepResult<DesyncReports> {
         Step::last(Needs::Read, move || {
-            Ok(self.store.summarize(id)?.ok_or_else(|| self.no_log(id))?.reports)
+            Ok(summarize(self.store.open_log(id)?.ok_or_else(|| self.no_log(id))?)?.reports)
         })
     }
 
-    fn running_match(&self, id: MatchId) -> Option<Value> {
+    /// Whether a match's log has records that its file does not have yet.
+    pub(crate) fn has_unwritten(&self, room: &str, id: MatchId) -> bool {
+        self.relays.with_owner(room, |relay, _| {
+            relay.room_table().get(id).is_some_and(|it| it.has_unwritten())
+        })
+    }
+
+    pub(crate) fn running_match(&self, id: MatchId) -> Option<Value> {
         self.relays.describe_match(id).filter(|room| room["state"] != "ended")
     }
 
@@ -245,7 +256,12 @@ impl Control {
         if live.as_ref().is_some_and(|room| room["state"] != "ended") {
             return Ok(live);
         }
-        let logged = self.store.summarize(id)?.filter(|it| it.has_ended || live.is_none());
+        let logged = self
+            .store
+            .open_log(id)?
+            .map(summarize)
+            .transpose()?
+            .filter(|it| it.has_ended || live.is_none());
         Ok(logged.map(|summary| summary.entry).or(live))
     }
 
@@ -273,13 +289,14 @@ impl Control {
         }
         match self.relays.gauges().is_draining {
             true => Health::Draining,
-            false => self.store.status().fault.map_or(Health::Ready, Health::Degraded),
+            false => self.store.status().0.fault.map_or(Health::Ready, Health::Degraded),
         }
     }
 
     pub(crate) fn status(&self) -> Status {
         let (counters, gauges) = (self.relays.counters(), self.relays.gauges());
-        Status { counters, gauges, store: self.store.status() }
+        let (store, fleet) = self.store.status();
+        Status { counters, gauges, store, fleet }
     }
 
     /// What checks tokens now; `None` on a relay with no key.
@@ -289,7 +306,7 @@ impl Control {
 }
 
 impl PageRequest {
-    fn limit(&self) -> Result<usize, ControlError> {
+    pub(crate) fn limit(&self) -> Result<usize, ControlError> {
         match self.limit.unwrap_or(DEFAULT_PAGE) {
             limit @ 1..=MAX_PAGE => Ok(limit),
             _ => Err(ControlError::invalid(format!("the limit is 1 to {MAX_PAGE}"))),

@@ -13,8 +13,7 @@ use tokio::time::{Instant, timeout_at};
 use super::reply::{Failure, Reply};
 use super::scheduler::Work;
 use super::{Api, streaming};
-use crate::control::{ControlError, PageRequest};
-use crate::store::FeedPage;
+use crate::control::{ControlError, OutcomePage, PageRequest};
 
 /// The most seconds that a request may wait for an outcome.
 const MAX_WAIT: f64 = 300.0;
@@ -32,7 +31,7 @@ pub(super) struct FeedQuery {
 }
 
 /// The first page that has an outcome, or an empty one when the wait is over.
-async fn next_page(api: &Api, query: FeedQuery) -> Result<FeedPage, Failure> {
+async fn next_page(api: &Api, query: FeedQuery) -> Result<OutcomePage, Failure> {
     let FeedQuery { mut after, limit, player, wait } = query;
     if !(0.0..=MAX_WAIT).contains(&wait) {
         return Err(
@@ -46,7 +45,7 @@ async fn next_page(api: &Api, query: FeedQuery) -> Result<FeedPage, Failure> {
     loop {
         let request = PageRequest { after, limit, player: player.clone() };
         let page = api.run_steps(|control| control.outcomes(request)).await?;
-        if !page.is_empty() || Instant::now() >= deadline {
+        if !page.is_empty || Instant::now() >= deadline {
             return Ok(page);
         }
         if place.is_none() {
@@ -66,7 +65,7 @@ pub(super) async fn list(
 ) -> Result<Response, Failure> {
     let page = next_page(&api, query).await?;
     let fields = [("next", page.next.to_string().into()), ("more", page.has_more.into())];
-    streaming::json_list(&api, Work::Download, "matches", page, &fields).await
+    streaming::json_list(&api, Work::Download, "matches", page.outcomes, &fields).await
 }
 
 pub(super) async fn inspect(api: State<Api>, Path(id): Path<String>) -> Reply {

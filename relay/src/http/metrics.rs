@@ -36,7 +36,7 @@ pub(super) async fn metrics(api: State<Api>) -> Result<impl IntoResponse, Failur
     Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4")], text(&status)))
 }
 
-fn text(Status { counters: totals, gauges, store }: &Status) -> String {
+fn text(Status { counters: totals, gauges, store, fleet }: &Status) -> String {
     let mut text = String::new();
     let mut add = |kind: &str, name: &str, help: &str, samples: &[(String, f64)]| {
         text += &format!("# HELP framelock_{name} {help}\n# TYPE framelock_{name} {kind}\n");
@@ -68,6 +68,38 @@ fn text(Status { counters: totals, gauges, store }: &Status) -> String {
     add("gauge", "log_sync_lag_seconds", help, &[(String::new(), store.syncs.lag.as_secs_f64())]);
     let syncs = by("result", &[("ok", store.syncs.succeeded), ("failed", store.syncs.failed)]);
     add("counter", "log_syncs_total", "Calls of fsync on a log.", &syncs);
+    if let Some(fleet) = fleet {
+        for (name, help, value) in [
+            (
+                "fleet_database_up",
+                "1 if the last heartbeat reached the database.",
+                fleet.has_database.into(),
+            ),
+            (
+                "fleet_relays",
+                "Relays that were alive at that time, with this one.",
+                fleet.relays as u64,
+            ),
+            (
+                "fleet_backlog_bytes",
+                "Bytes of logs that the database does not have yet.",
+                fleet.backlog,
+            ),
+            (
+                "fleet_unarchived_matches",
+                "Ended matches that wait for the archive or the webhook.",
+                fleet.unarchived as u64,
+            ),
+        ] {
+            add("gauge", name, help, &[(String::new(), value as f64)]);
+        }
+        let moves = [
+            ("adopted", fleet.moves.adopted),
+            ("handed_over", fleet.moves.handed_over),
+            ("lost", fleet.moves.lost),
+        ];
+        add("counter", "fleet_moves_total", "Matches that changed owners.", &by("kind", &moves));
+    }
     let webhook = store.webhook;
     let posts = by("result", &[("ok", webhook.accepted), ("failed", webhook.failed)]);
     add("counter", "webhook_posts_total", "Tries to post an event to the webhook.", &posts);

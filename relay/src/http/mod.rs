@@ -2,6 +2,8 @@
 
 mod auth;
 mod connection;
+#[cfg(feature = "fleet")]
+mod fleet;
 mod forwarded;
 mod matches;
 mod metrics;
@@ -28,10 +30,10 @@ use tokio::sync::Semaphore;
 use tower_layer::Layer;
 
 use crate::config::Config;
-use crate::control::{Control, StepResult};
+use crate::control::{Control, Records, StepResult};
 use crate::net::{ConnectionLimits, Kind};
 use crate::server::{Server, Worker};
-use crate::store::DiskStore;
+use crate::store::{BackendStore, DiskStore};
 use connection::Timeouts;
 use reply::Failure;
 use scheduler::{Scheduler, Work};
@@ -65,12 +67,20 @@ struct Api {
     /// As it was at the start, so its keys may be old.
     config: Arc<Config>,
     is_loopback: bool,
+    #[cfg(feature = "fleet")]
+    peers: Option<fleet::Peers>,
 }
 
 impl Api {
     fn new(server: &Server, store: &DiskStore) -> Self {
+        let store = BackendStore::new(store);
+        store.start_feed();
+        Self::with_records(server, Arc::new(store))
+    }
+
+    fn with_records(server: &Server, records: Arc<dyn Records>) -> Self {
         Self {
-            control: server.control(store),
+            control: Control::new(server.relays(), records),
             scheduler: Scheduler::new().into(),
             long_replies: Semaphore::new(MAX_LONG_REPLIES).into(),
             waiting_requests: Semaphore::new(MAX_WAITING_REQUESTS).into(),
@@ -78,6 +88,8 @@ impl Api {
             limits: server.limits.clone(),
             config: server.config.clone().into(),
             is_loopback: false,
+            #[cfg(feature = "fleet")]
+            peers: None,
         }
     }
 
@@ -109,6 +121,15 @@ impl Http {
         Self(Api::new(server, store))
     }
 
+    /// One that answers for a whole fleet. `server` was started in it.
+    #[cfg(feature = "fleet")]
+    #[doc(hidden)]
+    pub fn in_fleet(server: &Server, fleet: &crate::Fleet) -> io::Result<Self> {
+        BackendStore::new(fleet.disk()).start_probing();
+        let peers = Some(fleet::Peers::new(fleet.clone())?);
+        Ok(Self(Api { peers, ..Api::with_records(server, Arc::new(fleet.clone())) }))
+    }
+
     /// Serves until the future is dropped, which needs a tokio runtime.
     ///
     /// If the server has no keys, whoever can reach `listener` may do anything.
@@ -135,7 +156,7 @@ impl Http {
 fn router(api: Api) -> Router {
     let spec = ([(header::CONTENT_TYPE, "application/json")], include_str!("../../openapi.json"));
     let book = post(rooms::book).layer(DefaultBodyLimit::max(MAX_BODY + MAX_ORIGIN));
-    Router::new()
+    let admin = Router::new()
         .route("/v1/rooms", book.get(rooms::list))
         .route("/v1/rooms/{room}", get(rooms::inspect))
         .route("/v1/rooms/{room}/kick", post(rooms::kick))
@@ -148,7 +169,10 @@ fn router(api: Api) -> Router {
         .route("/v1/matches", get(matches::list))
         .route("/v1/matches/{id}", get(matches::inspect))
         .route("/v1/matches/{id}/log", get(matches::log))
-        .route("/v1/matches/{id}/desyncs", get(matches::desyncs))
+        .route("/v1/matches/{id}/desyncs", get(matches::desyncs));
+    #[cfg(feature = "fleet")]
+    let admin = admin.route_layer(middleware::from_fn_with_state(api.clone(), fleet::route));
+    admin
         .route_layer(middleware::from_fn_with_state(api.clone(), auth::require_admin))
         .route("/ws", get(websocket::upgrade))
         .route("/healthz", get(metrics::health))

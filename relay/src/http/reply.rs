@@ -43,6 +43,10 @@ impl From<ControlError> for Failure {
             ControlError::NotFound(_) => StatusCode::NOT_FOUND,
             ControlError::Conflict(_) => StatusCode::CONFLICT,
             ControlError::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
+            // A fleet's database or archive is out of reach.
+            ControlError::Storage(ref error) if error.kind() == io::ErrorKind::NotConnected => {
+                StatusCode::SERVICE_UNAVAILABLE
+            }
             ControlError::Storage(_) => StatusCode::INTERNAL_SERVER_ERROR,
         };
         Self::new(status, error)

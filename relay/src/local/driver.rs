@@ -48,7 +48,7 @@ impl Driver {
         env.command_limit = TokenBucket::new(u32::MAX, u32::MAX);
         let (mut link, now) = (LocalLink::default(), Time::ZERO);
         let cx = &mut Context { now, env: &mut env, links: &mut link, waker: Waker::noop() };
-        let mut room = Room::create(cx, &request);
+        let mut room = Room::create(cx, &request, None);
         let place = room.handle_join(cx, &Arrival { link: LinkId::default(), serial: 0, request });
         let place = place.expect("a new room has seats for its creator's players");
         let Some(ToClient::Welcome(welcome)) = link.receive() else {

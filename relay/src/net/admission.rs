@@ -10,24 +10,64 @@ use super::RoomKey;
 use super::connection::Connection;
 use super::context::NetContext;
 use super::limits::{Kind, Permit};
+use super::lookup::{Lookup, Purpose};
 use super::rooms::RoomTable;
 use crate::authority::{Downloader, invalid};
 
 pub(super) enum Destination {
     Room(RoomKey),
     NewRoom(Permit),
+    /// The fleet must say where the room is.
+    Unknown(Lookup),
+}
+
+/// Whether another relay may have a room that this one lacks.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Scope {
+    /// It may, and the fleet has yet to be asked.
+    Fleet,
+    /// It does not. The fleet lets this relay create the room only if it has given an id.
+    Resolved(Option<MatchId>),
+    Alone,
+}
+
+impl Scope {
+    pub(super) fn of(cx: &NetContext) -> Self {
+        if cx.fleet.is_some() { Self::Fleet } else { Self::Alone }
+    }
 }
 
 /// Checks a join and its tokens, and makes it say of each player what their token does.
 pub(super) fn authorize_join(
     cx: &NetContext,
-    rooms: &RoomTable,
+    (rooms, scope): (&RoomTable, Scope),
     connection: &Connection,
     request: &mut JoinRequest,
 ) -> Result<Destination, Close> {
-    match find_room(cx, rooms, connection, request).map_err(Close::Refused)? {
-        Some(key) => Ok(Destination::Room(key)),
-        None => authorize_new_room(cx, rooms, connection, request).map(Destination::NewRoom),
+    let bound = check_join(cx, connection, request).map_err(Close::Refused)?;
+    let match_id = request.resume.map(|resume| resume.match_id);
+    let key = match_id.map_or_else(|| rooms.by_name(&request.room), |id| rooms.by_match(id));
+    let new_room = match (match_id, bound.is_empty()) {
+        (Some(_), _) => Err(Close::Refused(Refusal::NoSuchMatch)),
+        (None, false) => Err(Close::Refused(Refusal::OtherMatch)),
+        (None, true) => check_new_room(cx, request).map_err(Close::Refused),
+    };
+    match (key, scope) {
+        (Some(key), _) if bound.iter().all(|&id| rooms[key].match_id() == id) => {
+            Ok(Destination::Room(key))
+        }
+        (Some(_), _) => Err(Close::Refused(Refusal::OtherMatch)),
+        (None, Scope::Fleet) => {
+            let purpose = if new_room.is_ok() { Purpose::JoinOrCreate } else { Purpose::Join };
+            Ok(Destination::Unknown(Lookup { room: request.room.clone(), match_id, purpose }))
+        }
+        (None, _) => {
+            let permit = new_room.and_then(|()| admit_new_room(cx, rooms, connection, request))?;
+            // The room that the fleet found here has ended since. The client asks again.
+            (scope != Scope::Resolved(None))
+                .then_some(Destination::NewRoom(permit))
+                .ok_or(Close::TimedOut)
+        }
     }
 }
 
@@ -52,13 +92,12 @@ pub(super) fn authorize_download(
     Ok(match_id)
 }
 
-/// `None` if the join may ask for a new room.
-fn find_room(
+/// Returns the matches to which its tokens are bound.
+fn check_join(
     cx: &NetContext,
-    rooms: &RoomTable,
     connection: &Connection,
     request: &mut JoinRequest,
-) -> Result<Option<RoomKey>, Refusal> {
+) -> Result<Vec<MatchId>, Refusal> {
     request.check().map_err(invalid)?;
     // Otherwise two workers could each hold a room of this name.
     if connection.link().id().route() != route(&request.room) {
@@ -78,26 +117,22 @@ fn find_room(
     }
     // Two tokens may have given one name.
     request.check().map_err(invalid)?;
-    let key = match request.resume {
-        Some(resume) => Some(rooms.by_match(resume.match_id).ok_or(Refusal::NoSuchMatch)?),
-        None => rooms.by_name(&request.room),
-    };
-    match bound.into_iter().all(|id| key.is_some_and(|key| rooms[key].match_id() == id)) {
-        true => Ok(key),
-        false => Err(Refusal::OtherMatch),
+    Ok(bound)
+}
+
+fn check_new_room(cx: &NetContext, request: &JoinRequest) -> Result<(), Refusal> {
+    match request.role == Role::Spectator || cx.env.config.backend_rooms_only {
+        true => Err(Refusal::NoSuchRoom),
+        false => request.check_seats().map_err(invalid),
     }
 }
 
-fn authorize_new_room(
+fn admit_new_room(
     NetContext { env, limits, .. }: &NetContext,
     rooms: &RoomTable,
     connection: &Connection,
     request: &JoinRequest,
 ) -> Result<Permit, Close> {
-    if request.role == Role::Spectator || env.config.backend_rooms_only {
-        return Err(Close::Refused(Refusal::NoSuchRoom));
-    }
-    request.check_seats().map_err(|cause| Close::Refused(invalid(cause)))?;
     if rooms.is_draining() {
         return Err(Close::Refused(Refusal::Draining));
     }

@@ -1,13 +1,14 @@
 //! A link, the address that it has proved, and its share of the relay.
 
+use std::collections::VecDeque;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use framelock_protocol::Time;
 use framelock_protocol::cache::prefetch;
 use framelock_protocol::limits::MAX_DATAGRAM;
 use framelock_protocol::link::{Link, PROBE_SIZE, Packet};
-use framelock_protocol::message::Close;
+use framelock_protocol::message::{Close, ToClient, ToRelay};
+use framelock_protocol::{Features, Malformed, Time};
 
 use super::address::Via;
 use super::context::NetContext;
@@ -17,6 +18,8 @@ use super::outbox::Outbox;
 use super::window_budget::WindowShare;
 
 const PROBE_INTERVAL: Duration = Duration::from_millis(50);
+/// Messages that may stand between a join and its tail. One more is a violation.
+const MAX_KEPT: usize = 16;
 
 pub(super) struct Connection {
     link: Link,
@@ -27,6 +30,12 @@ pub(super) struct Connection {
     /// `None` once it is closed.
     permit: Option<Permit>,
     window: WindowShare,
+    /// Those that the client has named.
+    features: Features,
+    /// Whether the client has a link to the relay that its room is moving to.
+    is_ready_to_move: bool,
+    /// Messages for its room that were read while it waited for that.
+    kept: VecDeque<ToRelay>,
 }
 
 /// What is kept of how a connection began.
@@ -53,7 +62,18 @@ impl Connection {
         (permit, window): (Permit, WindowShare),
     ) -> Self {
         let (meter, permit) = (Meter::new(), Some(permit));
-        Self { link, meter, address, probe: None, handshake, permit, window }
+        Self {
+            link,
+            meter,
+            address,
+            probe: None,
+            handshake,
+            permit,
+            window,
+            features: Features::default(),
+            is_ready_to_move: false,
+            kept: VecDeque::new(),
+        }
     }
 
     pub(super) fn link(&self) -> &Link {
@@ -97,6 +117,39 @@ impl Connection {
 
     pub(super) fn set_players(&mut self, players: usize) {
         self.meter.set_players(players as u32);
+    }
+
+    pub(super) fn set_features(&mut self, features: Features) {
+        self.features = features;
+    }
+
+    pub(super) fn features(&self) -> Features {
+        self.features
+    }
+
+    pub(super) fn is_ready_to_move(&self) -> bool {
+        self.is_ready_to_move
+    }
+
+    pub(super) fn tell(&mut self, message: &ToClient) {
+        self.is_ready_to_move &= !matches!(message, ToClient::Moving(_));
+        self.link.send_message(message);
+    }
+
+    pub(super) fn keep_for_room(&mut self, message: ToRelay) -> Result<(), Malformed> {
+        if self.kept.len() == MAX_KEPT {
+            return Err(Malformed("too many messages came before the welcome"));
+        }
+        self.kept.push_back(message);
+        Ok(())
+    }
+
+    /// The next message for its room.
+    pub(super) fn next_message(&mut self) -> Result<Option<ToRelay>, Malformed> {
+        let message =
+            self.kept.pop_front().map_or_else(|| self.link.next_message(), |it| Ok(Some(it)))?;
+        self.is_ready_to_move |= matches!(message, Some(ToRelay::ReadyToMove));
+        Ok(message)
     }
 
     pub(super) fn expect_upload(&mut self, is_expected: bool) {
@@ -152,6 +205,10 @@ impl Connection {
     /// From now on it does not count against any limit.
     pub(super) fn send_close(&mut self, outbox: &mut Outbox, reason: &Close) {
         self.permit = None;
+        let reason = match reason {
+            Close::Moved(to) => &Close::moved(to.clone(), self.features),
+            reason => reason,
+        };
         self.link.send_close(reason, |sealed| outbox.push(self.address, sealed));
     }
 

@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use framelock_protocol::link::ConnectionId;
 use framelock_protocol::message::{Refusal, ToClient};
-use framelock_protocol::{MatchId, Time};
+use framelock_protocol::token::Token;
+use framelock_protocol::{Features, MatchId, Time};
 
 use super::connection::Connection;
 use super::context::NetContext;
@@ -20,6 +21,15 @@ const CHUNK: u64 = 8 * 1024;
 const MAX_DOWNLOADS: usize = 256;
 /// A download that takes no piece for this long is dropped, however much its client talks.
 const TIMEOUT: Duration = Duration::from_secs(60);
+
+/// A client's request for a file.
+pub(super) struct Fetch {
+    pub(super) room: String,
+    pub(super) match_id: Option<MatchId>,
+    pub(super) from: u64,
+    pub(super) token: Option<Token>,
+    pub(super) features: Features,
+}
 
 /// Counts a worker's downloads: each holds a clone.
 #[derive(Clone, Default)]

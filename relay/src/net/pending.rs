@@ -1,17 +1,18 @@
 //! Handshakes, and the connections that have no place in a room.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::net::SocketAddr;
 
-use framelock_protocol::Time;
-use framelock_protocol::join::JoinRequest;
+use framelock_protocol::join::{Epoch, JoinRequest};
 use framelock_protocol::link::{ConnectionId, Gate, Hello, Rejected, Screened};
 use framelock_protocol::message::{Close, Refusal};
+use framelock_protocol::{FrameNumber, MatchId, Time};
 
 use super::connection::{Connection, Handshake};
 use super::context::NetContext;
 use super::download::DownloadCount;
 use super::limits::Kind;
+use super::lookup::{Lookup, Resolution, Tails};
 use super::rooms::RoomTable;
 use super::table::ConnectionTable;
 use super::unplaced::{Received, Unplaced};
@@ -111,6 +112,56 @@ impl PendingConnections {
         if self.connections.len() < MAX_PENDING {
             self.insert(cx.now, closed, None);
         }
+    }
+
+    /// Keeps a connection until the fleet has said where its room is.
+    pub(super) fn wait(
+        &mut self,
+        cx: &NetContext,
+        connection: Connection,
+        join: (Lookup, JoinRequest),
+    ) {
+        self.insert(cx.now, Unplaced::waiting(cx, connection, join), None);
+    }
+
+    pub(super) fn lookups(&self) -> BTreeSet<Lookup> {
+        self.connections.values().filter_map(|(it, _)| it.lookup().cloned()).collect()
+    }
+
+    /// Asks those who wait for a match for what follows the `end` of its log.
+    pub(super) fn poll_tails(
+        &mut self,
+        cx: &mut NetContext,
+        id: MatchId,
+        end: (Epoch, FrameNumber),
+    ) -> Tails {
+        let mut tails = Tails::default();
+        for (unplaced, _) in self.connections.values_mut() {
+            if unplaced.lookup().is_some_and(|lookup| lookup.match_id == Some(id)) {
+                unplaced.poll_tail(cx, end, &mut tails);
+            }
+        }
+        tails
+    }
+
+    /// Answers those who wait for `lookup`. It gives up the connections that may join here.
+    pub(super) fn resolve(
+        &mut self,
+        cx: &mut NetContext,
+        rooms: &RoomTable,
+        (lookup, resolution): (&Lookup, &Resolution),
+    ) -> Vec<(Connection, Box<JoinRequest>)> {
+        let waiting = self.connections.iter_mut().filter(|(_, it)| it.0.lookup() == Some(lookup));
+        let joins: Vec<_> = waiting
+            .filter_map(|(&id, (it, _))| {
+                Some((id, it.resolve(cx, resolution, (rooms, &self.downloads))?))
+            })
+            .collect();
+        let mut joins: Vec<_> =
+            joins.into_iter().filter_map(|(id, it)| Some((self.remove(id)?, it))).collect();
+        // In the order in which they came, so that a client's newer link replaces its older one.
+        joins.sort_by_key(|(connection, _)| connection.handshake().serial);
+        joins
     }
 
     pub(super) fn advance(&mut self, cx: &mut NetContext, placed: &ConnectionTable) {

@@ -1,5 +1,6 @@
 //! One worker's logic. It only routes: each datagram, timer and order goes to its room.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -7,23 +8,26 @@ use std::task::Waker;
 use std::time::Duration;
 
 use arrayvec::ArrayVec;
-use framelock_protocol::join::JoinRequest;
+use framelock_protocol::fleet::RelayAddress;
+use framelock_protocol::join::{Epoch, JoinRequest};
 use framelock_protocol::limits::{MAX_DATAGRAM, MAX_NAME};
 use framelock_protocol::link::{ConnectionId, Gate, Packet};
-use framelock_protocol::message::{Close, Refusal};
-use framelock_protocol::{Entropy, MatchId, Time};
+use framelock_protocol::message::{Close, Refusal, ToClient};
+use framelock_protocol::{Entropy, FrameNumber, MatchId, Time};
 use serde_json::Value;
 
 use super::RoomKey;
-use super::admission::{Destination, authorize_join};
+use super::admission::{Destination, Scope, authorize_join};
 use super::connection::Connection;
-use super::context::NetContext;
+use super::context::{FleetContext, NetContext};
 use super::events::{Caller, Event, RoomAppend};
 use super::limits::{ConnectionLimits, Kind, Permit};
+use super::lookup::{Lookup, Resolution, Tails};
 use super::outbox::Outbox;
 use super::pending::PendingConnections;
 use super::rooms::{Ended, Origin, RoomTable};
-use super::table::{ConnectionTable, Route};
+use super::routes::Routes;
+use super::table::{ConnectionTable, Followers, Route};
 use crate::authority::Authority;
 use crate::config::Config;
 use crate::counters::Counters;
@@ -93,7 +97,7 @@ impl Relay {
         let env = Environment::new(config, storage, entropy, unix_time);
         let (outbox, events) = (Outbox::default(), Arc::default());
         Self {
-            cx: NetContext { now: Time::ZERO, env, limits, outbox, events },
+            cx: NetContext { now: Time::ZERO, env, limits, outbox, events, fleet: None },
             pending,
             connections: ConnectionTable::default(),
             rooms: RoomTable::default(),
@@ -296,8 +300,17 @@ impl Relay {
 
     /// Takes up a booking that was accepted `age` ago, whatever the limits. A reopened match in
     /// its room had ended by then, so the booking gets the name.
-    pub(crate) fn rebook(&mut self, now: Time, booking: Booking, age: Duration) {
-        self.insert_booked(now, (booking, age), self.cx.limits.readmit_room());
+    pub(crate) fn rebook(
+        &mut self,
+        now: Time,
+        (booking, orders): (Booking, Vec<Order>),
+        age: Duration,
+    ) {
+        let key = self.insert_booked(now, (booking, age), self.cx.limits.readmit_room());
+        for order in orders {
+            // It was refused before too, or the room has expired.
+            _ = self.with_room(key, |room, cx| room.handle_order(cx, order));
+        }
     }
 
     /// Returns the room's description as it is afterwards.
@@ -353,6 +366,76 @@ impl Relay {
     }
 }
 
+/// What a fleet needs.
+impl Relay {
+    /// From now on a request for a room that it lacks waits among the [`lookups`](Self::lookups),
+    /// and `waker` is woken.
+    pub(crate) fn join_fleet(&mut self, secret: [u8; 32], routes: Routes, waker: Waker) {
+        (self.cx.env.fleet_secret, self.cx.env.address) = (Some(secret), Some(routes.own.clone()));
+        self.cx.fleet = Some(FleetContext { routes, waker });
+    }
+
+    pub(crate) fn set_routes(&mut self, routes: &Routes) {
+        if let Some(fleet) = self.cx.fleet.as_mut().filter(|fleet| fleet.routes != *routes) {
+            fleet.routes = routes.clone();
+            for room in self.rooms.iter() {
+                self.connections.tell_followers(room.links(), &routes.message(room.name()));
+            }
+        }
+    }
+
+    pub(crate) fn lookups(&self) -> BTreeSet<Lookup> {
+        self.pending.lookups()
+    }
+
+    pub(crate) fn poll_tails(
+        &mut self,
+        now: Time,
+        id: MatchId,
+        end: (Epoch, FrameNumber),
+    ) -> Tails {
+        self.cx.now = now;
+        self.pending.poll_tails(&mut self.cx, id, end)
+    }
+
+    pub(crate) fn resolve(&mut self, now: Time, lookup: &Lookup, resolution: &Resolution) {
+        self.cx.now = now;
+        let id = if let Resolution::Create(id) = resolution { Some(*id) } else { None };
+        for (link, join) in self.pending.resolve(&mut self.cx, &self.rooms, (lookup, resolution)) {
+            self.join(link, *join, Scope::Resolved(id));
+        }
+    }
+
+    /// A match that has ended, or is not here, cannot be followed.
+    pub(crate) fn followers(&self, id: MatchId) -> Followers {
+        let room = self.rooms.get(id).filter(|room| !room.has_ended());
+        room.map_or(Followers::Unable, |room| self.connections.followers(room.links()))
+    }
+
+    /// Has a match's clients open a link to the relay that it will move to.
+    pub(crate) fn announce_move(&mut self, id: MatchId, to: RelayAddress) {
+        if let Some(key) = self.rooms.by_match(id) {
+            self.connections.tell_followers(self.rooms[key].links(), &ToClient::Moving(to));
+        }
+    }
+
+    /// Drops a match and sends its clients on, if `may_go` agrees. True if it is gone.
+    pub(crate) fn evict(
+        &mut self,
+        now: Time,
+        (id, reason): (MatchId, &Close),
+        may_go: impl FnOnce(&Room) -> bool,
+    ) -> bool {
+        self.cx.now = now;
+        let evict =
+            |room: &mut Room, cx: &mut Context<'_>| may_go(room).then(|| room.evict(cx, reason));
+        self.rooms
+            .by_match(id)
+            .and_then(|key| self.with_room(key, evict))
+            .is_none_or(|it| it.is_some())
+    }
+}
+
 impl Relay {
     /// `route` may be from before the earlier datagrams of a batch were handled.
     fn receive(
@@ -375,7 +458,7 @@ impl Relay {
             if let Some((connection, request)) =
                 self.pending.handle_sealed(cx, &self.rooms, id, (from, datagram))
             {
-                self.join(connection, *request);
+                self.join(connection, *request, Scope::of(&self.cx));
             }
             return;
         };
@@ -404,13 +487,18 @@ impl Relay {
         key
     }
 
-    fn join(&mut self, mut connection: Connection, mut request: JoinRequest) {
+    fn join(&mut self, mut connection: Connection, mut request: JoinRequest, scope: Scope) {
+        connection.set_features(request.extension.features);
         let (address, serial) = (connection.address(), connection.handshake().serial);
-        let key = match authorize_join(&self.cx, &self.rooms, &connection, &mut request) {
+        let key = match authorize_join(&self.cx, (&self.rooms, scope), &connection, &mut request) {
             Ok(Destination::Room(key)) => key,
             Ok(Destination::NewRoom(permit)) => {
-                let room = self.without_room(|cx| Room::create(cx, &request));
+                let id = if let Scope::Resolved(id) = scope { id } else { None };
+                let room = self.without_room(|cx| Room::create(cx, &request, id));
                 self.rooms.insert(&self.cx, room, Origin::Created, permit)
+            }
+            Ok(Destination::Unknown(lookup)) => {
+                return self.pending.wait(&self.cx, connection, (lookup, request));
             }
             Err(reason) => {
                 log_refusal(address, &request, &reason);
@@ -419,6 +507,10 @@ impl Relay {
         };
         connection.set_players(request.players().count());
         let link = self.connections.insert(connection);
+        if let Some(fleet) = &self.cx.fleet {
+            self.connections
+                .tell_followers([link].into_iter(), &fleet.routes.message(&request.room));
+        }
         let arrival = Arrival { link, serial, request };
         let joined = self.with_room(key, |room, cx| {
             room.handle_join(cx, &arrival).map_err(|reason| {

@@ -79,6 +79,10 @@ impl RoomTable {
         self.entries.values().map(|entry| &entry.room)
     }
 
+    pub(crate) fn get(&self, id: MatchId) -> Option<&Room> {
+        Some(&self[self.by_match(id)?])
+    }
+
     /// Whether it has this match, whose file is not yet complete.
     pub(crate) fn is_unfinished(&self, id: MatchId) -> bool {
         self.by_match(id).is_some_and(|key| !self.entries[key].is_reported)

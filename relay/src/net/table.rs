@@ -3,7 +3,7 @@
 use framelock_protocol::link::ConnectionId;
 use framelock_protocol::live::Downlink;
 use framelock_protocol::message::{Close, ToClient, ToRelay};
-use framelock_protocol::{Malformed, Time};
+use framelock_protocol::{Features, Malformed, Time};
 use slotmap::SlotMap;
 
 use super::RoomKey;
@@ -29,6 +29,15 @@ pub(super) struct Route {
     pub(super) link: LinkId,
     pub(super) room: RoomKey,
     pub(super) place: Place,
+}
+
+/// How far a room's clients are from moving to another relay.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Followers {
+    /// One of them cannot follow.
+    Unable,
+    Unready,
+    Ready,
 }
 
 /// The table as a room sees it.
@@ -71,6 +80,29 @@ impl ConnectionTable {
 
     pub(super) fn prefetch_for_receiving(&self, link: LinkId) {
         self.connections.get(link).into_iter().for_each(|it| it.prefetch_for_receiving());
+    }
+
+    /// Queues a message for those of `links` that follow fleets. Their room sends it.
+    pub(super) fn tell_followers(
+        &mut self,
+        links: impl Iterator<Item = LinkId>,
+        message: &ToClient,
+    ) {
+        for link in links {
+            let follower = self.get_mut(link).filter(|it| it.features().has(Features::FLEET));
+            follower.into_iter().for_each(|it| it.tell(message));
+        }
+    }
+
+    pub(super) fn followers(&self, links: impl Iterator<Item = LinkId>) -> Followers {
+        let each = links.filter_map(|link| self.connections.get(link)).map(|it| {
+            match (it.features().has(Features::FLEET), it.is_ready_to_move()) {
+                (false, _) => Followers::Unable,
+                (true, false) => Followers::Unready,
+                (true, true) => Followers::Ready,
+            }
+        });
+        each.min().unwrap_or(Followers::Ready)
     }
 
     /// Removes a connection that its room has closed.
@@ -136,7 +168,7 @@ impl Links for TableLinks<'_> {
     }
 
     fn next_message(&mut self, link: LinkId) -> Result<Option<ToRelay>, Malformed> {
-        self.table.connections[link].link_mut().next_message()
+        self.table.connections[link].next_message()
     }
 
     fn send_message(&mut self, link: LinkId, message: &ToClient) {

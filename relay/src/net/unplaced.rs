@@ -1,18 +1,20 @@
-//! One connection that has no place in a room: it is new, or downloading, or closed.
+//! One connection that has no place in a room: it is new, waiting for the fleet, downloading, or
+//! closed.
 
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use framelock_protocol::Time;
-use framelock_protocol::join::JoinRequest;
+use framelock_protocol::join::{Epoch, JoinRequest};
 use framelock_protocol::limits::MAX_DATAGRAM;
 use framelock_protocol::link::{Packet, Rejected, route};
 use framelock_protocol::message::{Close, ToRelay};
+use framelock_protocol::{FrameNumber, Time};
 
-use super::admission::authorize_download;
+use super::admission::{Scope, authorize_download};
 use super::connection::Connection;
 use super::context::NetContext;
-use super::download::{Download, DownloadCount};
+use super::download::{Download, DownloadCount, Fetch};
+use super::lookup::{Lookup, Purpose, Request, Resolution, Tails, Waiting};
 use super::rooms::RoomTable;
 
 /// How long a closed connection still answers with its reason, in case that was lost.
@@ -32,6 +34,7 @@ enum State {
     New {
         until: Time,
     },
+    Waiting(Box<Waiting>),
     Downloading(Box<Download>),
     Closed {
         reason: Close,
@@ -59,6 +62,67 @@ impl Unplaced {
         closed
     }
 
+    /// One whose join needs an answer from the fleet.
+    pub(super) fn waiting(
+        cx: &NetContext,
+        connection: Connection,
+        join: (Lookup, JoinRequest),
+    ) -> Self {
+        let mut waiting = Self::new(cx, connection);
+        waiting.wait(cx, join.0, Request::Join(Box::new(join.1)));
+        waiting
+    }
+
+    fn wait(&mut self, cx: &NetContext, lookup: Lookup, request: Request) {
+        self.state = State::Waiting(Box::new(Waiting::new(cx.now, lookup, request)));
+        cx.fleet.iter().for_each(|fleet| fleet.waker.wake_by_ref());
+    }
+
+    /// What it waits for the fleet to answer.
+    pub(super) fn lookup(&self) -> Option<&Lookup> {
+        match &self.state {
+            State::Waiting(waiting) => Some(waiting.lookup()),
+            _ => None,
+        }
+    }
+
+    /// See [`Waiting::poll_tail`].
+    pub(super) fn poll_tail(
+        &mut self,
+        cx: &mut NetContext,
+        end: (Epoch, FrameNumber),
+        tails: &mut Tails,
+    ) {
+        if let State::Waiting(waiting) = &mut self.state
+            && let Err(violation) = waiting.poll_tail(&mut self.connection, end, tails)
+        {
+            self.close(cx, Close::Violation(violation.0.into()));
+        }
+        self.advance(cx);
+    }
+
+    /// Acts on the fleet's answer. Returns a join that can now be handled here.
+    pub(super) fn resolve(
+        &mut self,
+        cx: &mut NetContext,
+        resolution: &Resolution,
+        tables: (&RoomTable, &DownloadCount),
+    ) -> Option<Box<JoinRequest>> {
+        let State::Waiting(waiting) =
+            std::mem::replace(&mut self.state, State::New { until: cx.now })
+        else {
+            return None;
+        };
+        let outcome = match (resolution, waiting.into_request()) {
+            (Resolution::Elsewhere(to), _) => Err(Close::Moved(to.clone())),
+            (Resolution::Unavailable, request) => Err(request.unavailable()),
+            (_, Request::Join(request)) => return Some(request),
+            (_, Request::Fetch(fetch)) => self.download(cx, fetch, tables, Scope::Resolved(None)),
+        };
+        outcome.unwrap_or_else(|reason| self.close(cx, reason));
+        None
+    }
+
     pub(super) fn connection(&self) -> &Connection {
         &self.connection
     }
@@ -74,6 +138,7 @@ impl Unplaced {
     pub(super) fn has_expired(&self, cx: &NetContext) -> bool {
         match &self.state {
             State::New { until } | State::Closed { until, .. } => cx.now >= *until,
+            State::Waiting(_) => false,
             State::Downloading(download) => {
                 download.has_expired(cx.now)
                     || self.connection.link().silence(cx.now) >= cx.env.config.heartbeat_timeout
@@ -87,7 +152,7 @@ impl Unplaced {
             State::Downloading(_) if self.connection.link().is_fast() => {
                 FAST_DOWNLOAD_SWEEP_INTERVAL
             }
-            State::Downloading(_) => DOWNLOAD_SWEEP_INTERVAL,
+            State::Downloading(_) | State::Waiting(_) => DOWNLOAD_SWEEP_INTERVAL,
             _ => SWEEP_INTERVAL,
         }
     }
@@ -101,8 +166,8 @@ impl Unplaced {
     ) -> Option<Received> {
         match self.connection.receive(cx, datagram, &mut [0; MAX_DATAGRAM])? {
             Packet::Close(_) => return Some(Received::Close),
-            // An empty downlink answers a download's keepalive.
-            Packet::Live(_) if self.is_downloading() => {
+            // An empty downlink answers a keepalive.
+            Packet::Live(_) if self.is_downloading() || self.lookup().is_some() => {
                 self.connection.send_live(&mut cx.outbox, &[0])
             }
             _ => {}
@@ -128,10 +193,13 @@ impl Unplaced {
         let progress = match &mut self.state {
             State::Closed { .. } => return,
             State::New { .. } => Ok(()),
-            State::Downloading(download) => download.advance(cx, &mut self.connection),
+            State::Waiting(waiting) => waiting.timeout(cx.now).map_or(Ok(()), Err),
+            State::Downloading(download) => {
+                download.advance(cx, &mut self.connection).map_err(Close::Refused)
+            }
         };
         match progress {
-            Err(refusal) => self.close(cx, Close::Refused(refusal)),
+            Err(reason) => self.close(cx, reason),
             Ok(()) if self.connection.link().is_stalled() => self.close(cx, Close::Stalled),
             Ok(()) => self.connection.flush(cx.now, &mut cx.outbox),
         }
@@ -152,18 +220,39 @@ impl Unplaced {
             Ok(Some(ToRelay::Fetch { room, .. })) if id.route() != route(&room) => {
                 "the handshake's route is not the room's"
             }
-            Ok(Some(ToRelay::Fetch { room, match_id, from, token })) => {
-                let by = (&self.connection, token.as_ref());
-                let download = authorize_download(cx, rooms, by, (&room, match_id))
-                    .and_then(|it| Download::start(cx, (id, downloads), (&room, it), from));
-                self.state = State::Downloading(Box::new(download.map_err(Close::Refused)?));
-                return Ok(None);
+            Ok(Some(ToRelay::Fetch { room, match_id, from, token, features })) => {
+                self.connection.set_features(features);
+                let fetch = Fetch { room, match_id, from, token, features };
+                return self.download(cx, fetch, (rooms, downloads), Scope::of(cx)).map(|()| None);
             }
             Ok(Some(_)) => "the first message is neither a join nor a fetch",
             Err(malformed) => malformed.0,
         };
         cx.env.counters.reject(Rejected::Malformed);
         Err(Close::Violation(violation.into()))
+    }
+
+    fn download(
+        &mut self,
+        cx: &mut NetContext,
+        fetch: Fetch,
+        (rooms, downloads): (&RoomTable, &DownloadCount),
+        scope: Scope,
+    ) -> Result<(), Close> {
+        let (room, by) = (&fetch.room, (&self.connection, fetch.token.as_ref()));
+        let match_id =
+            authorize_download(cx, rooms, by, (room, fetch.match_id)).map_err(Close::Refused)?;
+        let is_here = match_id.map_or(rooms.by_name(room), |id| rooms.by_match(id)).is_some();
+        // Only the owner of a match in play knows who may have it.
+        if scope == Scope::Fleet && !is_here {
+            let lookup = Lookup { room: room.clone(), match_id, purpose: Purpose::Download };
+            self.wait(cx, lookup, Request::Fetch(fetch));
+            return Ok(());
+        }
+        let id = self.connection.link().id();
+        let download = Download::start(cx, (id, downloads), (room, match_id), fetch.from);
+        self.state = State::Downloading(Box::new(download.map_err(Close::Refused)?));
+        Ok(())
     }
 
     fn close(&mut self, cx: &mut NetContext, reason: Close) {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::task::Waker;
 use std::time::Duration;
 
+use framelock_protocol::fleet::RelayAddress;
 use framelock_protocol::live::Downlink;
 use framelock_protocol::message::{Close, ToClient, ToRelay};
 use framelock_protocol::{Entropy, Malformed, Time, TokenBucket};
@@ -43,6 +44,10 @@ pub(crate) struct Environment {
     pub(crate) authority: Option<Arc<dyn Authority>>,
     /// Rises whenever the keys change, and every client is then given a new ticket.
     pub(crate) key_generation: u32,
+    /// In a fleet: the secret for the tags of frames.
+    pub(crate) fleet_secret: Option<[u8; 32]>,
+    /// In a fleet: the relay's advertised addresses.
+    pub(crate) address: Option<RelayAddress>,
     pub(crate) storage: Storage,
     pub(crate) entropy: Entropy,
     pub(crate) counters: Counters,
@@ -133,6 +138,8 @@ impl Environment {
             #[cfg(not(feature = "keys"))]
             authority: None,
             key_generation: 1,
+            fleet_secret: None,
+            address: None,
             config,
             storage,
             entropy,

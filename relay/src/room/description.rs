@@ -35,7 +35,7 @@ pub(super) fn describe(cx: &Context<'_>, phase: &dyn Phase, running: Option<&Par
     let reserved = roster.substitutes().reservations();
     let reserved = reserved.map(|(seat, player)| json!({ "seat": seat, "name": player.name }));
     let panics = running.iter().flat_map(|it| it.desync.panics().reports());
-    json!({
+    let mut room = json!({
         "room": header.room,
         "match_id": header.match_id.to_string(),
         "game": header.game,
@@ -52,7 +52,11 @@ pub(super) fn describe(cx: &Context<'_>, phase: &dyn Phase, running: Option<&Par
         "desync_reports": running.map_or(0, |it| it.desync.cases().reports()),
         "system_commands": running.map_or(0, |it| it.tick.system_commands()),
         "durable": running.is_none_or(|it| it.log.is_durable()),
-    })
+    });
+    if let Some(address) = &cx.env.address {
+        (room["relay"], room["relay_websocket"]) = (json!(address.udp), json!(address.websocket));
+    }
+    room
 }
 
 fn describe_seat(

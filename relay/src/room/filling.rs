@@ -43,10 +43,10 @@ pub(super) enum Next {
 
 impl Filling {
     /// A room that a client's join creates.
-    pub(super) fn create(cx: &mut Context<'_>, request: &JoinRequest) -> Self {
+    pub(super) fn create(cx: &mut Context<'_>, request: &JoinRequest, id: Option<MatchId>) -> Self {
         let (origin, former_names) = request.origin.clone().unzip();
         let JoinRequest { room, game, assets, settings, seed, .. } = request;
-        let id = MatchId::new(cx.env.unix_ms(cx.now), &mut cx.env.entropy);
+        let id = id.unwrap_or_else(|| MatchId::new(cx.env.unix_ms(cx.now), &mut cx.env.entropy));
         let seed = seed.unwrap_or_else(|| u64::from_le_bytes(cx.env.entropy.bytes()));
         let mut header =
             Header::new(id, room.clone(), game.clone(), *assets, settings.clone(), seed);

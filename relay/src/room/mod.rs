@@ -62,9 +62,10 @@ enum State {
 }
 
 impl Room {
-    /// The room that a client's join asks for. The client has yet to join it.
-    pub(crate) fn create(cx: &mut Context<'_>, request: &JoinRequest) -> Self {
-        Self::new(cx.now, State::Filling(Box::new(Filling::create(cx, request))))
+    /// The room that a client's join asks for. The client has yet to join it. A fleet gives
+    /// the match's `id`.
+    pub(crate) fn create(cx: &mut Context<'_>, request: &JoinRequest, id: Option<MatchId>) -> Self {
+        Self::new(cx.now, State::Filling(Box::new(Filling::create(cx, request, id))))
     }
 
     /// A room that the backend booked `age` ago.
@@ -129,6 +130,17 @@ impl Room {
             true => self.has_unwritten(),
             false => self.has_ended() || self.has_unwritten() || has_player(),
         }
+    }
+
+    /// One for each connected client.
+    pub(crate) fn links(&self) -> impl Iterator<Item = LinkId> {
+        self.state.phase().roster().everyone().filter_map(|(_, holder)| holder.link())
+    }
+
+    /// Gives the room up to another relay. It logs nothing more, and can be dropped.
+    pub(crate) fn evict(&mut self, cx: &mut Context<'_>, reason: &Close) {
+        self.links().for_each(|link| cx.links.close(link, reason.clone()));
+        self.deadline = None;
     }
 
     /// Whether a seat is this name's, or is reserved for it.

@@ -396,6 +396,8 @@ impl Phase for Running {
             (ToRelay::Piece(request, piece), _) => {
                 actions = snapshots.handle_piece(cx, log, (place, request), &piece);
             }
+            // These are for the fleet, which no longer needs them.
+            (ToRelay::Tail(_) | ToRelay::ReadyToMove, _) => {}
             // `check_message` has refused these.
             (ToRelay::Join(_) | ToRelay::Fetch { .. }, _)
             | (ToRelay::Say(..) | ToRelay::Command { .. } | ToRelay::SetPaused(_), _) => {}

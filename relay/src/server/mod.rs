@@ -26,11 +26,11 @@ use socket2::{Domain, SockRef, Socket, Type};
 
 use crate::config::Config;
 #[cfg(feature = "http")]
-use crate::control::{Control, RelayHandle, SavedBooking};
+use crate::control::SavedBooking;
 use crate::counters::Counters;
-use crate::net::{ConnectionLimits, Relay};
-#[cfg(feature = "http")]
-use crate::store::DiskStore;
+#[cfg(feature = "fleet")]
+use crate::fleet::{Fleet, FleetAddresses};
+use crate::net::{ConnectionLimits, Relay, RelayHandle, Relays};
 use crate::store::{LogFile, Storage, Store};
 use append_pool::ThreadPool;
 #[cfg(target_os = "linux")]
@@ -71,6 +71,30 @@ impl Server {
         store: &(impl Store + Clone + 'static),
     ) -> io::Result<Self> {
         let sockets = platform::bind(address, workers.get().min(MAX_WORKERS))?;
+        Self::start_on(sockets, config, store, |_| ())
+    }
+
+    /// As [`start`](Self::start), as a member of a fleet. `advertise` is given the bound address.
+    #[cfg(feature = "fleet")]
+    #[doc(hidden)]
+    pub fn start_in_fleet(
+        address: SocketAddr,
+        workers: NonZero<usize>,
+        config: &Config,
+        (fleet, advertise): (&Fleet, impl FnOnce(SocketAddr) -> FleetAddresses),
+    ) -> io::Result<Self> {
+        let sockets = platform::bind(address, workers.get().min(MAX_WORKERS))?;
+        fleet.register(advertise(sockets[0].local_addr()?), config.max_rooms)?;
+        let server = Self::start_on(sockets, config, fleet.store(), |relay| fleet.prepare(relay))?;
+        fleet.start(server.relays()).map(|()| server)
+    }
+
+    fn start_on(
+        sockets: Vec<UdpSocket>,
+        config: &Config,
+        store: &(impl Store + Clone + 'static),
+        prepare: impl Fn(&mut Relay),
+    ) -> io::Result<Self> {
         if config.host.is_none() {
             warn_of_small_buffer(&sockets[0], SOCKET_BUFFER);
         }
@@ -87,8 +111,9 @@ impl Server {
             let mut seed = [0; 32];
             getrandom::fill(&mut seed).map_err(io::Error::other)?;
             let storage = Storage::background(store.clone(), ThreadPool);
-            let relay =
+            let mut relay =
                 Relay::with_limits(limits.clone(), config.clone(), storage, seed, unix_time);
+            prepare(&mut relay);
             let is_ours = |room: &str| usize::from(link::route(room)) % workers == index;
             let files: Vec<_> = unfinished.extract_if(.., |it| is_ours(&it.0.room)).collect();
             #[cfg(feature = "http")]
@@ -145,10 +170,8 @@ impl Server {
         Ok(())
     }
 
-    /// `store` is the one with which it was started.
-    #[cfg(feature = "http")]
-    pub(crate) fn control(&self, store: &DiskStore) -> Control {
-        Control::new(self.workers.iter().map(|it| Arc::clone(it) as Arc<dyn RelayHandle>), store)
+    pub(crate) fn relays(&self) -> Relays {
+        Relays::new(self.workers.iter().map(|it| Arc::clone(it) as Arc<dyn RelayHandle>))
     }
 
     /// Changes the keys without dropping a connection. See [`Relay::set_keys`].
@@ -209,7 +232,6 @@ impl Server {
     }
 }
 
-#[cfg(feature = "http")]
 impl RelayHandle for Worker {
     fn lend(&self, work: &mut dyn FnMut(&mut Relay, Time)) {
         self.with_relay(work);

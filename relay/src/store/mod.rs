@@ -7,6 +7,8 @@ mod read_ahead;
 pub(crate) mod scan;
 mod shared_file;
 mod task;
+#[cfg(feature = "fleet")]
+mod temporary;
 
 use std::io;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -20,16 +22,18 @@ pub use disk::DiskStore;
 pub(crate) use disk::test_disk;
 #[cfg(feature = "http")]
 pub(crate) use disk::{
-    BackendStore, DesyncReports, DiskFault, FeedPage, StoreStatus, StoredBooking,
+    BackendStore, DesyncReports, DiskFault, StoreStatus, StoredBooking, summarize,
 };
 #[cfg(feature = "webhook")]
-pub(crate) use disk::{LogName, WebhookCursors, summarize};
+pub(crate) use disk::{LogName, WebhookCursors};
 pub use memory::MemoryStore;
 pub(crate) use pool::Pool;
 pub(crate) use read_ahead::ReadAhead;
 pub(crate) use shared_file::{Append, SharedFile};
 pub use task::{Executor, Job};
 pub(crate) use task::{Storage, Task};
+#[cfg(feature = "fleet")]
+pub(crate) use temporary::TemporaryLog;
 
 /// How long an ended match still serves its frames to a client that has not said goodbye.
 pub(crate) const LINGER: Duration = Duration::from_secs(60);
@@ -86,6 +90,11 @@ pub trait LogFile: Send {
     fn is_syncing(&self) -> bool {
         true
     }
+}
+
+pub(crate) fn read_all(file: &mut dyn LogFile) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; file.size() as usize];
+    file.read_at(0, &mut bytes).map(|()| bytes)
 }
 
 /// A thread that panicked has been reported, and must not take the others with it.

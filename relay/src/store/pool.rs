@@ -56,7 +56,7 @@ impl Pool {
     }
 
     /// The jobs that have not started.
-    pub(super) fn waiting(&self) -> usize {
+    pub(crate) fn waiting(&self) -> usize {
         lock(&self.0.state).queue.len()
     }
 

@@ -123,7 +123,11 @@ impl Delivery {
         if cursors.is_open(&self.name) {
             return Progress::UpToDate;
         }
-        self.abandon(cursors, "its log was deleted")
+        match cursors.exists(&self.name) {
+            true => self.abandon(cursors, "its log was deleted"),
+            // Another relay of the fleet has the match, and posts its events.
+            false => Progress::Finished,
+        }
     }
 
     fn abandon(&self, cursors: &WebhookCursors, cause: &str) -> Progress {

@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::time::Duration;
 
+use framelock_protocol::fleet::Tag;
 use framelock_protocol::frame::FrameRun;
 use framelock_protocol::join::Pace;
 use framelock_protocol::live::{CLEAN_COPIES, MIN_COPIES, Uplink};
@@ -17,7 +18,7 @@ use framelock_protocol::{FrameNumber, Time};
 
 use super::view::MatchView;
 use crate::room::context::{Context, LinkId};
-use crate::room::log::{Log, Reader, Snapshot, Unread};
+use crate::room::log::{Log, Reader, Snapshot, Tags, Unread};
 
 /// A client with more frames than this still to be streamed has no use for the newest.
 const FAR_BEHIND: u32 = 64;
@@ -44,6 +45,8 @@ pub(in crate::room) struct Feed {
     has_lost: bool,
     /// False until a client that lacks the match's origin is sent a snapshot.
     has_state: bool,
+    /// Whether it is sent the tags of its frames.
+    is_tagged: bool,
     /// Set while it is behind, and might be spared some frames.
     wish: Option<Pace>,
     transfers: VecDeque<Transfer>,
@@ -79,7 +82,7 @@ impl Feed {
     /// For a client that lacks the frames in `missing`.
     pub(super) fn new(
         missing: Range<FrameNumber>,
-        has_state: bool,
+        (has_state, is_tagged): (bool, bool),
         pace: Option<Pace>,
         partial: Option<(StateHash, u32)>,
     ) -> Self {
@@ -90,6 +93,7 @@ impl Feed {
             copies: MIN_COPIES,
             has_lost: false,
             has_state,
+            is_tagged,
             wish: pace,
             transfers: VecDeque::new(),
             unread_since: Time::NEVER,
@@ -136,6 +140,15 @@ impl Feed {
     /// Whether only a snapshot can help it, given the `oldest` frame that the log can give.
     pub(in crate::room) fn needs_snapshot(&self, oldest: FrameNumber) -> bool {
         !self.has_state || (self.has_frames() && self.streamed < oldest)
+    }
+
+    pub(super) fn is_tagged(&self) -> bool {
+        self.is_tagged
+    }
+
+    /// The tag of the frames before `frames`, if the client is to have it.
+    pub(super) fn tag(&self, tags: Option<&Tags>, frames: FrameNumber) -> Option<Tag> {
+        tags.filter(|_| self.is_tagged)?.before(frames)
     }
 
     pub(super) fn has_backlog(&self) -> bool {
@@ -285,6 +298,9 @@ impl Feed {
             read
         };
         if !bytes.is_empty() {
+            if let Some(tag) = self.tag(log.tags(), self.streamed) {
+                cx.links.send_message(link, &ToClient::Tag(self.streamed, tag));
+            }
             cx.links.send_message(link, &ToClient::Frames { first, bytes });
         }
         Ok(cost)

@@ -126,7 +126,10 @@ impl Delivery {
         let from = received.unwrap_or(first).clamp(first, welcome.closed);
         let has_state =
             received.is_some() || header.origin.is_none() || brings_origin(request, header);
-        let feed = Feed::new(from..welcome.closed, has_state, pace, request.partial);
+        let is_tagged = cx.env.fleet_secret.is_some()
+            && request.extension.features.has(Features::FLEET)
+            && !place.is_spectator();
+        let feed = Feed::new(from..welcome.closed, (has_state, is_tagged), pace, request.partial);
         let was_forked = welcome.is_forked && welcome.closed > FrameNumber(0);
         *self.subscribers.slot(place) = Some(Subscriber::new(cx, *link, feed, was_forked));
         cx.links.send_message(*link, &ToClient::Welcome(welcome));
@@ -256,6 +259,7 @@ impl Publisher {
     fn live_view<'a>(&self, now: Time, (log, tick): (&'a Log, &Tick)) -> MatchView<'a> {
         MatchView {
             recent: log.recent(),
+            tags: log.tags(),
             closed: log.frames(),
             published: self.published,
             send_interval: self.send_interval,

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use framelock_protocol::frame::FrameRun;
 use framelock_protocol::live::{
-    DOWNLINK_OVERHEAD, Downlink, MAX_COPIES, MIN_COPIES, Report, Uplink,
+    DOWNLINK_OVERHEAD, Downlink, MAX_COPIES, MIN_COPIES, Report, TAG_SIZE, Uplink,
 };
 use framelock_protocol::message::{Close, Refusal, ToClient};
 use framelock_protocol::{FrameNumber, Time};
@@ -35,6 +36,8 @@ pub(super) struct Subscriber {
     was_forked: bool,
     is_suspended: bool,
     knows_the_end: bool,
+    /// Whether it has yet to be sent a tag from which its tail can begin.
+    needs_first_tag: bool,
     ping: Option<(u8, Time)>,
     transit_ms: Option<i16>,
     /// How many more datagrams must carry a report, because the schedule changed.
@@ -46,9 +49,11 @@ pub(super) struct Subscriber {
 
 impl Subscriber {
     pub(super) fn new(cx: &Context<'_>, link: LinkId, feed: Feed, was_forked: bool) -> Self {
+        let overhead = DOWNLINK_OVERHEAD + if feed.is_tagged() { TAG_SIZE } else { 0 };
         Self {
             link,
-            capacity: (cx.links.capacity(link) - DOWNLINK_OVERHEAD) as u16,
+            capacity: (cx.links.capacity(link) - overhead) as u16,
+            needs_first_tag: feed.is_tagged(),
             feed,
             was_forked,
             is_suspended: false,
@@ -105,7 +110,7 @@ impl Subscriber {
         if let Some(frames) =
             view.and_then(|it| self.feed.handle_uplink(cx.now, uplink, it, capacity))
         {
-            cx.links.send_live(self.link, &Downlink { report: None, frames });
+            self.send_downlink(cx, view.as_ref(), None, frames);
         }
     }
 
@@ -129,6 +134,12 @@ impl Subscriber {
         {
             cx.links.send_message(self.link, &ToClient::Ended { frames, reason });
             self.announce_schedule();
+        }
+        if let Some(view) = view
+            && std::mem::take(&mut self.needs_first_tag)
+            && let Some(tag) = self.feed.tag(view.tags, view.closed)
+        {
+            cx.links.send_message(self.link, &ToClient::Tag(view.closed, tag));
         }
         let closed = view.map_or(FrameNumber(0), |view| view.published);
         let is_idle = closed == self.sent_frames;
@@ -163,9 +174,21 @@ impl Subscriber {
                 halt: view.and_then(|view| view.halt),
             }
         });
-        cx.links.send_live(self.link, &Downlink { report, frames });
+        self.send_downlink(cx, view, report, frames);
         self.reports_owed = self.reports_owed.saturating_sub(1);
         (self.sent_at, self.sent_frames) = (cx.now, closed);
+    }
+
+    fn send_downlink(
+        &self,
+        cx: &mut Context<'_>,
+        view: Option<&MatchView<'_>>,
+        report: Option<Report>,
+        frames: FrameRun<'_>,
+    ) {
+        let tags = view.and_then(|view| view.tags).filter(|_| !frames.bytes.is_empty());
+        let tag = tags.and_then(|_| self.feed.tag(tags, frames.end()));
+        cx.links.send_live(self.link, &Downlink { report, frames, tag });
     }
 
     /// Moves the stream along. Returns how soon to do so again.

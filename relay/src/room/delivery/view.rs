@@ -4,12 +4,13 @@ use framelock_protocol::FrameNumber;
 use framelock_protocol::live::Halt;
 use framelock_protocol::log::EndReason;
 
-use crate::room::log::RecentFrames;
+use crate::room::log::{RecentFrames, Tags};
 
 #[derive(Clone, Copy)]
 pub(super) struct MatchView<'a> {
     /// It may hold frames from `closed` on, which must not be sent.
     pub(super) recent: &'a RecentFrames,
+    pub(super) tags: Option<&'a Tags>,
     pub(super) closed: FrameNumber,
     /// The closed frames whose time to be sent has come.
     pub(super) published: FrameNumber,

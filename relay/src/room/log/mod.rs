@@ -7,6 +7,7 @@ mod index;
 mod recent;
 mod snapshot;
 mod spool;
+mod tags;
 
 use std::io;
 use std::ops::Range;
@@ -20,6 +21,7 @@ pub(crate) use durability::{Clearance, Hold};
 pub(super) use file::{Reader, Unread};
 pub(super) use recent::RecentFrames;
 pub(super) use snapshot::Snapshot;
+pub(super) use tags::Tags;
 
 use super::context::Context;
 use crate::store::{Append, SharedFile};
@@ -39,6 +41,8 @@ pub(super) struct Log {
     index: Index,
     recent: RecentFrames,
     epochs: Epochs,
+    /// Only in a fleet.
+    tags: Option<Box<Tags>>,
     notes: u32,
     is_sealed: bool,
 }
@@ -46,11 +50,13 @@ pub(super) struct Log {
 impl Log {
     /// A log with only its header. [`advance`](Self::advance) creates its file.
     pub(super) fn new(cx: &Context<'_>, header: &Header, start: Position) -> Self {
+        let tags = |secret| Tags::new(secret, header.match_id, Epoch::default(), start.frames);
         Self {
             file: BufferedFile::new(header.match_id, None, start, cx.env.config.log_buffer),
             index: Index::new(start),
             recent: RecentFrames::new(start.frames),
             epochs: Epochs::new(),
+            tags: cx.env.fleet_secret.map(tags).map(Box::new),
             notes: 0,
             is_sealed: false,
         }
@@ -75,6 +81,14 @@ impl Log {
             if self.notes > MAX_NOTES {
                 return;
             }
+        }
+        // Here and not in `apply`, since the frames of an earlier epoch need none.
+        match (&mut self.tags, record) {
+            (Some(tags), Record::Frame(frame)) => tags.push(frame),
+            (Some(tags), Record::Memo(Memo::Reopened(epoch))) => {
+                tags.begin_epoch(*epoch, self.file.end().frames);
+            }
+            _ => {}
         }
         if !self.is_sealed {
             self.file.push(record);
@@ -116,6 +130,10 @@ impl Log {
 
     pub(super) fn recent(&self) -> &RecentFrames {
         &self.recent
+    }
+
+    pub(super) fn tags(&self) -> Option<&Tags> {
+        self.tags.as_deref()
     }
 
     pub(super) fn epoch(&self) -> Epoch {

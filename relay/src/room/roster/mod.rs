@@ -460,7 +460,7 @@ fn warn_if_overridden(place: Place, reserved: &Player, Player { team, loadout, .
 pub(super) fn leave_reason(reason: &Close) -> LeaveReason {
     match reason {
         Close::Done => LeaveReason::Quit,
-        Close::TimedOut | Close::Stalled | Close::Replaced | Close::Suspended => {
+        Close::TimedOut | Close::Stalled | Close::Replaced | Close::Suspended | Close::Moved(_) => {
             LeaveReason::TimedOut
         }
         Close::Refused(_) | Close::Violation(_) => LeaveReason::Removed,

@@ -6,7 +6,7 @@ use std::time::Duration;
 use framelock_protocol::MatchId;
 use tokio::sync::watch;
 
-use super::catalog::{self, FeedPage, Summary};
+use super::catalog::FeedPage;
 use super::device::if_found;
 use super::file::DiskFile;
 use super::health::DiskFault;
@@ -172,7 +172,44 @@ impl BackendStore {
         log.map(|log| Ok(Box::new(DiskFile::existing(log?)?) as _)).transpose()
     }
 
-    pub(crate) fn summarize(&self, id: MatchId) -> io::Result<Option<Summary>> {
-        self.open_log(id)?.map(catalog::summarize).transpose()
+    /// The same without a search.
+    pub(crate) fn open_in_room(
+        &self,
+        room: &str,
+        id: MatchId,
+    ) -> io::Result<Option<Box<dyn LogFile>>> {
+        self.parts().webhook_cursors.open_log(&LogName::new(room, id))
+    }
+
+    /// Every log whose header can be read, with its room. This reads the whole folder.
+    pub(crate) fn all_logs(&self) -> io::Result<Vec<(String, MatchId)>> {
+        let folder = &self.parts().folder;
+        let header = |name: LogName| folder::read_header(&folder.open_log(&name).ok()??).ok()?.ok();
+        let all = folder.logs()?.map(|name| Ok(header(name?).map(|it| (it.room, it.match_id))));
+        all.filter_map(Result::transpose).collect()
+    }
+
+    /// Whether the webhook has events of this match left to post.
+    pub(crate) fn is_posting(&self, room: &str, id: MatchId) -> bool {
+        let cursors = &self.parts().webhook_cursors;
+        cursors.is_active() && cursors.exists(&LogName::new(room, id))
+    }
+
+    /// Removes all that it has of a match that is kept elsewhere, whether or not that has ended.
+    pub(crate) fn discard(&self, room: &str, id: MatchId) -> io::Result<()> {
+        let (Parts { folder, live, catalog, webhook_cursors, .. }, name) =
+            (self.parts(), LogName::new(room, id));
+        let mut removed = Ok(());
+        if folder.device.metadata(&folder.log(&name))?.is_some() {
+            webhook_cursors.remove(&name);
+            catalog.delete(std::slice::from_ref(&name), |it| removed = folder.remove_match(it))?;
+            live.remove(&name);
+        }
+        removed
+    }
+
+    /// As [`start_feed`](Self::start_feed), for a relay whose feed is elsewhere. Call it once.
+    pub(crate) fn start_probing(&self) {
+        self.0.background.start_probing();
     }
 }

@@ -42,7 +42,7 @@ pub(crate) use backend::{BackendStore, StoreStatus, StoredBooking};
 use background::Background;
 use catalog::Catalog;
 #[cfg(feature = "http")]
-pub(crate) use catalog::{DesyncReports, FeedPage, summarize};
+pub(crate) use catalog::{DesyncReports, summarize};
 use device::Device;
 use file::DiskFile;
 use folder::Folder;

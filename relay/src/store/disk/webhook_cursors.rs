@@ -5,8 +5,10 @@
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::{fs, io};
+
+use framelock_protocol::MatchId;
 
 use super::device::if_found;
 use super::file::DiskFile;
@@ -28,7 +30,11 @@ pub(crate) struct WebhookCursors {
     /// Whether the markers have been read, and each match that was taken up has its cursor.
     is_recovered: AtomicBool,
     stats: Mutex<WebhookStats>,
+    gate: OnceLock<Gate>,
 }
+
+/// Returns once what a match's log has now would outlast this relay.
+type Gate = Box<dyn Fn(MatchId) -> io::Result<()> + Send + Sync>;
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct WebhookStats {
@@ -42,8 +48,20 @@ pub(crate) struct WebhookStats {
 
 impl WebhookCursors {
     pub(super) fn new(folder: Arc<Folder>, live: Arc<LiveMatches>) -> Self {
-        let (is_enabled, added, is_recovered, stats) = Default::default();
-        Self { folder, live, is_enabled, added, is_recovered, stats }
+        let (is_enabled, added, is_recovered, stats, gate) = Default::default();
+        Self { folder, live, is_enabled, added, is_recovered, stats, gate }
+    }
+
+    /// In a fleet, where another relay would go on from the database and not from the disk.
+    pub(crate) fn set_gate(
+        &self,
+        gate: impl Fn(MatchId) -> io::Result<()> + Send + Sync + 'static,
+    ) {
+        _ = self.gate.set(Box::new(gate));
+    }
+
+    pub(crate) fn exists(&self, name: &LogName) -> bool {
+        self.path(name).exists()
     }
 
     /// Whether new matches get a cursor. False, with no change, if it is too late for that or has
@@ -136,7 +154,12 @@ impl WebhookCursors {
     /// So that a power cut cannot take back an event that has been posted. If the sync fails, the
     /// event is still worth having. False if the log is gone.
     pub(crate) fn sync_log(&self, name: &LogName) -> io::Result<bool> {
-        Ok(self.folder.open_log(name)?.map(|log| log.sync()).is_some())
+        let Some(log) = self.folder.open_log(name)? else { return Ok(false) };
+        match self.gate.get() {
+            Some(gate) => gate(name.id)?,
+            None => _ = log.sync(),
+        }
+        Ok(true)
     }
 
     /// Whether a match is booked or being played. It does not block.

@@ -28,7 +28,7 @@ use index::Index;
 use indexer::Indexer;
 pub(crate) use page::FeedPage;
 use summary::outcome_of;
-pub(crate) use summary::{DesyncReports, Summary, summarize};
+pub(crate) use summary::{DesyncReports, summarize};
 
 /// The matches in this many bytes at the feed's end may have ended a moment ago.
 const RECENT_BYTES: u64 = 1 << 20;

@@ -10,8 +10,10 @@ fn lookups_cost_the_same_among_many_ended_matches_as_among_few() {
         backend.update_feed().unwrap();
         // Each step of a query counts as a read of the index.
         disk.take_calls();
-        assert!(backend.summarize(id(7)).unwrap().unwrap().has_ended);
-        assert!(backend.summarize(id(9999)).unwrap().is_none());
+        assert!(
+            crate::store::summarize(backend.open_log(id(7)).unwrap().unwrap()).unwrap().has_ended
+        );
+        assert!(backend.open_log(id(9999)).unwrap().is_none());
         assert_eq!(page(&backend, (0, 100), Some("player-7")), (vec![id(7)], None));
         assert_eq!(page(&backend, (0, 100), Some("nobody")), (vec![], None));
         assert_eq!(page(&backend, (0, 2), None).0, [id(0), id(1)]);
@@ -33,7 +35,7 @@ fn an_old_folder_is_served_while_its_index_is_built() {
     eventually("the build", || hang.calls() == 1);
     play(&mut store, &header("new", 10));
     eventually("the outcome", || page(&backend, (0, 10), Some("player-10")).0 == [id(10)]);
-    assert!(backend.summarize(id(3)).unwrap().is_some() && !backend.status().is_index_complete);
+    assert!(backend.open_log(id(3)).unwrap().is_some() && !backend.status().is_index_complete);
     assert_eq!(latest(&mut store, "old"), Some(id(4)));
     drop(hang);
     eventually("the old outcomes", || feed(&backend) == [0, 1, 2, 3, 4, 10].map(id));
@@ -52,7 +54,7 @@ fn an_index_that_is_deleted_or_damaged_is_rebuilt_and_the_feed_stays_as_it_was()
         let (_store, backend, _) = disk.start();
         backend.update_feed().unwrap();
         disk.take_calls();
-        assert!(backend.summarize(id(2)).unwrap().is_some());
+        assert!(backend.open_log(id(2)).unwrap().is_some());
         assert!(disk.take_calls().iter().all(|(call, _)| *call != Call::List));
         // A line outlives its log.
         assert_eq!(page(&backend, (0, 10), Some("player-1")).0, [id(1)]);
@@ -95,7 +97,7 @@ fn a_log_that_is_copied_in_while_the_relay_runs_is_found() {
     backend.update_feed().unwrap();
     std::thread::sleep(Duration::from_millis(30));
     disk.add_old_log(&header("restored", 5), true);
-    eventually("the match", || backend.summarize(id(5)).unwrap().is_some());
+    eventually("the match", || backend.open_log(id(5)).unwrap().is_some());
 }
 
 #[test]
@@ -112,6 +114,6 @@ fn a_match_that_the_index_could_not_take_is_still_found() {
     disk.backdate(&header);
     drop(log);
     eventually("the marker to go", || !disk.path().join(format!(".live/r-{}", id(5))).exists());
-    assert!(backend.summarize(id(5)).unwrap().is_some() && !backend.status().is_index_complete);
+    assert!(backend.open_log(id(5)).unwrap().is_some() && !backend.status().is_index_complete);
     assert_eq!(latest(&mut store, "r"), Some(id(5)));
 }

@@ -49,7 +49,7 @@ fn a_deleted_match_leaves_the_index_and_keeps_its_line() {
     assert_eq!(store.delete_older_than(4 * DAY).unwrap(), 0);
     assert_eq!(store.delete_older_than(DAY).unwrap(), 2);
     disk.take_calls();
-    assert!(backend.summarize(id(1)).unwrap().is_none() && latest(&mut store, "old").is_none());
+    assert!(backend.open_log(id(1)).unwrap().is_none() && latest(&mut store, "old").is_none());
     assert!(!disk.take_calls().iter().any(|(_, path)| is_log(path)));
     assert_eq!(feed(&backend), [0, 1].map(id));
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use framelock_protocol::{MatchId, Time, link};
 use serde_json::Value;
 
+use super::relay::{Gauges, Relay};
 use crate::counters::Counters;
-use crate::net::{Gauges, Relay};
 
 /// A relay that runs on another thread.
 pub(crate) trait RelayHandle: Send + Sync {
@@ -21,7 +21,7 @@ pub(crate) trait RelayHandle: Send + Sync {
 }
 
 #[derive(Clone)]
-pub(super) struct Relays(Arc<[Arc<dyn RelayHandle>]>);
+pub(crate) struct Relays(Arc<[Arc<dyn RelayHandle>]>);
 
 /// An iterator over rooms. It describes each when it is asked to, so no frame waits for a whole
 /// page, and it holds only their names.
@@ -33,37 +33,37 @@ pub(crate) struct RoomPage {
 }
 
 impl Relays {
-    pub(super) fn new(relays: impl IntoIterator<Item = Arc<dyn RelayHandle>>) -> Self {
+    pub(crate) fn new(relays: impl IntoIterator<Item = Arc<dyn RelayHandle>>) -> Self {
         Self(relays.into_iter().collect())
     }
 
     /// Runs `work` on the relay that owns `room`.
-    pub(super) fn with_owner<T>(&self, room: &str, work: impl FnOnce(&mut Relay, Time) -> T) -> T {
+    pub(crate) fn with_owner<T>(&self, room: &str, work: impl FnOnce(&mut Relay, Time) -> T) -> T {
         with(&*self.0[usize::from(link::route(room)) % self.0.len()], work)
     }
 
     /// Runs `work` on one relay, for what they all have alike.
-    pub(super) fn with_any<T>(&self, work: impl FnOnce(&mut Relay) -> T) -> T {
+    pub(crate) fn with_any<T>(&self, work: impl FnOnce(&mut Relay) -> T) -> T {
         with(&*self.0[0], |relay, _| work(relay))
     }
 
     /// Runs `work` on each relay in turn.
-    pub(super) fn with_each<T>(
+    pub(crate) fn with_each<T>(
         &self,
         mut work: impl FnMut(&mut Relay) -> T,
     ) -> impl Iterator<Item = T> {
         self.0.iter().map(move |handle| with(&**handle, |relay, _| work(relay)))
     }
 
-    pub(super) fn describe_room(&self, room: &str) -> Option<Value> {
+    pub(crate) fn describe_room(&self, room: &str) -> Option<Value> {
         self.with_owner(room, |relay, _| relay.describe_room(room))
     }
 
-    pub(super) fn describe_match(&self, id: MatchId) -> Option<Value> {
+    pub(crate) fn describe_match(&self, id: MatchId) -> Option<Value> {
         self.with_each(|relay| relay.describe_match(id)).flatten().next()
     }
 
-    pub(super) fn page(&self, after: &str, player: Option<&str>, limit: usize) -> RoomPage {
+    pub(crate) fn page(&self, after: &str, player: Option<&str>, limit: usize) -> RoomPage {
         let names = self.with_each(|relay| relay.room_table().names(after, player, limit + 1));
         let mut names: Vec<String> = names.flatten().collect();
         names.sort_unstable();
@@ -73,17 +73,17 @@ impl Relays {
         RoomPage { relays: self.clone(), names: names.into_iter(), next }
     }
 
-    pub(super) fn is_starting(&self) -> bool {
+    pub(crate) fn is_starting(&self) -> bool {
         self.0.iter().any(|relay| relay.is_starting())
     }
 
-    pub(super) fn counters(&self) -> Counters {
+    pub(crate) fn counters(&self) -> Counters {
         let mut sum = Counters::default();
         self.0.iter().for_each(|relay| sum += relay.totals());
         sum
     }
 
-    pub(super) fn gauges(&self) -> Gauges {
+    pub(crate) fn gauges(&self) -> Gauges {
         let mut sum = Gauges::default();
         for gauges in self.with_each(|relay| relay.gauges()) {
             sum.rooms += gauges.rooms;

@@ -18,7 +18,7 @@ advertise:
   # For that lookup: an image with kubectl and a shell.
   lookupImage: alpine/kubectl:1.34.1
   # The URL at which browsers reach one pod, with the same variables. It needs a TLS proxy beside
-  # each relay: add that to extraContainers, with a hostPort.
+  # each relay: add that to extraContainers, with a hostPort. Without it, browsers cannot play.
   websocket: ""
 extraContainers: []
 extraVolumes: []

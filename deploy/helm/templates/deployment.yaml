@@ -38,8 +38,12 @@ spec:
         runAsUser: 65534
         fsGroup: 65534
         seccompProfile: {type: RuntimeDefault}
-      {{- if empty .Values.advertise.host }}
       initContainers:
+      {{- /* As sidecars they stop only after the relay has drained. */}}
+      {{- range .Values.extraContainers }}
+        - {{ merge (dict "restartPolicy" "Always") . | toJson }}
+      {{- end }}
+      {{- if empty .Values.advertise.host }}
         - name: address
           image: {{ .Values.advertise.lookupImage | quote }}
           securityContext:
@@ -74,9 +78,7 @@ spec:
             {{- else }}
             - --config=/data/address.toml
             {{- end }}
-            {{- with .Values.advertise.websocket }}
-            - {{ printf "--advertise-websocket=%s" . | quote }}
-            {{- end }}
+            - {{ .Values.advertise.websocket | default "none" | printf "--advertise-websocket=%s" | quote }}
           envFrom: [{secretRef: {name: {{ .Values.settingsSecret | quote }}}}]
           env:
             {{- include "framelock.podVariables" . | nindent 12 }}
@@ -95,9 +97,6 @@ spec:
           volumeMounts:
             - {name: data, mountPath: /data}
             - {name: key, mountPath: /key, readOnly: true}
-        {{- range .Values.extraContainers }}
-        - {{ toJson . }}
-        {{- end }}
       volumes:
         - {name: data, emptyDir: {}}
         - {name: key, secret: {secretName: {{ .Values.keySecret | quote }}, defaultMode: 0440}}

@@ -242,7 +242,8 @@ impl Connector {
     fn handle_close(&mut self, now: Time, reason: Close) -> Result<Received<'static>, Ending> {
         self.link = None;
         match reason {
-            Close::TimedOut | Close::Suspended => {}
+            Close::TimedOut => self.fleet.handle_timeout(self.awake()),
+            Close::Suspended => {}
             Close::Stalled => self.small_datagrams = true,
             Close::Done => return Ok(Received::Done),
             Close::Replaced => return Err(Ending::Replaced),

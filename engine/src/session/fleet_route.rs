@@ -14,8 +14,7 @@ const OWNER_ONLY: Duration = Duration::from_millis(600);
 pub(super) struct FleetRoute {
     /// `None` on a relay that is in no fleet.
     route: Option<Route>,
-    /// On the awake clock: when the client was last sent to another relay, and when it first was
-    /// since it was last let in.
+    /// On the awake clock: when the client was last sent to another relay.
     redirected_at: Time,
     unseated_since: Option<Time>,
 }
@@ -31,11 +30,18 @@ impl FleetRoute {
         self.unseated_since.get_or_insert(awake);
     }
 
+    /// A fallback that cannot place the client closes its link after a while.
+    pub(super) fn handle_timeout(&mut self, awake: Time) {
+        if self.route.is_some() {
+            self.unseated_since.get_or_insert(awake);
+        }
+    }
+
     pub(super) fn handle_admission(&mut self) {
         self.unseated_since = None;
     }
 
-    /// Since when relays have only sent it on. Their answers must not put the timeout off.
+    /// Since when relays have only sent it on or away. Their answers must not put the timeout off.
     pub(super) fn unseated_since(&self) -> Option<Time> {
         self.unseated_since
     }

@@ -45,12 +45,14 @@ fn a_message_reads_back_with_what_follows_it_and_not_when_cut() {
         for message in all {
             let bytes = codec::encode(&message).unwrap();
             assert!((0..bytes.len()).all(|cut| codec::decode::<T>(&bytes[..cut]).is_err()));
-            let longer = [&bytes[..], &[7]].concat();
-            let (read, rest) = codec::decode::<T>(&longer).unwrap();
-            // What follows these two is read as their extension.
-            let has_extension =
-                ["Join(", "Welcome("].iter().any(|it| format!("{read:?}").starts_with(it));
-            assert_eq!((read, rest), (message, if has_extension { &[][..] } else { &[7] }));
+            // What follows these is read as their extension. A fetch's is whole in one byte.
+            let has_extension = ["Join(", "Welcome(", "Fetch "]
+                .iter()
+                .any(|it| format!("{message:?}").starts_with(it));
+            let next = if format!("{message:?}").starts_with("Fetch ") { 0 } else { 7 };
+            let longer = [&bytes[..], &[next]].concat();
+            let expected = (message, if has_extension { &[][..] } else { &[7] });
+            assert_eq!(codec::decode::<T>(&longer).unwrap(), expected);
         }
     }
     for_each_enum!(check);

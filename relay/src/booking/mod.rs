@@ -89,6 +89,11 @@ impl BookingRequest {
         self.region.as_deref()
     }
 
+    /// Its room's name, if that is well formed.
+    pub(crate) fn room(&self) -> Option<&str> {
+        check_name("", &self.room).ok().map(|()| &*self.room)
+    }
+
     /// Its match id, if it has one that is well formed.
     pub(crate) fn given_id(&self) -> Option<MatchId> {
         self.id().ok()

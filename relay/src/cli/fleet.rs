@@ -30,8 +30,8 @@ pub(crate) struct FleetSettings {
     /// Where players reach this relay by UDP [default: the bound address]
     #[arg(long, env = "FRAMELOCK_ADVERTISE", value_name = "HOST:PORT", value_parser = host_and_port)]
     advertise: Option<String>,
-    /// Where browsers reach it [default: ws:// and /ws, on the port of --http]
-    #[arg(long, env = "FRAMELOCK_ADVERTISE_WEBSOCKET", value_name = "URL", value_parser = |text: &str| url(text, "ws"))]
+    /// Where browsers reach it, or `none` [default: ws:// and /ws, on the port of --http]
+    #[arg(long, env = "FRAMELOCK_ADVERTISE_WEBSOCKET", value_name = "URL", value_parser = websocket)]
     advertise_websocket: Option<String>,
     /// Where the other relays reach its --http [default: http://, on that port]
     #[arg(long, env = "FRAMELOCK_ADVERTISE_HTTP", value_name = "URL", value_parser = |text: &str| url(text, "http"))]
@@ -44,6 +44,9 @@ pub(crate) struct FleetSettings {
 /// Copy a lone relay's matches, outcomes and bookings into a fleet. Stop that relay first. Its
 /// folder keeps them, and it is safe to run this again
 #[derive(Args)]
+#[command(
+    after_help = "Example:\n  framelock-relay import --data matches --fleet postgres://framelock@localhost/framelock"
+)]
 pub(crate) struct Import {
     /// The relay's data folder
     #[arg(long, value_name = "DIR", value_parser = paths::parser())]
@@ -58,6 +61,7 @@ pub(crate) struct Import {
 
 /// The longest that fits a redirect.
 const MAX_ADDRESS: usize = 200;
+const NONE: &str = "none";
 
 /// A name is not looked up, since it may resolve only where the players are.
 fn host_and_port(text: &str) -> Result<String, String> {
@@ -78,6 +82,10 @@ fn url(text: &str, scheme: &str) -> Result<String, String> {
     let url = url.filter(|it| it.password().is_none() && it.as_str().len() <= MAX_ADDRESS);
     url.map(String::from)
         .ok_or(format!("expected a {scheme}:// or {scheme}s:// URL of at most {MAX_ADDRESS} bytes"))
+}
+
+fn websocket(text: &str) -> Result<String, String> {
+    if text == NONE { Ok(text.into()) } else { url(text, "ws") }
 }
 
 fn region(text: &str) -> Result<String, String> {
@@ -108,9 +116,10 @@ impl FleetSettings {
         let udp = self.advertise.clone().unwrap_or(bound.to_string());
         let public = format!("{}:{}", udp.rsplit_once(':').unwrap_or_default().0, http.port());
         let http = if http.ip().is_unspecified() { public } else { http.to_string() };
+        let websocket = self.advertise_websocket.clone().unwrap_or(format!("ws://{http}/ws"));
         FleetAddresses {
             udp,
-            websocket: self.advertise_websocket.clone().unwrap_or(format!("ws://{http}/ws")),
+            websocket: Some(websocket).filter(|it| it != NONE),
             http: self.advertise_http.clone().unwrap_or(format!("http://{http}")),
         }
     }
@@ -121,11 +130,12 @@ impl Import {
         let failed = |cause| format!("cannot import {}: {cause}", self.data.display());
         self.data.read_dir().map_err(failed)?;
         let imported = framelock_relay::import(&self.data, &self.fleet, self.archive.as_deref());
-        let Imported { ended, open, skipped } = imported.map_err(failed)?;
+        let Imported { ended, open, skipped, damaged } = imported.map_err(failed)?;
         let text = format!(
             "imported {ended} ended and {open} open matches; skipped {skipped} whose id or room the fleet has"
         );
         crate::print(json, &json!({ "ended": ended, "open": open, "skipped": skipped }), &text)
-            .map_err(|error| error.to_string())
+            .map_err(|error| error.to_string())?;
+        damaged.is_empty().then_some(()).ok_or(format!("left out {}", damaged.join("; ")))
     }
 }

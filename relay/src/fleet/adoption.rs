@@ -12,7 +12,9 @@ use framelock_protocol::{FrameNumber, Header, Malformed, Seat, Time};
 
 use crate::net::Tails;
 
-/// How long it waits for a player who has not come, and for one who is still sending.
+/// How long it waits for the first player, who may be on the way from another relay.
+const FIRST_WAIT: Duration = Duration::from_millis(1500);
+/// From then on: how long for a player who has not come, and for one who is still sending.
 const ARRIVAL_WAIT: Duration = Duration::from_millis(500);
 const UPLOAD_WAIT: Duration = Duration::from_secs(2);
 
@@ -25,12 +27,13 @@ pub(super) struct Adoption {
     is_closed: bool,
     /// The players whom the log shows as present, and who may so have more of it.
     awaited: BTreeSet<String>,
-    began: Time,
+    first_polled_at: Option<Time>,
+    first_arrived_at: Option<Time>,
 }
 
 impl Adoption {
     /// Reads a log, and cuts off a last record that is not whole.
-    pub(super) fn new(now: Time, mut bytes: Vec<u8>) -> io::Result<Self> {
+    pub(super) fn new(mut bytes: Vec<u8>) -> io::Result<Self> {
         let (header, mut reader) = LogReader::open(&bytes).map_err(io::Error::other)?;
         let seated = (0..).map(Seat).zip(header.players.clone());
         let mut names: BTreeMap<_, _> =
@@ -66,7 +69,8 @@ impl Adoption {
             epoch,
             is_closed,
             awaited: names.into_values().collect(),
-            began: now,
+            first_polled_at: None,
+            first_arrived_at: None,
         })
     }
 
@@ -92,13 +96,16 @@ impl Adoption {
                 tracing::warn!(%match_id, "a client gave frames that the match never had");
             }
         }
-        tails.done.iter().for_each(|name| _ = self.awaited.remove(name));
-        let wait = match tails.is_coming {
-            true => UPLOAD_WAIT,
-            false if self.awaited.is_empty() => Duration::ZERO,
-            false => ARRIVAL_WAIT,
+        let is_coming = tails.giving.iter().any(|name| self.awaited.contains(name));
+        let done = tails.done.iter().filter(|&name| self.awaited.remove(name)).count();
+        if is_coming || done > 0 {
+            self.first_arrived_at.get_or_insert(now);
+        }
+        let deadline = match self.first_arrived_at {
+            None => *self.first_polled_at.get_or_insert(now) + FIRST_WAIT,
+            Some(at) => at + if is_coming { UPLOAD_WAIT } else { ARRIVAL_WAIT },
         };
-        self.is_closed || now >= self.began + wait
+        self.is_closed || self.awaited.is_empty() || now >= deadline
     }
 
     fn append(&mut self, piece: &TailPiece) -> Result<(), Malformed> {

@@ -22,6 +22,8 @@ const SWEEP_INTERVAL: Duration = Duration::from_secs(2);
 pub(crate) const ABANDONED: Duration = Duration::from_secs(300);
 /// Matches that one sweep takes over.
 const MAX_SWEPT: usize = 32;
+/// The same for one turn's lookups, so that the first are reopened while the others are loaded.
+const MAX_CLAIMED: usize = 16;
 
 pub(crate) struct Coordinator {
     member: Arc<Member>,
@@ -66,23 +68,31 @@ impl Coordinator {
         let (member, relays) = (Arc::clone(&self.member), self.relays.clone());
         let (member, relays) = (&*member, &relays);
         let turn = &mut Turn { now, member, leases: &member.store.leases, database, relays };
-        let lookups = || relays.with_each(|relay| relay.lookups()).flatten().collect::<Vec<_>>();
         let has_database = member.view().has_database();
         let requests = std::mem::take(&mut *member.requests());
-        let asked: Vec<_> = lookups().into_iter().chain(requests).collect();
+        let asked: Vec<_> = self.lookups().into_iter().chain(requests).collect();
         let outcome = has_database.then(|| self.use_database(turn, &asked, unix_ms));
         self.takeovers.advance(turn);
-        let waiting = lookups();
+        let waiting = self.lookups();
         if let Some(Err(error)) = &outcome {
             tracing::warn!(%error, "a call to the database failed");
         }
-        if !matches!(outcome, Some(Ok(()))) {
+        let has_failed = !matches!(outcome, Some(Ok(())));
+        if has_failed {
             waiting.iter().for_each(|it| routing::resolve(turn, it, &Resolution::Unavailable));
-            return SYNC_INTERVAL;
         }
-        let is_busy =
-            !waiting.is_empty() || !self.takeovers.is_empty() || member.view().own.is_draining;
-        if is_busy { BUSY_INTERVAL } else { self.check_at.since(now) }
+        let has_work = !waiting.is_empty() || member.view().own.is_draining;
+        match self.takeovers.len() {
+            0 if has_failed => SYNC_INTERVAL,
+            0 if !has_work => self.check_at.since(now),
+            _ => BUSY_INTERVAL,
+        }
+    }
+
+    /// Those that need the database. A match that is being adopted no longer does.
+    fn lookups(&self) -> Vec<Lookup> {
+        let all = self.relays.with_each(|relay| relay.lookups()).flatten();
+        all.filter(|it| it.match_id.is_none_or(|id| !self.takeovers.contains(id))).collect()
     }
 
     fn use_database(
@@ -92,9 +102,13 @@ impl Coordinator {
         unix_ms: u64,
     ) -> io::Result<()> {
         endings::stop_deposed(turn);
+        let most = self.takeovers.len() + MAX_CLAIMED;
         for lookup in lookups {
             let id = MatchId::new(unix_ms, &mut self.entropy);
             routing::answer(turn, &mut self.takeovers, lookup, id)?;
+            if self.takeovers.len() >= most {
+                break;
+            }
         }
         if turn.member.view().own.is_draining {
             self.drain.advance(turn)?;
@@ -103,7 +117,11 @@ impl Coordinator {
             self.check_at = turn.now + SYNC_INTERVAL;
             let routes = turn.member.view().routes();
             turn.relays.with_each(|relay| relay.set_routes(&routes)).for_each(drop);
-            endings::finish_ended(turn)?;
+            let rooms = turn.relays.with_each(|relay| relay.rooms()).sum();
+            turn.member.view().rooms_in_memory = rooms;
+            if endings::finish_ended(turn)? {
+                self.check_at = turn.now;
+            }
         }
         if turn.now >= self.sweep_at {
             self.sweep_at = turn.now + SWEEP_INTERVAL;
@@ -114,21 +132,26 @@ impl Coordinator {
 
     /// Takes over the matches that no client has asked for.
     fn sweep(&mut self, turn: &mut Turn<'_>) -> io::Result<()> {
-        let may_adopt =
-            Some(turn.member.view()).is_some_and(|it| it.may_adopt() && !it.own.is_draining);
-        let mut all = turn.database.unattended(turn.member.id, ABANDONED)?;
-        all.retain(|it| may_adopt || it.owner == turn.member.id);
+        let (own, mut all) = (turn.member.id, turn.database.unattended(turn.member.id, ABANDONED)?);
         all.retain(|it| turn.leases.get(it.lease.match_id).is_none());
-        all.iter().take(MAX_SWEPT).try_for_each(|found| self.takeovers.begin(turn, found))?;
-        while may_adopt && let Some((room, id)) = self.leftovers.last() {
+        for found in all.iter().take(MAX_SWEPT) {
+            match found.owner == own {
+                true => self.takeovers.begin(turn, found)?,
+                false => self.takeovers.adopt(turn, found)?,
+            }
+        }
+        while turn.member.view().is_warm()
+            && let Some((room, id)) = self.leftovers.last()
+        {
             match turn.database.find(room, Some(*id))? {
                 _ if turn.leases.get(*id).is_some() => {}
                 Some(found) if found.silence() >= STALE => self.takeovers.begin(turn, &found)?,
-                Some(found) if found.owner == turn.member.id => {}
-                Some(_) => _ = turn.member.store.logs.remove(room, *id),
-                None => {
-                    tracing::warn!(room, match_id = %id, "the folder has a log of a match that is not open in this fleet")
+                Some(found) if found.owner == own => {}
+                // It may be the only copy, and this the wrong database.
+                None if !turn.database.is_in_feed(*id)? => {
+                    tracing::warn!(room, match_id = %id, "the folder has a log that the fleet does not know")
                 }
+                _ => _ = turn.member.store.logs.remove(room, *id),
             }
             self.leftovers.pop();
         }

@@ -22,6 +22,11 @@ pub(crate) const WARM_UP: Duration = Duration::from_secs(3);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct RelayId(pub(crate) i64);
 
+impl RelayId {
+    /// The owner of a match that any relay may adopt at once.
+    pub(crate) const NOBODY: Self = Self(0);
+}
+
 /// A relay's right to write to a match. The number is a fencing token: it rises with each change
 /// of owner, and a write that names an older one fails.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -102,8 +107,8 @@ pub(crate) trait Database {
         booking: Option<&[u8]>,
     ) -> io::Result<bool>;
 
-    /// Takes a match that is `owner`'s already, or whose owner's heartbeat is stale. For that,
-    /// `owner`'s own heartbeats must have come for [`WARM_UP`].
+    /// Gives `owner` a match that is its own already, or whose owner's heartbeat is stale. For
+    /// that, its heartbeats must have come for [`WARM_UP`], or it must have that owner's address.
     fn claim(&mut self, lease: Lease, owner: RelayId) -> io::Result<Option<Lease>>;
 
     /// Says which relay a match is about to move to, or that it stays.
@@ -120,6 +125,8 @@ pub(crate) trait Database {
     /// Frees the name, and adds the match to the feed unless it is there. False if the lease does
     /// not hold.
     fn finish(&mut self, lease: Lease, log: Box<dyn LogFile>) -> io::Result<bool>;
+
+    fn is_in_feed(&mut self, id: MatchId) -> io::Result<bool>;
 
     /// Forgets a match that never began.
     fn delete(&mut self, lease: Lease) -> io::Result<()>;

@@ -97,7 +97,7 @@ fn flush(turn: &mut Turn<'_>, id: MatchId) -> io::Result<()> {
         && size.is_none_or(|size| held.replicated() < size)
     {
         size.get_or_insert(held.replicated() + held.backlog());
-        turn.member.replicate(turn.database, None, std::slice::from_ref(&held))?;
+        turn.member.replicate(turn.database, std::slice::from_ref(&held))?;
         if held.backlog() > 0
             && turn.leases.get(id).is_some_and(|it| it.replicated() == held.replicated())
         {

@@ -29,8 +29,8 @@ pub(super) fn stop_deposed(turn: &mut Turn<'_>) {
     }
 }
 
-/// Adds to the feed the matches whose whole log the database has.
-pub(super) fn finish_ended(turn: &mut Turn<'_>) -> io::Result<()> {
+/// Adds to the feed the matches whose whole log the database has. True if some are left.
+pub(super) fn finish_ended(turn: &mut Turn<'_>) -> io::Result<bool> {
     // Before the rooms, since a match is live only once its room exists.
     let live = turn.leases.select(|held| held.stage == Stage::Live);
     let playing = turn.relays.with_each(|relay| {
@@ -42,7 +42,9 @@ pub(super) fn finish_ended(turn: &mut Turn<'_>) -> io::Result<()> {
     let stopped = live.iter().map(Held::id).filter(|id| !playing.contains(id));
     let stopped = stopped.filter_map(|id| turn.leases.get(id));
     let stored = stopped.filter(|held| held.stage == Stage::Live && held.backlog() == 0);
-    stored.take(MAX_AT_ONCE).collect::<Vec<_>>().iter().try_for_each(|held| finish(turn, held))
+    let stored: Vec<_> = stored.collect();
+    stored.iter().take(MAX_AT_ONCE).try_for_each(|held| finish(turn, held))?;
+    Ok(stored.len() > MAX_AT_ONCE)
 }
 
 fn finish(turn: &mut Turn<'_>, held: &Held) -> io::Result<()> {

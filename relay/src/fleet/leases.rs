@@ -12,9 +12,7 @@ use crate::store::{LogFile, lock};
 
 /// Bytes of one log in one statement, and of all logs. The rest wait in their files.
 const MAX_CHUNK: u64 = 256 * 1024;
-const MAX_BATCH: u64 = 4 << 20;
-/// What each log may send even in a full statement, so that a backlog starves none.
-const MIN_CHUNK: u64 = 2048;
+pub(super) const MAX_BATCH: u64 = 4 << 20;
 
 /// Its lock is never held during a call to a disk or to the database.
 #[derive(Default)]
@@ -125,15 +123,17 @@ impl Held {
     }
 }
 
-/// The next chunk of each log. One that cannot be read has no bytes.
-pub(crate) fn next_chunks(all: &[Held]) -> Vec<Chunk> {
-    let mut left = MAX_BATCH;
+/// The next chunk of each log, with `batch` bytes at most in all. A backlog starves no log of its
+/// share of half of that. One that cannot be read has no bytes.
+pub(crate) fn next_chunks(all: &[Held], batch: u64) -> Vec<Chunk> {
+    let share = batch / 2 / all.len().max(1) as u64;
+    let mut spare = batch / 2;
     let next = |held: &Held| {
-        let chunk = held.chunk(left.clamp(MIN_CHUNK, MAX_CHUNK)).unwrap_or_else(|error| {
+        let chunk = held.chunk((share + spare).min(MAX_CHUNK)).unwrap_or_else(|error| {
             tracing::debug!(match_id = %held.id(), %error, "cannot read a log for the database");
             Chunk { lease: held.lease, offset: held.replicated, bytes: Vec::new() }
         });
-        left = left.saturating_sub(chunk.bytes.len() as u64);
+        spare -= (chunk.bytes.len() as u64).saturating_sub(share);
         chunk
     };
     all.iter().map(next).collect()

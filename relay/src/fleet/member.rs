@@ -5,16 +5,15 @@ use std::io;
 use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
-use super::database::{Database, Heartbeat, Peer, RelayId, WARM_UP};
-use super::leases::{Held, Stage, next_chunks};
+use super::database::{Database, Heartbeat, RelayId};
+use super::leases::{Held, MAX_BATCH, Stage, next_chunks};
 use super::store::FleetStore;
-use crate::net::{Lookup, Routes};
+use super::view::View;
+use crate::net::Lookup;
 use crate::store::lock;
 
 /// Between heartbeats. Each carries all that is new in the logs.
 pub(crate) const SYNC_INTERVAL: Duration = Duration::from_millis(250);
-/// The relays that one relay's rooms fall back to.
-const MAX_FALLBACK_PEERS: usize = 16;
 
 pub(crate) struct Member {
     pub(crate) id: RelayId,
@@ -48,18 +47,9 @@ pub(crate) struct FleetStatus {
     pub(crate) moves: Moves,
 }
 
-/// The fleet as of the last heartbeat.
-pub(crate) struct View {
-    pub(crate) own: Heartbeat,
-    /// The others that are alive.
-    pub(crate) peers: Vec<Heartbeat>,
-    /// For how long it has reached the database; `None` while it does not.
-    uptime: Option<Duration>,
-}
-
 impl Member {
     pub(crate) fn new(own: Heartbeat, secret: [u8; 32], store: FleetStore) -> Self {
-        let (id, view) = (own.id, View { own, peers: Vec::new(), uptime: Some(Duration::ZERO) });
+        let (id, view) = (own.id, View::new(own));
         Self {
             id,
             secret,
@@ -94,39 +84,35 @@ impl Member {
         lock(&self.view)
     }
 
-    /// Sends a heartbeat with the new part of every log, and looks at the other relays. Call it
-    /// every [`SYNC_INTERVAL`].
-    pub(crate) fn sync(&self, database: &mut dyn Database) {
+    /// Sends a heartbeat with about `batch` bytes of the logs, and looks at the other relays. Call
+    /// it every [`SYNC_INTERVAL`].
+    pub(crate) fn sync(&self, database: &mut dyn Database, batch: u64) {
         let live = self.store.leases.select(|it| matches!(it.stage, Stage::Live | Stage::Leaving));
-        let own = Heartbeat { rooms: live.len() as u32, ..self.view().own.clone() };
-        let peers = self.replicate(database, Some(&own), &live).and_then(|()| database.peers());
+        let own = self.view().next_heartbeat(live.len());
+        let peers = self.send(database, Some(&own), (&live, batch)).and_then(|()| database.peers());
         let mut view = self.view();
-        view.own.rooms = own.rooms;
-        match (peers, view.uptime.take()) {
-            (Ok(peers), before) => {
-                let (me, others): (Vec<Peer>, _) =
-                    peers.into_iter().partition(|it| it.heartbeat.id == self.id);
-                view.uptime = Some(me.first().map_or(Duration::ZERO, |it| it.uptime));
-                view.peers = others.into_iter().map(|peer| peer.heartbeat).collect();
-                if before.is_none() {
-                    tracing::info!("the database answers again");
-                }
-            }
-            (Err(error), Some(_)) => {
+        match (&peers, view.has_database()) {
+            (Ok(_), false) => tracing::info!("the database answers again"),
+            (Err(error), true) => {
                 tracing::error!(%error, "cannot reach the database; matches play on, and their logs wait");
             }
-            (Err(_), None) => {}
+            _ => {}
         }
+        view.handle_peers(peers.ok());
     }
 
     /// Sends the next chunk of each of these logs, and marks the matches that others have taken.
-    pub(crate) fn replicate(
+    pub(crate) fn replicate(&self, database: &mut dyn Database, all: &[Held]) -> io::Result<()> {
+        self.send(database, None, (all, MAX_BATCH))
+    }
+
+    fn send(
         &self,
         database: &mut dyn Database,
         heartbeat: Option<&Heartbeat>,
-        matches: &[Held],
+        (matches, batch): (&[Held], u64),
     ) -> io::Result<()> {
-        let (leases, chunks) = (&self.store.leases, next_chunks(matches));
+        let (leases, chunks) = (&self.store.leases, next_chunks(matches, batch));
         let lost = database.sync(heartbeat, &chunks)?;
         // First, so that nobody takes a log that was refused for one that is stored.
         lost.into_iter().for_each(|lease| leases.set_stage(lease, Stage::Deposed));
@@ -135,54 +121,4 @@ impl Member {
         }
         Ok(())
     }
-}
-
-impl View {
-    pub(crate) fn has_database(&self) -> bool {
-        self.uptime.is_some()
-    }
-
-    pub(crate) fn may_adopt(&self) -> bool {
-        self.uptime >= Some(WARM_UP)
-    }
-
-    /// The relay for a booking, which may be this one, counted as having one more room. With no
-    /// `region` it prefers its own.
-    pub(crate) fn place(&mut self, region: Option<&str>) -> Option<Heartbeat> {
-        let near = self.own.region.clone();
-        let all = [&mut self.own].into_iter().chain(&mut self.peers);
-        let open = all.filter(|it| has_room(it) && region.is_none_or(|region| it.region == region));
-        let chosen = open.min_by_key(|it| (it.region != near, load(it)))?;
-        chosen.rooms += 1;
-        Some(chosen.clone())
-    }
-
-    /// The same among the others alone, in its own region if one there has room.
-    pub(crate) fn assign_near_peer(&mut self) -> Option<Heartbeat> {
-        let open = self.peers.iter_mut().filter(|peer| has_room(peer));
-        let peer = open.min_by_key(|peer| (peer.region != self.own.region, load(peer)))?;
-        peer.rooms += 1;
-        Some(peer.clone())
-    }
-
-    /// Its rooms fall back to the relays of its region that follow it by id, so that each relay's
-    /// rooms go to other ones. Other regions count only if its own has no other relay.
-    pub(crate) fn routes(&self) -> Routes {
-        let mut peers: Vec<_> = self.peers.iter().filter(|peer| !peer.is_draining).collect();
-        if peers.iter().any(|peer| peer.region == self.own.region) {
-            peers.retain(|peer| peer.region == self.own.region);
-        }
-        peers.sort_by_key(|peer| peer.id.0.wrapping_sub(self.own.id.0) as u64);
-        let peers = peers.into_iter().take(MAX_FALLBACK_PEERS).map(|peer| peer.address.clone());
-        Routes { own: self.own.address.clone(), peers: peers.collect() }
-    }
-}
-
-pub(crate) fn has_room(relay: &Heartbeat) -> bool {
-    !relay.is_draining && relay.rooms < relay.max_rooms
-}
-
-/// The share of its rooms that are in use, in fixed point.
-pub(crate) fn load(relay: &Heartbeat) -> u64 {
-    (u64::from(relay.rooms) << 32) / u64::from(relay.max_rooms.max(1))
 }

@@ -168,8 +168,10 @@ impl Database for MemoryDatabase {
     fn claim(&mut self, lease: Lease, owner: RelayId) -> io::Result<Option<Lease>> {
         self.call(|db| {
             let found = db.ownership(db.matches.get(&lease.match_id)?);
-            let is_warm = db.relays.get(&owner).is_some_and(|(_, at, since)| {
-                db.now.since(*at) < STALE && db.now.since(*since) >= WARM_UP
+            let old = found.owner_seen.as_ref().map(|(it, _)| &it.address.udp);
+            let is_warm = db.relays.get(&owner).is_some_and(|(it, at, since)| {
+                db.now.since(*at) < STALE
+                    && (db.now.since(*since) >= WARM_UP || old == Some(&it.address.udp))
             });
             let it = db
                 .leased(lease)
@@ -208,6 +210,10 @@ impl Database for MemoryDatabase {
             }
             is_ours
         })
+    }
+
+    fn is_in_feed(&mut self, id: MatchId) -> io::Result<bool> {
+        self.call(|db| db.feed.contains(&id))
     }
 
     fn delete(&mut self, lease: Lease) -> io::Result<()> {

@@ -20,8 +20,9 @@ mod simulated;
 mod store;
 mod takeovers;
 mod turn;
+mod view;
 
-pub(crate) use database::{Database, Heartbeat, Lease};
+pub(crate) use database::{Database, Heartbeat, Lease, RelayId};
 pub(crate) use leases::Stage;
 pub(crate) use member::FleetStatus;
 pub use memory::{DatabaseLink, MemoryDatabase};

@@ -7,13 +7,16 @@ use framelock_protocol::{MatchId, check_name};
 
 use super::database::{Lease, Ownership, STALE};
 use super::leases::Stage;
-use super::member::has_room;
 use super::takeovers::Takeovers;
 use super::turn::Turn;
+use super::view::has_room;
 use crate::net::{Lookup, Purpose, Resolution};
 
 /// An owner that has been silent for longer may be dead, so nobody is sent to it.
 const FRESH: Duration = Duration::from_millis(600);
+/// How much longer a dead relay's match is left alone if it is not one of its clients who asks.
+/// They all ask the same relay, and it should be that one which adopts it.
+const CLIENTS_FIRST: Duration = Duration::from_secs(1);
 
 /// Answers `lookup`, or leaves it for a later turn. A room that it creates gets `new_id`.
 pub(super) fn answer(
@@ -41,17 +44,13 @@ pub(super) fn resolve(turn: &Turn<'_>, lookup: &Lookup, resolution: &Resolution)
     turn.relays.with_owner(&lookup.room, |relay, now| relay.resolve(now, lookup, resolution));
 }
 
-/// Another relay that should take a room in this one's place, if this one should take none.
-fn deputy(turn: &Turn<'_>) -> Option<Resolution> {
-    let mut view = turn.member.view();
-    let peer = if has_room(&view.own) { None } else { view.assign_near_peer() };
-    peer.map(|peer| Resolution::Elsewhere(peer.address))
-}
-
+/// A relay that should take no room sends its players to another.
 fn create(turn: &mut Turn<'_>, lookup: &Lookup, id: MatchId) -> io::Result<()> {
-    let lease = Lease::first(id);
-    if let Some(elsewhere) = deputy(turn) {
-        resolve(turn, lookup, &elsewhere);
+    let (lease, mut view) = (Lease::first(id), turn.member.view());
+    let peer = if has_room(&view.own) { None } else { view.assign_near_peer() };
+    drop(view);
+    if let Some(peer) = peer {
+        resolve(turn, lookup, &Resolution::Elsewhere(peer.address));
     } else if turn.database.create(lease, &lookup.room, turn.member.id, None)? {
         turn.leases.insert(lease, &lookup.room);
         resolve(turn, lookup, &Resolution::Create(id));
@@ -75,7 +74,7 @@ fn of_own(
     let is_over = turn.relays.with_owner(&held.room, |relay, _| {
         relay.room_table().get(held.id()).is_none_or(|room| room.has_ended())
     });
-    match is_over && lookup.match_id.is_none() {
+    match is_over && lookup.match_id.is_none() && lookup.purpose != Purpose::Download {
         true => turn.database.release_name(held.lease).map(|()| None),
         false => Ok(Some(Resolution::Here)),
     }
@@ -96,11 +95,8 @@ fn of_other(
         let owner = found.owner_seen.as_ref().filter(|(_, it)| *it < FRESH && !is_on_its_way);
         return Ok(owner.map(|(owner, _)| Resolution::Elsewhere(owner.address.clone())));
     }
-    if !turn.member.view().may_adopt() {
-        return Ok(None);
+    if lookup.purpose == Purpose::Resume || found.silence() >= STALE + CLIENTS_FIRST {
+        takeovers.adopt(turn, found)?;
     }
-    match deputy(turn) {
-        None => takeovers.begin(turn, found).map(|()| None),
-        elsewhere => Ok(elsewhere),
-    }
+    Ok(None)
 }

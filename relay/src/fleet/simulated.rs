@@ -13,7 +13,7 @@ use framelock_protocol::{Entropy, Header, MatchId, Time};
 
 use super::coordinator::Coordinator;
 use super::database::{Heartbeat, RelayId};
-use super::leases::Stage;
+use super::leases::{MAX_BATCH, Stage};
 use super::member::{Member, SYNC_INTERVAL};
 use super::memory::MemoryDatabase;
 use super::store::{FleetStore, LocalLogs};
@@ -93,7 +93,7 @@ impl SimulatedMember {
         lock(&self.relay.0).1 = now;
         if self.has_log.0.swap(false, Ordering::Relaxed) || now >= self.sync_at {
             self.sync_at = now + SYNC_INTERVAL;
-            self.member.sync(database);
+            self.member.sync(database, MAX_BATCH);
         }
         if self.has_lookup.0.swap(false, Ordering::Relaxed) || now >= self.turn_at {
             let unix_ms = database.now().since(Time::ZERO).as_millis() as u64;

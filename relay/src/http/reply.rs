@@ -2,9 +2,9 @@
 
 use std::io;
 
-use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use framelock_protocol::InvalidValue;
 use serde_json::{Value, json};
 
@@ -18,11 +18,16 @@ pub(super) type Reply = Result<Json<Value>, Failure>;
 pub(super) struct Failure {
     status: StatusCode,
     pub(super) cause: String,
+    declined: Option<Declined>,
 }
+
+/// An extension of the response to a booking that another relay could take.
+#[derive(Clone)]
+pub(super) struct Declined;
 
 impl Failure {
     pub(super) fn new(status: StatusCode, cause: impl ToString) -> Self {
-        Self { status, cause: cause.to_string() }
+        Self { status, cause: cause.to_string(), declined: None }
     }
 
     pub(super) fn unavailable(cause: impl ToString) -> Self {
@@ -32,7 +37,8 @@ impl Failure {
 
 impl IntoResponse for Failure {
     fn into_response(self) -> Response {
-        (self.status, Json(json!({ "error": self.cause }))).into_response()
+        (self.status, self.declined.map(Extension), Json(json!({ "error": self.cause })))
+            .into_response()
     }
 }
 
@@ -49,7 +55,8 @@ impl From<ControlError> for Failure {
             }
             ControlError::Storage(_) => StatusCode::INTERNAL_SERVER_ERROR,
         };
-        Self::new(status, error)
+        let declined = matches!(error, ControlError::Unavailable(_)).then_some(Declined);
+        Self { declined, ..Self::new(status, error) }
     }
 }
 

@@ -58,7 +58,11 @@ pub(super) fn authorize_join(
         }
         (Some(_), _) => Err(Close::Refused(Refusal::OtherMatch)),
         (None, Scope::Fleet) => {
-            let purpose = if new_room.is_ok() { Purpose::JoinOrCreate } else { Purpose::Join };
+            let purpose = match (match_id, new_room) {
+                (Some(_), _) => Purpose::Resume,
+                (None, Ok(())) => Purpose::JoinOrCreate,
+                (None, Err(_)) => Purpose::Join,
+            };
             Ok(Destination::Unknown(Lookup { room: request.room.clone(), match_id, purpose }))
         }
         (None, _) => {

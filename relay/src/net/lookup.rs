@@ -25,6 +25,9 @@ pub(crate) struct Lookup {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Purpose {
+    /// By a client that was in the match, and so may have its tail.
+    Resume,
+    /// By another client, or for a backend's request.
     Join,
     JoinOrCreate,
     Download,
@@ -68,8 +71,8 @@ pub(crate) struct Tails {
     pub(crate) pieces: Vec<TailPiece>,
     /// The players who have nothing more to give.
     pub(crate) done: Vec<String>,
-    /// Whether anyone has more.
-    pub(crate) is_coming: bool,
+    /// Those who have more.
+    pub(crate) giving: Vec<String>,
 }
 
 impl Waiting {
@@ -127,11 +130,10 @@ impl Waiting {
         if let Tail::Giving(_, pieces) | Tail::Given(pieces) = &mut self.tail {
             tails.pieces.append(pieces);
         }
-        match self.tail {
-            Tail::Giving(..) => tails.is_coming = true,
-            _ if join.role != Role::Player => {}
-            _ => tails.done.extend(join.players().map(|player| player.name.clone())),
-        }
+        let names =
+            if let Tail::Giving(..) = self.tail { &mut tails.giving } else { &mut tails.done };
+        names
+            .extend(join.players().filter(|_| join.role == Role::Player).map(|it| it.name.clone()));
         Ok(())
     }
 }

@@ -9,11 +9,11 @@ use std::time::Duration;
 
 use arrayvec::ArrayVec;
 use framelock_protocol::fleet::RelayAddress;
-use framelock_protocol::join::{Epoch, JoinRequest};
+use framelock_protocol::join::{Epoch, JoinRequest, Role};
 use framelock_protocol::limits::{MAX_DATAGRAM, MAX_NAME};
 use framelock_protocol::link::{ConnectionId, Gate, Packet};
 use framelock_protocol::message::{Close, Refusal, ToClient};
-use framelock_protocol::{Entropy, FrameNumber, MatchId, Time};
+use framelock_protocol::{Entropy, Features, FrameNumber, MatchId, Time};
 use serde_json::Value;
 
 use super::RoomKey;
@@ -407,15 +407,18 @@ impl Relay {
     }
 
     /// A match that has ended, or is not here, cannot be followed.
-    pub(crate) fn followers(&self, id: MatchId) -> Followers {
-        let room = self.rooms.get(id).filter(|room| !room.has_ended());
-        room.map_or(Followers::Unable, |room| self.connections.followers(room.links()))
+    pub(crate) fn followers(&mut self, id: MatchId) -> Followers {
+        let key = self.rooms.by_match(id).filter(|&key| !self.rooms[key].has_ended());
+        let key = key.filter(|&key| self.rooms.mobility(key).is_some_and(|it| !it.is_pinned));
+        key.map_or(Followers::Unable, |key| self.connections.followers(self.rooms[key].links()))
     }
 
     /// Has a match's clients open a link to the relay that it will move to.
     pub(crate) fn announce_move(&mut self, id: MatchId, to: RelayAddress) {
-        if let Some(key) = self.rooms.by_match(id) {
-            self.connections.tell_followers(self.rooms[key].links(), &ToClient::Moving(to));
+        let Some(key) = self.rooms.by_match(id) else { return };
+        self.connections.tell_followers(self.rooms[key].links(), &ToClient::Moving(to.clone()));
+        if let Some(mobility) = self.rooms.mobility(key) {
+            mobility.moving_to = Some(Box::new(to));
         }
     }
 
@@ -507,10 +510,13 @@ impl Relay {
         };
         connection.set_players(request.players().count());
         let link = self.connections.insert(connection);
-        if let Some(fleet) = &self.cx.fleet {
-            self.connections
-                .tell_followers([link].into_iter(), &fleet.routes.message(&request.room));
+        let route = self.cx.fleet.as_ref().map(|fleet| fleet.routes.message(&request.room));
+        let moving_to = self.rooms.mobility(key).and_then(|it| it.moving_to.clone());
+        for message in route.into_iter().chain(moving_to.map(|to| ToClient::Moving(*to))) {
+            self.connections.tell_followers([link].into_iter(), &message);
         }
+        let pins =
+            request.role != Role::Spectator && !request.extension.features.has(Features::FLEET);
         let arrival = Arrival { link, serial, request };
         let joined = self.with_room(key, |room, cx| {
             room.handle_join(cx, &arrival).map_err(|reason| {
@@ -520,6 +526,7 @@ impl Relay {
         });
         if let Some(Ok(place)) = joined {
             self.connections.place(link, key, place);
+            self.rooms.mobility(key).into_iter().for_each(|it| it.is_pinned |= pins);
         }
     }
 

@@ -5,6 +5,7 @@ use std::collections::{BinaryHeap, HashMap, VecDeque};
 use std::ops::Index;
 use std::task::Waker;
 
+use framelock_protocol::fleet::RelayAddress;
 use framelock_protocol::live::Uplink;
 use framelock_protocol::{MatchId, Time};
 use slotmap::SlotMap;
@@ -48,7 +49,16 @@ struct Entry {
     /// Whether its end has been put in `ended`.
     is_reported: bool,
     origin: Origin,
+    mobility: Mobility,
     _permit: Permit,
+}
+
+/// In a fleet: whether a room can move to another relay, and where to.
+#[derive(Default)]
+pub(super) struct Mobility {
+    /// Whether it has had a player who cannot follow. That one may only be reconnecting.
+    pub(super) is_pinned: bool,
+    pub(super) moving_to: Option<Box<RelayAddress>>,
 }
 
 /// How a room came to be.
@@ -131,6 +141,10 @@ impl RoomTable {
         self.entries.get_mut(key).map(|entry| (&mut entry.room, &mut entry.inbox, &entry.waker))
     }
 
+    pub(super) fn mobility(&mut self, key: RoomKey) -> Option<&mut Mobility> {
+        self.entries.get_mut(key).map(|entry| &mut entry.mobility)
+    }
+
     /// Keeps an uplink for its room's next call. False if the room should have it now.
     pub(super) fn defer(
         &mut self,
@@ -174,6 +188,7 @@ impl RoomTable {
             wake_at: Time::NEVER,
             is_in_appends: false,
             origin,
+            mobility: Mobility::default(),
             _permit: permit,
         });
         if gets_name {

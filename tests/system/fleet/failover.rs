@@ -5,7 +5,7 @@ use std::fs;
 use nix::sys::signal::Signal;
 use serde_json::json;
 
-use super::Fleet;
+use super::{Fleet, files_in};
 use crate::process::wait_for;
 use crate::webhook::{Receiver, secret};
 
@@ -89,6 +89,20 @@ fn a_frozen_owner_that_wakes_writes_nothing() {
     });
     assert_eq!((written(), fleet.metric(2, "rooms")), (before, 0));
     fleet.verify(bots, 1);
+}
+
+#[test]
+#[ignore = "it needs PostgreSQL"]
+fn a_relay_that_returns_deletes_its_copy_of_a_match_that_others_have_finished() {
+    let mut fleet = Fleet::of_three("");
+    let bots = fleet.bots(0, "--room r --frames 120");
+    fleet.wait_for_frame(30);
+    fleet.relays.remove(0);
+    fleet.verify(bots, 1);
+    let has_log = || !files_in(&fleet.desk.path("data0"), "flk").is_empty();
+    assert!(has_log());
+    let _again = fleet.serve("data0", "");
+    wait_for("the copy to go", || (!has_log()).then_some(()));
 }
 
 #[test]

@@ -7,12 +7,22 @@ mod services;
 mod storage;
 
 use std::fs;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
 use crate::http::Backend;
 use crate::process::{Desk, Process, Relay, wait_for};
 use services::Postgres;
+
+fn files_in(folder: &Path, extension: &str) -> Vec<PathBuf> {
+    let all = fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path());
+    all.flat_map(|it| match it.extension().is_some_and(|it| it == extension) {
+        true => vec![it],
+        false => files_in(&it, extension),
+    })
+    .collect()
+}
 
 /// The database is dropped last.
 struct Fleet {

@@ -75,6 +75,38 @@ fn bookings_go_to_a_relay_with_room_in_their_region_and_any_relay_lists_them_all
 
 #[test]
 #[ignore = "it needs PostgreSQL"]
+fn a_room_can_be_booked_again_as_soon_as_its_match_has_ended_whatever_its_name() {
+    let mut fleet = Fleet::empty();
+    ["--region eu", "--region us"].iter().for_each(|it| fleet.add(it));
+    wait_for("the other", || (fleet.metric(0, "fleet_relays") == 2).then_some(()));
+    let [eu, us] = &fleet.relays[..] else { unreachable!() };
+    eu.expect(201, "/v1/rooms", booking("..", "us"));
+    assert_eq!(eu.get("/v1/rooms/%2E%2E")["room"], "..");
+    for (room, asked) in [("a", eu), ("b", us)] {
+        let bots = fleet.bots(1, &format!("--room {room} --frames 20"));
+        let ended =
+            |line: &str| line.contains("the match ended") && line.contains(&format!("\"{room}\""));
+        wait_for("the end", || us.relay.process.read("err").lines().any(ended).then_some(()));
+        assert_eq!(asked.expect(201, "/v1/rooms", booking(room, "eu"))["relay"], eu.relay.address);
+        bots.finish().text();
+    }
+}
+
+#[test]
+#[ignore = "it needs PostgreSQL"]
+fn a_relay_whose_advertised_url_leads_to_another_is_named_and_gets_no_booking() {
+    let mut fleet = Fleet::empty();
+    fleet.add("--region eu");
+    fleet.add(&format!("--region us --advertise-http http://{}", fleet.relays[0].http));
+    wait_for("the other", || (fleet.metric(0, "fleet_relays") == 2).then_some(()));
+    for body in [booking("r", "us"), None] {
+        let refusal = fleet.relays[0].expect(503, "/v1/rooms", body);
+        assert!(refusal["error"].as_str().unwrap().contains("--advertise-http"), "{refusal}");
+    }
+}
+
+#[test]
+#[ignore = "it needs PostgreSQL"]
 fn tokens_tickets_and_orders_work_through_any_relay_and_outlast_the_owner() {
     let mut fleet = Fleet::empty();
     fleet.desk.run("framelock-relay keygen --out relay.key").text();

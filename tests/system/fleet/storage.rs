@@ -3,8 +3,8 @@
 use nix::sys::signal::Signal;
 use serde_json::json;
 
-use super::Fleet;
 use super::services::{S3, S3_SECRET};
+use super::{Fleet, files_in};
 use crate::http::Backend;
 use crate::process::{Process, wait_for};
 
@@ -67,7 +67,12 @@ fn a_lone_relays_folder_is_imported_once_with_its_outcomes_its_unfinished_match_
         };
         import().fails(1, "cannot import data");
         drop((lone, bots));
-        assert_eq!(import().object(), json!({ "ended": 1, "open": 2, "skipped": 0 }));
+        let booking = files_in(&fleet.desk.path("data"), "booking").remove(0);
+        let whole = std::fs::read(&booking).unwrap();
+        std::fs::write(&booking, &whole[..9]).unwrap();
+        import().fails(1, booking.file_stem().unwrap().to_str().unwrap());
+        std::fs::write(&booking, whole).unwrap();
+        assert_eq!(import().object(), json!({ "ended": 0, "open": 1, "skipped": 2 }));
         assert_eq!(import().object(), json!({ "ended": 0, "open": 0, "skipped": 3 }));
         fleet.add("");
         let relay = &fleet.relays[0];

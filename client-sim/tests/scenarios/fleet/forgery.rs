@@ -46,6 +46,8 @@ fn a_forged_tail_is_not_believed_although_it_comes_first_and_is_the_longest() {
     fleet.run_for(secs(2));
     give(&mut fleet, 0..20);
     fleet.relays[0].member = None;
+    // Any sooner, it would be sent to the owner.
+    fleet.run_for(ms(700));
     let mut socket = fleet.socket(1, rtt(0));
     let mut link = connect(&mut fleet, &mut socket);
     let (mut join, match_id) = (request(3), fleet.client(0).header().unwrap().match_id);

@@ -77,6 +77,40 @@ fn a_dead_relays_match_goes_on_within_three_seconds_and_loses_no_frame_or_comman
 }
 
 #[test]
+fn a_relay_that_comes_back_at_once_goes_on_with_its_match_even_for_a_client_that_cannot_follow() {
+    let mut fleet = Fleet::new(1);
+    fleet.join(0, player(0, 2), rtt(40));
+    join_fixed(&mut fleet, 0, player(1, 2));
+    fleet.until_live();
+    fleet.run_for(secs(1));
+    fleet.restart_relay(0);
+    fleet.run_for(secs(4));
+    assert!(fleet.take_stall() < secs(3) && fleet.owners("room") == [0]);
+    fleet.finish(1);
+}
+
+#[test]
+fn a_fallback_that_has_just_started_gives_the_match_to_an_older_relay() {
+    for new in [1, 2] {
+        let mut fleet = Fleet::live(1, 3, rtt(40));
+        fleet.relays[0].member = None;
+        fleet.run_for(ms(500));
+        fleet.restart_relay(new);
+        fleet.run_for(secs(4));
+        assert!(fleet.take_stall() < secs(3) && fleet.owners("room") == [3 - new]);
+        assert_eq!(jumps(&fleet), 0);
+    }
+}
+
+#[test]
+fn a_client_whose_match_no_relay_can_adopt_gives_up() {
+    let mut fleet = Fleet::live(1, 1, rtt(40));
+    fleet.set_database(DatabaseLink::Down);
+    fleet.relays[0].member = None;
+    assert!(matches!(ending(&mut fleet, 0), Ending::Unreachable(_)));
+}
+
+#[test]
 fn a_kick_a_pause_a_spectator_and_a_referee_carry_over() {
     let mut fleet = Fleet::new(1);
     let join = |index| player(index, 3).pausing(Pausers::Anyone, secs(100));
@@ -151,6 +185,29 @@ fn a_drain_leaves_a_room_whose_client_cannot_follow_and_sends_new_rooms_elsewher
 }
 
 #[test]
+fn a_drain_waits_for_a_player_who_cannot_follow_and_is_reconnecting() {
+    let mut fleet = Fleet::new(1);
+    fleet.join(0, player(0, 2), rtt(20));
+    join_fixed(&mut fleet, 0, player(1, 2));
+    fleet.until_live();
+    fleet.clients[1].socket.state().cut_until = fleet.now + secs(25);
+    fleet.run_for(secs(20));
+    fleet.relays[0].is_draining = true;
+    fleet.run_for(secs(10));
+    assert_eq!((fleet.owners("room"), fleet.client(1).status()), (vec![0], Status::Live));
+}
+
+#[test]
+fn a_client_that_comes_while_a_move_is_prepared_is_told_of_it() {
+    let mut fleet = Fleet::live(1, 1, rtt(200));
+    fleet.relays[0].is_draining = true;
+    fleet.run_for(ms(300));
+    fleet.join(0, player(7, 1).spectate(), rtt(20));
+    fleet.run_for(secs(1));
+    assert!(fleet.relays[0].member.is_none());
+}
+
+#[test]
 fn without_the_database_no_frame_is_late_new_rooms_are_refused_and_nothing_is_adopted() {
     let mut fleet = Fleet::live(1, 2, rtt(40));
     fleet.take_stall();
@@ -175,7 +232,7 @@ fn a_relay_that_dies_while_the_database_is_down_is_made_up_for_by_its_players() 
     fleet.set_database(DatabaseLink::Down);
     give(&mut fleet, 0..500);
     fleet.relays[0].member = None;
-    fleet.run_for(secs(45));
+    fleet.run_for(secs(20));
     fleet.set_database(DatabaseLink::Up);
     let replay = fleet.finish(1).remove(0);
     assert_eq!((jumps(&fleet), commands(&replay, 0).len()), (0, 500));

@@ -76,16 +76,26 @@ impl Fleet {
     }
 
     pub(crate) fn start_relay(&mut self) -> usize {
-        let at = RelayAddress { udp: address(self.relays.len()).to_string(), websocket: None };
+        let node = self.new_node(self.relays.len());
+        self.relays.push(node);
+        self.relays.len() - 1
+    }
+
+    fn new_node(&mut self, index: usize) -> Node {
+        let at = RelayAddress { udp: address(index).to_string(), websocket: None };
         let seed = std::array::from_fn(|_| self.rng.next_u32() as u8);
-        self.relays.push(Node {
+        Node {
             member: Some(SimulatedMember::new(Config::default(), at, seed, secs(0))),
             database: DatabaseLink::Up,
             frozen_until: Time::ZERO,
             is_draining: false,
             clock: Time::ZERO,
-        });
-        self.relays.len() - 1
+        }
+    }
+
+    /// Replaces a relay by a new one with its address and an empty disk.
+    pub(crate) fn restart_relay(&mut self, index: usize) {
+        self.relays[index] = self.new_node(index);
     }
 
     pub(crate) fn socket(&mut self, given: usize, link: Conditions) -> Socket {

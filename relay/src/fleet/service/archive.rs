@@ -10,15 +10,20 @@ use object_store::local::LocalFileSystem;
 use object_store::path::Path;
 use object_store::{ClientConfigKey, ObjectStore, ObjectStoreExt, RetryConfig};
 use tokio::runtime::Handle;
+use tokio::sync::Semaphore;
 use url::Url;
 
 /// Its callers try again, and a request for a download must not wait for minutes.
 const RETRY_TIMEOUT: Duration = Duration::from_secs(3);
+/// Logs being read at once. One more fails, so that an archive that hangs leaves threads free for
+/// the feed and for orders.
+const MAX_READS: usize = 16;
 
 pub(super) struct Archive {
     store: Box<dyn ObjectStore>,
     prefix: Path,
     runtime: Handle,
+    reads: Semaphore,
 }
 
 impl Archive {
@@ -45,7 +50,7 @@ impl Archive {
             }
             _ => return Err(wrong()),
         };
-        Ok(Self { store, prefix, runtime })
+        Ok(Self { store, prefix, runtime, reads: Semaphore::new(MAX_READS) })
     }
 
     fn path(&self, id: MatchId) -> Path {
@@ -58,6 +63,8 @@ impl Archive {
 
     /// False if it does not have the match.
     pub(super) fn copy_to(&self, id: MatchId, out: &mut impl Write) -> io::Result<bool> {
+        let busy = |_| io::Error::new(io::ErrorKind::NotConnected, "the archive is busy");
+        let _permit = self.reads.try_acquire().map_err(busy)?;
         self.runtime.block_on(async {
             let mut pieces = match self.store.get(&self.path(id)).await {
                 Err(object_store::Error::NotFound { .. }) => return Ok(false),

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use framelock_protocol::{Header, MatchId, check_name};
 
 use super::storage::SharedStorage;
+use crate::fleet::leases::{Leases, Stage};
 use crate::fleet::store::LocalLogs;
 use crate::store::{Answer, BackendStore, DiskStore, LogFile, Pool, Store};
 
@@ -16,12 +17,13 @@ const MAX_WAITING: usize = 64;
 pub(super) struct LocalFolder {
     store: DiskStore,
     shared: Arc<SharedStorage>,
+    leases: Arc<Leases>,
     fetches: Pool,
 }
 
 impl LocalFolder {
-    pub(super) fn new(store: DiskStore, shared: Arc<SharedStorage>) -> Self {
-        Self { store, shared, fetches: Pool::new("fleet-fetch", FETCH_THREADS) }
+    pub(super) fn new(store: DiskStore, shared: Arc<SharedStorage>, leases: Arc<Leases>) -> Self {
+        Self { store, shared, leases, fetches: Pool::new("fleet-fetch", FETCH_THREADS) }
     }
 }
 
@@ -43,8 +45,18 @@ impl LocalLogs for LocalFolder {
         if check_name("the room's name", room).is_err() {
             answer(Ok(None));
         } else if self.fetches.waiting() < MAX_WAITING {
-            let (shared, room) = (Arc::clone(&self.shared), room.to_owned());
-            self.fetches.spawn(move || answer(shared.open_log(Some(&room), id)));
+            // Its own copy is the newest, and needs no database.
+            let own = self.leases.select(|held| match id {
+                Some(id) => held.id() == id && matches!(held.stage, Stage::Live | Stage::Ended),
+                None => held.room == room && held.stage == Stage::Live && held.has_log(),
+            });
+            let own = own.last().map(|held| held.id());
+            let (folder, shared) = (BackendStore::new(&self.store), Arc::clone(&self.shared));
+            let room = room.to_owned();
+            self.fetches.spawn(move || {
+                let own = own.and_then(|id| folder.open_in_room(&room, id).ok()?);
+                answer(own.map_or_else(|| shared.open_log(Some(&room), id), |log| Ok(Some(log))));
+            });
         }
     }
 }

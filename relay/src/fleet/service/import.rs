@@ -24,8 +24,24 @@ pub struct Imported {
     pub ended: u64,
     /// Unfinished matches and bookings, which the fleet now takes up.
     pub open: u64,
-    /// Those that the fleet had already, or whose room's name is in use there.
+    /// Those that the fleet had already, and bookings whose room's name is in use there.
     pub skipped: u64,
+    /// What could not be read, each with the cause. The rest was imported.
+    pub damaged: Vec<String>,
+}
+
+impl Imported {
+    /// Only the database or the archive can stop an import.
+    fn count(&mut self, what: &str, is_open: bool, is_new: io::Result<bool>) -> io::Result<()> {
+        match is_new {
+            Ok(true) if is_open => self.open += 1,
+            Ok(true) => self.ended += 1,
+            Ok(false) => self.skipped += 1,
+            Err(error) if error.kind() == io::ErrorKind::NotConnected => return Err(error),
+            Err(error) => self.damaged.push(format!("{what}: {error}")),
+        }
+        Ok(())
+    }
 }
 
 /// Copies the matches in `folder`, which keeps them. It is safe to repeat.
@@ -35,29 +51,21 @@ pub fn import(folder: &Path, database: &str, archive: Option<&str>) -> io::Resul
     let (local, mut database, mut counts) =
         (BackendStore::new(&store), shared.connection(), Imported::default());
     local.start_feed();
-    let mut open = Vec::new();
     for (header, mut file) in store.unfinished()? {
-        let log = read_all(&mut *file)?;
-        if !summarize(file)?.has_ended {
-            open.push(catalog::import_open(
-                &mut database,
-                (header.match_id, &header.room),
-                None,
-                &log,
-            )?);
+        let (id, room) = (header.match_id, &*header.room);
+        let log = read_all(&mut *file).and_then(|log| Ok((log, summarize(file)?.has_ended)));
+        if !matches!(log, Ok((_, true))) {
+            let is_new =
+                log.and_then(|it| catalog::import_open(&mut database, (id, room), None, &it.0));
+            counts.count(&format!("the log of match {id}"), true, is_new)?;
         }
     }
     for stored in local.bookings() {
-        let (booking, _) = record::decode(&stored.bytes)?;
-        open.push(catalog::import_open(
-            &mut database,
-            (booking.match_id, &booking.room),
-            Some(&stored.bytes),
-            &[],
-        )?);
+        let is_new = record::decode(&stored.bytes).and_then(|(it, _)| {
+            catalog::import_open(&mut database, (it.match_id, &it.room), Some(&stored.bytes), &[])
+        });
+        counts.count(&format!("the booking {}", stored.name), true, is_new)?;
     }
-    open.into_iter()
-        .for_each(|is_new| *if is_new { &mut counts.open } else { &mut counts.skipped } += 1);
     local.update_feed()?;
     let mut after = Some(0);
     while let Some(page) =
@@ -65,9 +73,9 @@ pub fn import(folder: &Path, database: &str, archive: Option<&str>) -> io::Resul
     {
         after = page.has_more.then_some(page.next);
         for line in page {
-            let is_new =
-                import_ended(&shared, &mut database, &local, &serde_json::from_slice(&line?)?)?;
-            *if is_new { &mut counts.ended } else { &mut counts.skipped } += 1;
+            let entry: Value = serde_json::from_slice(&line?).unwrap_or_default();
+            let is_new = import_ended(&shared, &mut database, &local, &entry);
+            counts.count(&format!("the outcome of match {}", entry["match_id"]), false, is_new)?;
         }
     }
     Ok(counts)

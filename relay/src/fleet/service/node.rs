@@ -19,14 +19,18 @@ use super::storage::SharedStorage;
 use super::wakeup::Wakeup;
 use crate::fleet::coordinator::Coordinator;
 use crate::fleet::database::{Heartbeat, RelayId};
-use crate::fleet::leases::{Leases, Stage};
-use crate::fleet::member::{Member, SYNC_INTERVAL, has_room};
+use crate::fleet::leases::{Leases, MAX_BATCH, Stage};
+use crate::fleet::member::{Member, SYNC_INTERVAL};
 use crate::fleet::store::FleetStore;
+use crate::fleet::view::has_room;
 use crate::net::{Relay, Relays};
 use crate::store::{BackendStore, DiskStore, Store, lock};
 
 /// The least time between two heartbeats, however many requests wait for one.
 const MIN_SYNC_INTERVAL: Duration = Duration::from_millis(50);
+/// The bytes of logs in a heartbeat after one has failed. They double with each that is quick, so
+/// that a backlog does not hold the heartbeats up on a narrow link.
+const MIN_BATCH: u64 = 64 * 1024;
 /// How long a reply or a webhook's post waits for the database to have what it tells of.
 const REPLICATION_WAIT: Duration = Duration::from_secs(1);
 /// How long a relay that stops tries to send the rest of its logs.
@@ -42,7 +46,7 @@ pub struct FleetAddresses {
     /// For clients: `HOST:PORT`.
     pub udp: String,
     /// For clients: a `ws://` or `wss://` URL.
-    pub websocket: String,
+    pub websocket: Option<String>,
     /// For the other relays: an `http://` or `https://` URL.
     pub http: String,
 }
@@ -71,7 +75,7 @@ impl Fleet {
     ) -> io::Result<Self> {
         let storage = Arc::new(SharedStorage::open(database, archive, folder.to_owned())?);
         let (replicator, leases) = (Arc::new(Wakeup::default()), Arc::<Leases>::default());
-        let logs = Arc::new(LocalFolder::new(disk.clone(), storage.clone()));
+        let logs = Arc::new(LocalFolder::new(disk.clone(), storage.clone(), leases.clone()));
         let store =
             FleetStore { logs, leases: leases.clone(), replicate: replicator.clone().into() };
         let waker = replicator.clone();
@@ -110,10 +114,10 @@ impl Fleet {
 
     /// Sends its first heartbeat.
     pub(crate) fn register(&self, addresses: FleetAddresses, max_rooms: usize) -> io::Result<()> {
-        let address = RelayAddress { udp: addresses.udp, websocket: Some(addresses.websocket) };
+        let address = RelayAddress { udp: addresses.udp, websocket: addresses.websocket };
         address.check().map_err(io::Error::other)?;
         let own = Heartbeat {
-            // 0 is the owner of an imported match.
+            // Odd, so that it is not `NOBODY`.
             id: RelayId((getrandom::u64().map_err(io::Error::other)? >> 1 | 1) as i64),
             address,
             http: Some(addresses.http),
@@ -126,7 +130,7 @@ impl Fleet {
             .0
             .member
             .get_or_init(|| Member::new(own, self.0.storage.secret, self.0.store.clone()).into());
-        outside_runtime(|| member.sync(&mut self.0.storage.connection()));
+        outside_runtime(|| member.sync(&mut self.0.storage.connection(), MIN_BATCH));
         Ok(())
     }
 
@@ -164,11 +168,21 @@ impl Fleet {
 
     fn replicate(&self) {
         let (mut database, mut last_outcome) = (self.0.storage.connection(), 0);
+        let (member, folder, mut batch) =
+            (self.member(), BackendStore::new(&self.0.disk), MIN_BATCH);
         while !self.has_stopped() {
-            let began = Instant::now();
-            self.member().sync(&mut database);
+            let (began, fault) = (Instant::now(), folder.status().fault);
+            member.view().has_disk_fault = fault.is_some();
+            member.sync(&mut database, batch);
+            let has_database = member.view().has_database();
+            batch = match began.elapsed() {
+                _ if !has_database => MIN_BATCH,
+                taken if taken < SYNC_INTERVAL => (batch * 2).min(MAX_BATCH),
+                taken if taken < 3 * SYNC_INTERVAL => batch,
+                _ => (batch / 2).max(MIN_BATCH),
+            };
             if self.0.feed.receiver_count() > 0
-                && self.member().view().has_database()
+                && has_database
                 && let Ok(last) = catalog::last_outcome(&mut database)
                 && std::mem::replace(&mut last_outcome, last) != last
             {
@@ -247,7 +261,7 @@ impl Fleet {
             while let behind @ [_, ..] =
                 &self.0.store.leases.select(|it| it.backlog() > 0 && it.stage != Stage::Deposed)[..]
             {
-                self.member().replicate(&mut database, None, behind)?;
+                self.member().replicate(&mut database, behind)?;
                 if Instant::now() >= deadline {
                     return Err(io::ErrorKind::TimedOut.into());
                 }

@@ -12,7 +12,7 @@ use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::peers::Peers;
+use super::peers::{Peers, unreachable};
 use crate::control::PageRequest;
 use crate::http::reply::Failure;
 use crate::http::rooms::Page;
@@ -35,16 +35,15 @@ pub(super) async fn merge(peers: &Peers, head: &Parts, own: Response) -> Result<
     };
     let (limit, others) =
         (PageRequest::from(page).limit()?, peers.fleet.member().view().peers.clone());
-    let ask = |peer| async move { peers.forward(&peer, head, Bytes::new()).await };
-    let mut answers = stream::iter([Ok(Some(own))])
-        .chain(stream::iter(others).map(ask).buffer_unordered(MAX_ASKED));
+    let ask = |peer| async move {
+        let answer = peers.forward(&peer, head, Bytes::new()).await?;
+        answer.filter(|it| it.status().is_success()).ok_or_else(|| unreachable(&peer))
+    };
+    let others = stream::iter(others).map(ask).buffer_unordered(MAX_ASKED);
+    let mut answers = stream::iter([Ok(own)]).chain(others);
     let (mut rooms, mut has_more) = (BTreeMap::new(), false);
     while let Some(answer) = answers.next().await {
-        let answer = answer?.filter(|it| it.status().is_success());
-        let answer = answer.ok_or_else(|| {
-            Failure::unavailable("a relay of the fleet did not answer; try again")
-        })?;
-        let bytes = to_bytes(answer.into_body(), usize::MAX).await.map_err(io::Error::other)?;
+        let bytes = to_bytes(answer?.into_body(), usize::MAX).await.map_err(io::Error::other)?;
         let listed: Listed = serde_json::from_slice(&bytes).map_err(io::Error::other)?;
         has_more |= listed.next.is_some();
         rooms.extend(

@@ -3,6 +3,7 @@
 mod listing;
 mod peers;
 
+use std::io;
 use std::time::{Duration, Instant};
 
 use axum::body::{Bytes, to_bytes};
@@ -10,16 +11,18 @@ use axum::extract::{MatchedPath, RawPathParams, Request, State};
 use axum::http::request::Parts;
 use axum::http::{Method, StatusCode};
 use axum::middleware::Next;
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use framelock_protocol::{MatchId, check_name};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 pub(super) use peers::Peers;
 
-use super::reply::Failure;
+use super::reply::{Declined, Failure};
 use super::scheduler::Work;
 use super::{Api, MAX_BODY, MAX_ORIGIN};
 use crate::booking::BookingRequest;
-use crate::fleet::{Database, Heartbeat, Stage};
+use crate::control::Control;
+use crate::fleet::{Database, Heartbeat, RelayId, Stage};
 use crate::net::{Lookup, Purpose};
 
 /// How long a request waits for its room to be moved or adopted.
@@ -27,12 +30,15 @@ const TIMEOUT: Duration = Duration::from_secs(5);
 const RETRY_INTERVAL: Duration = Duration::from_millis(50);
 
 /// What a request is about.
-#[derive(Clone)]
 enum Subject {
     Room(String),
     Match(MatchId),
-    /// With the id that makes it safe to repeat, and the region.
-    Booking(Option<MatchId>, Option<String>),
+    /// Its id makes it safe to repeat.
+    Booking {
+        room: String,
+        id: Option<MatchId>,
+        region: Option<String>,
+    },
 }
 
 enum Location {
@@ -57,11 +63,16 @@ pub(super) async fn route(
     let body = to_bytes(body, MAX_BODY + if is_booking { MAX_ORIGIN } else { 0 })
         .await
         .map_err(too_large)?;
+    let is_addressee = peers.is_addressee(&head.headers);
+    if is_addressee == Some(false) {
+        return Ok(peers::MISDIRECTED.into_response());
+    }
     // What cannot be parsed is for this relay's own handler to refuse.
     let subject = match (path.as_str(), params.iter().next()) {
-        _ if peers::is_forwarded(&head.headers) => None,
-        _ if is_booking => serde_json::from_slice(&body).ok().map(|it: BookingRequest| {
-            Subject::Booking(it.given_id(), it.region().map(str::to_owned))
+        _ if is_addressee.is_some() => None,
+        _ if is_booking => serde_json::from_slice(&body).ok().and_then(|it: BookingRequest| {
+            let (room, region) = (it.room()?.to_owned(), it.region().map(str::to_owned));
+            Some(Subject::Booking { room, id: it.given_id(), region })
         }),
         ("/v1/rooms", _) => {
             let own = next.run(Request::from_parts(head.clone(), body.into())).await;
@@ -77,8 +88,17 @@ pub(super) async fn route(
     let call = Call { api: &api, peers, head, body, next, room };
     match subject {
         Some(subject) => call.deliver(subject).await,
-        None => call.answer_here().await,
+        None => match call.answer_here().await {
+            answer if is_addressee.is_some() && is_declined(&answer) => {
+                Ok(peers::MISDIRECTED.into_response())
+            }
+            answer => Ok(answer),
+        },
     }
+}
+
+fn is_declined(answer: &Response) -> bool {
+    answer.extensions().get::<Declined>().is_some()
 }
 
 struct Call<'a> {
@@ -93,12 +113,19 @@ struct Call<'a> {
 impl Call<'_> {
     /// It is sent again only if it is known to have had no effect.
     async fn deliver(&self, subject: Subject) -> Result<Response, Failure> {
-        let deadline = Instant::now() + TIMEOUT;
+        let (deadline, mut tried, mut missed) = (Instant::now() + TIMEOUT, Vec::new(), None);
         while Instant::now() < deadline {
-            let answer = match self.locate(&subject).await? {
-                Location::Here => Some(self.answer_here().await?),
+            let answer = match self.locate(&subject, &tried).await? {
+                Location::Here => {
+                    let answer = Some(self.answer_here().await).filter(|it| !is_declined(it));
+                    tried.extend(answer.is_none().then_some(self.peers.fleet.member().id));
+                    answer
+                }
                 Location::Peer(peer) => {
-                    self.peers.forward(&peer, &self.head, self.body.clone()).await?
+                    let answer = self.peers.forward(&peer, &self.head, self.body.clone()).await?;
+                    tried.extend(answer.is_none().then_some(peer.id));
+                    missed = answer.is_none().then_some(peer);
+                    answer
                 }
                 Location::Moving => None,
             };
@@ -109,7 +136,9 @@ impl Call<'_> {
             }
             tokio::time::sleep(RETRY_INTERVAL).await;
         }
-        Err(Failure::unavailable("the room's relay does not answer; try again"))
+        let moving =
+            || Failure::unavailable("the room is between two relays or two matches; try again");
+        Err(missed.as_ref().map_or_else(moving, peers::unreachable))
     }
 
     /// Whether this status came because the room had just moved.
@@ -122,32 +151,64 @@ impl Call<'_> {
         Ok(self.look_up(room, id).await?.is_some())
     }
 
-    async fn locate(&self, subject: &Subject) -> Result<Location, Failure> {
-        let (room, id) = match subject.clone() {
-            Subject::Room(room) => (room, None),
-            Subject::Match(id) => (String::new(), Some(id)),
-            Subject::Booking(id, _) => (String::new(), id),
+    /// A booking does not go to the relays that have been `tried`.
+    async fn locate(&self, subject: &Subject, tried: &[RelayId]) -> Result<Location, Failure> {
+        let (room, id, region) = match subject {
+            Subject::Room(room) => {
+                return Ok(self.find(room, None).await?.unwrap_or(Location::Here));
+            }
+            Subject::Match(id) => {
+                return Ok(self.find("", Some(*id)).await?.unwrap_or(Location::Here));
+            }
+            Subject::Booking { room, id, region } => (room, *id, region.as_deref()),
         };
-        // Its own rooms need no database.
-        let name = room.clone();
-        let is_here = self.api.run(Work::Rooms, move |control| {
-            id.map_or_else(|| control.room(&name).is_ok(), |id| control.running_match(id).is_some())
-        });
-        let found = match is_here.await? {
-            true => Some(Location::Here),
-            false if room.is_empty() && id.is_none() => None,
-            false => self.look_up(room, id).await?,
-        };
-        let (None, Subject::Booking(_, region)) = (&found, subject) else {
-            return Ok(found.unwrap_or(Location::Here));
-        };
+        if id.is_some()
+            && let Some(repeated) = self.find("", id).await?
+        {
+            return Ok(repeated);
+        }
+        if self.is_ending(room).await? {
+            return Ok(Location::Moving);
+        }
         let member = self.peers.fleet.member();
-        let chosen = member.view().place(region.as_deref()).ok_or_else(|| {
-            Failure::unavailable(region.as_ref().map_or("no relay has room".into(), |it| {
-                format!("no relay in the region {it:?} has room")
-            }))
+        let chosen = member.view().place(region, tried).ok_or_else(|| {
+            let place = region.map(|it| format!(" in the region {it:?}")).unwrap_or_default();
+            let cause = if tried.is_empty() { "" } else { " and answers at its --advertise-http" };
+            Failure::unavailable(format!("no relay{place} has room{cause}"))
         })?;
         Ok(if chosen.id == member.id { Location::Here } else { Location::Peer(chosen) })
+    }
+
+    /// Whether a match that is over, or whose owner is dead, still has the room's name.
+    async fn is_ending(&self, room: &str) -> Result<bool, Failure> {
+        Ok(match self.look_up(room.to_owned(), None).await? {
+            None => false,
+            Some(Location::Moving) => true,
+            Some(Location::Here) => !self.is_here(room, None).await?,
+            Some(Location::Peer(owner)) => {
+                let path = format!("/v1/rooms/{}", utf8_percent_encode(room, NON_ALPHANUMERIC));
+                let mut head = self.head.clone();
+                (head.method, head.uri) = (Method::GET, path.parse().map_err(io::Error::other)?);
+                let answer = self.peers.forward(&owner, &head, Bytes::new()).await;
+                !matches!(answer, Ok(Some(it)) if it.status().is_success())
+            }
+        })
+    }
+
+    /// Its own rooms need no database.
+    async fn find(&self, room: &str, id: Option<MatchId>) -> Result<Option<Location>, Failure> {
+        match self.is_here(room, id).await? {
+            true => Ok(Some(Location::Here)),
+            false => self.look_up(room.to_owned(), id).await,
+        }
+    }
+
+    async fn is_here(&self, room: &str, id: Option<MatchId>) -> Result<bool, Failure> {
+        let room = room.to_owned();
+        let is_here = move |control: Control| {
+            id.map_or_else(|| control.room(&room).is_ok(), |id| control.running_match(id).is_some())
+        };
+        self.api.run(Work::Rooms, is_here).await
     }
 
     /// `None` if no relay has the match in play. Asking for a dead relay's has it adopted.
@@ -180,7 +241,7 @@ impl Call<'_> {
     }
 
     /// The answer to an order waits until the database has it, so that it outlasts this relay.
-    async fn answer_here(&self) -> Result<Response, Failure> {
+    async fn answer_here(&self) -> Response {
         let answer = self
             .next
             .clone()
@@ -205,6 +266,6 @@ impl Call<'_> {
                 })
                 .await;
         }
-        Ok(answer)
+        answer
     }
 }

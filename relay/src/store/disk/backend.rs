@@ -29,7 +29,7 @@ pub(crate) struct BackendStore(DiskStore);
 
 /// The `.booking` file of a match that has no log yet.
 pub(crate) struct StoredBooking {
-    name: LogName,
+    pub(crate) name: LogName,
     pub(crate) bytes: Vec<u8>,
     pub(crate) age: Duration,
 }

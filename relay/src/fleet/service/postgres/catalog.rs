@@ -210,7 +210,7 @@ pub(crate) fn import(
         .map(drop)
 }
 
-/// Adds a match that has not ended, with no owner. False if its id or its room's name is taken.
+/// Adds a match that has not ended, with no owner. False if its id is taken, or a booking's name.
 pub(crate) fn import_open(
     database: &mut Connection,
     (id, room): (MatchId, &str),
@@ -218,8 +218,10 @@ pub(crate) fn import_open(
     log: &[u8],
 ) -> io::Result<bool> {
     let sql = "WITH created AS (
-            INSERT INTO framelock_matches (id, room, owner, lease, booking)
-            SELECT $1, $2, 0, 0, $3 WHERE NOT EXISTS (SELECT FROM framelock_outcomes WHERE match_id = $1)
+            INSERT INTO framelock_matches (id, room, owner, lease, booking, has_name)
+            SELECT $1, $2, 0, 0, $3,
+                $3::bytea IS NOT NULL OR NOT EXISTS (SELECT FROM framelock_matches WHERE room = $2 AND has_name)
+            WHERE NOT EXISTS (SELECT FROM framelock_outcomes WHERE match_id = $1)
             ON CONFLICT DO NOTHING RETURNING id
         ), stored AS (
             INSERT INTO framelock_chunks SELECT id, 0, (number - 1) * $5, bytes

@@ -125,7 +125,8 @@ impl Database for Connection {
             UPDATE framelock_matches SET lease = lease + 1, owner = $3, moving_to = NULL
             WHERE id = $1 AND lease = $2 AND (owner = $3
                 OR owner NOT IN (SELECT id FROM alive)
-                AND $3 IN (SELECT id FROM alive WHERE up_since <= now() - make_interval(secs => $5)))
+                AND $3 IN (SELECT id FROM alive WHERE up_since <= now() - make_interval(secs => $5)
+                    OR udp = (SELECT udp FROM framelock_relays WHERE id = owner)))
             RETURNING true";
         let (stale, warm_up) = (STALE.as_secs_f64(), WARM_UP.as_secs_f64());
         let claimed =
@@ -174,6 +175,11 @@ impl Database for Connection {
         let entry = summarize(log)?.entry;
         let (players, text) = (catalog::players(&entry), entry.to_string());
         Ok(!self.query(sql, &[&key(lease.match_id), &lease.number, &players, &text])?.is_empty())
+    }
+
+    fn is_in_feed(&mut self, id: MatchId) -> io::Result<bool> {
+        let sql = "SELECT FROM framelock_outcomes WHERE match_id = $1";
+        Ok(!self.query(sql, &[&key(id)])?.is_empty())
     }
 
     fn delete(&mut self, lease: Lease) -> io::Result<()> {

@@ -1,6 +1,7 @@
 //! A `postgres://` URL, and how the connection is secured.
 
 use std::io;
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use percent_encoding::percent_decode_str;
@@ -33,11 +34,11 @@ pub(super) fn parse(url: &str) -> io::Result<(Config, ClientConfig)> {
     let mut config: Config = format!("{base}?{}", rest.join("&")).parse().map_err(|_| {
         invalid("its port or one of its options is wrong; a password's special characters need %XX")
     })?;
+    let is_local = config.get_hosts().iter().all(is_local)
+        && config.get_hostaddrs().iter().all(IpAddr::is_loopback);
     config.ssl_mode(match mode {
         Some("disable") => SslMode::Disable,
-        None | Some("prefer") if roots.is_none() && config.get_hosts().iter().all(is_local) => {
-            SslMode::Disable
-        }
+        None | Some("prefer") if roots.is_none() && is_local => SslMode::Disable,
         None | Some("prefer" | "require" | "verify-ca" | "verify-full") => SslMode::Require,
         Some(_) => return Err(invalid("sslmode must be disable, require or verify-full")),
     });
@@ -55,7 +56,7 @@ pub(super) fn parse(url: &str) -> io::Result<(Config, ClientConfig)> {
 fn is_local(host: &Host) -> bool {
     match host {
         Host::Tcp(name) => {
-            name == "localhost" || name.parse().is_ok_and(|it: std::net::IpAddr| it.is_loopback())
+            name == "localhost" || name.parse().is_ok_and(|it: IpAddr| it.is_loopback())
         }
         #[cfg(unix)]
         Host::Unix(_) => true,
@@ -101,6 +102,8 @@ mod tests {
             (" postgresql://u@[::1]:5/db?connect_timeout=3\r\n", SslMode::Disable),
             ("postgres://u@127.0.0.1/db?sslmode=verify-full", SslMode::Require),
             ("postgres://u@db.example/db", SslMode::Require),
+            ("postgres://u@/db?hostaddr=192.0.2.1", SslMode::Require),
+            ("postgres://u@localhost/db?hostaddr=192.0.2.1", SslMode::Require),
             ("postgres://u@localhost,db.example/db?sslmode=prefer", SslMode::Require),
             ("postgres://u@db.example/db?sslmode=disable", SslMode::Disable),
         ] {

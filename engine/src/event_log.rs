@@ -16,12 +16,18 @@ pub struct Event<E> {
 }
 
 #[derive(Clone)]
-pub(crate) struct EventLog<E> {
+pub struct EventLog<E> {
     events: Vec<Event<E>>,
     reviews: Vec<Review>,
     frame: FrameNumber,
     is_past: bool,
     wants_reviews: bool,
+}
+
+impl<E> Default for EventLog<E> {
+    fn default() -> Self {
+        Self::new()
+    }
 }
 
 impl<E> EventLog<E> {
@@ -35,7 +41,7 @@ impl<E> EventLog<E> {
         }
     }
 
-    pub(crate) fn events(&self) -> &[Event<E>] {
+    pub fn events(&self) -> &[Event<E>] {
         &self.events
     }
 
@@ -65,7 +71,7 @@ impl<E> EventLog<E> {
         self.events.retain(|event| event.frame != self.frame);
     }
 
-    pub(crate) fn emit(&mut self, what: E) {
+    pub fn emit(&mut self, what: E) {
         self.events.push(Event { what, frame: self.frame, is_past: self.is_past });
     }
 
@@ -88,7 +94,7 @@ impl<E> EventLog<E> {
         self.events.drain(..)
     }
 
-    pub(crate) fn clear(&mut self) {
+    pub fn clear(&mut self) {
         self.events.clear();
         self.reviews.clear();
     }

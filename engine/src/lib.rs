@@ -18,17 +18,21 @@ mod download;
 pub mod draw;
 mod encoding_error;
 mod entities;
+#[allow(missing_docs, reason = "it is public only for the bindings")]
 mod event_log;
 mod frame;
 mod game;
+#[allow(missing_docs, reason = "it is public only for the bindings")]
 mod match_state;
 pub mod math;
 mod replay;
 #[doc(alias = "lag compensation")]
 pub mod rewind;
 mod rng;
+#[allow(missing_docs, reason = "it is public only for the bindings")]
 mod roster;
 mod round_trip;
+#[allow(missing_docs, reason = "it is public only for the bindings")]
 mod rules;
 mod session;
 mod simulation;
@@ -65,3 +69,23 @@ pub use roster::Issued;
 pub use simulation::Simulation;
 #[doc(hidden)]
 pub use stepper::Stepper;
+
+/// The client for a game that is not a Rust type. It is for the crates in `bindings/`, and no part
+/// of the API.
+#[doc(hidden)]
+pub mod untyped {
+    pub use crate::client::clip::Clip;
+    pub use crate::client::scene::{Blend, Scene};
+    pub use crate::client::untyped::UntypedClient;
+    pub use crate::desync::Node;
+    pub use crate::event_log::EventLog;
+    pub use crate::match_state::{MatchState, StepError};
+    pub use crate::replay::ReplayRunner;
+    pub use crate::roster::{Decoder, FrameChanges, FrameData, Prediction, Roster};
+    pub use crate::rules::Rules;
+
+    /// An error of a game's own encoding.
+    pub fn encoding_error(cause: String) -> crate::EncodingError {
+        crate::EncodingError(cause)
+    }
+}

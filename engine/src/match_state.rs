@@ -9,12 +9,13 @@ use framelock_protocol::message::StateHash;
 use framelock_protocol::{InputBytes, Malformed, codec};
 use serde::Serialize;
 
-use crate::desync::{Description, Node};
+use crate::desync::{Description, Node, with_fields};
 use crate::event_log::EventLog;
 use crate::roster::{FrameChanges, FrameData, Prediction, Roster, Seating};
 use crate::rules::Rules;
 use crate::{
-    EncodingError, FrameNumber, Hash, Header, Outcome, Presence, Rng, Seat, StepPanic, TickRate,
+    EncodingError, Field, Finding, FrameNumber, Hash, Header, Outcome, Presence, Rng, Seat,
+    StepPanic, TickRate,
 };
 
 /// The generator's stream. It is part of every replay, so it never changes.
@@ -22,13 +23,13 @@ const RNG_STREAM: u64 = 0;
 
 /// Why a frame could not be run.
 #[derive(Debug)]
-pub(crate) enum StepError {
+pub enum StepError {
     Malformed(Malformed),
     Panicked(StepPanic),
 }
 
 /// The game's state, and the generator and seats that are saved and hashed with it.
-pub(crate) struct MatchState<R: Rules> {
+pub struct MatchState<R: Rules> {
     rules: R,
     tick_rate: TickRate,
     frames: FrameNumber,
@@ -66,7 +67,7 @@ impl<R: Rules> Clone for MatchState<R> {
 
 impl<R: Rules> MatchState<R> {
     /// The state at frame 0.
-    pub(crate) fn new(rules: &R, header: &Header) -> Self {
+    pub fn new(rules: &R, header: &Header) -> Self {
         let mut rng = Rng::new(header.seed, RNG_STREAM);
         let game = rules.create(header, &mut rng);
         let parts = (FrameNumber(0), rng, Seating::new(&header.players), game);
@@ -91,7 +92,7 @@ impl<R: Rules> MatchState<R> {
     }
 
     /// Another state of the same match, from its saved bytes.
-    pub(crate) fn restored(&self, saved: &[u8]) -> Result<Self, EncodingError> {
+    pub fn restored(&self, saved: &[u8]) -> Result<Self, EncodingError> {
         let parts = decode(&self.rules, saved, self.roster.seats())?;
         Ok(Self::from_parts(&self.rules, self.tick_rate, parts))
     }
@@ -104,11 +105,7 @@ impl<R: Rules> MatchState<R> {
     }
 
     /// Runs the next frame. After an error the state is of no more use.
-    pub(crate) fn step(
-        &mut self,
-        frame: &[u8],
-        events: &mut EventLog<R::Event>,
-    ) -> Result<(), StepError> {
+    pub fn step(&mut self, frame: &[u8], events: &mut EventLog<R::Event>) -> Result<(), StepError> {
         self.run(frame, None, events)
     }
 
@@ -135,10 +132,10 @@ impl<R: Rules> MatchState<R> {
             FrameData { number: *frames, tick_rate: *tick_rate, roster, changes, prediction };
         // Nobody steps the half-changed state again.
         let step = AssertUnwindSafe(|| rules.step(game, frame, rng, events));
-        if let Err(payload) = panic::catch_unwind(step) {
+        if let Err(cause) = panic::catch_unwind(step).unwrap_or_else(|it| Err(message_of(&*it))) {
             events.forget_frame();
             *has_panicked = true;
-            let panic = StepPanic::new(*frames, message_of(&*payload), rules.describe_frame(frame));
+            let panic = StepPanic::new(*frames, cause, rules.describe_frame(frame));
             return Err(StepError::Panicked(panic));
         }
         changes.clear();
@@ -148,7 +145,7 @@ impl<R: Rules> MatchState<R> {
 
     /// Writes the next frame as the relay would if these seats were live, and the only ones to do
     /// anything. They come in rising order, each with its input and its commands.
-    pub(crate) fn write_frame<'a>(
+    pub fn write_frame<'a>(
         &self,
         seats: impl Iterator<Item = (Seat, Option<&'a InputBytes>, impl Iterator<Item = Command<'a>>)>,
         out: &mut Vec<u8>,
@@ -172,24 +169,24 @@ impl<R: Rules> MatchState<R> {
         }
     }
 
-    pub(crate) fn rules(&self) -> &R {
+    pub fn rules(&self) -> &R {
         &self.rules
     }
 
     /// How many steps have been taken.
-    pub(crate) fn frames(&self) -> FrameNumber {
+    pub fn frames(&self) -> FrameNumber {
         self.frames
     }
 
-    pub(crate) fn tick_rate(&self) -> TickRate {
+    pub fn tick_rate(&self) -> TickRate {
         self.tick_rate
     }
 
-    pub(crate) fn roster(&self) -> &Roster<R::Input> {
+    pub fn roster(&self) -> &Roster<R::Input> {
         &self.roster
     }
 
-    pub(crate) fn game(&self) -> &R::State {
+    pub fn game(&self) -> &R::State {
         &self.game
     }
 
@@ -197,7 +194,7 @@ impl<R: Rules> MatchState<R> {
         &mut self.game
     }
 
-    pub(crate) fn outcome(&self) -> Option<Outcome> {
+    pub fn outcome(&self) -> Option<Outcome> {
         self.rules.outcome(&self.game)
     }
 
@@ -209,7 +206,7 @@ impl<R: Rules> MatchState<R> {
     }
 
     /// The engine's part of the state, and then the game's.
-    pub(crate) fn save(&self) -> Result<Vec<u8>, EncodingError> {
+    pub fn save(&self) -> Result<Vec<u8>, EncodingError> {
         if self.has_panicked {
             return Err(EncodingError(format!(
                 "there is no state to save: the game panicked in frame {}",
@@ -222,12 +219,18 @@ impl<R: Rules> MatchState<R> {
         Ok(bytes)
     }
 
-    pub(crate) fn hash(&self) -> Result<Hash, EncodingError> {
+    pub fn hash(&self) -> Result<Hash, EncodingError> {
         Ok(Hash::of_bytes(&self.save()?))
     }
 
     pub(crate) fn state_hash(&self) -> Result<StateHash, EncodingError> {
         Ok(StateHash { frames: self.frames, hash: self.hash()? })
+    }
+
+    /// The first few fields in which it differs from `other`.
+    pub fn differences(&self, other: &Self) -> Vec<Field> {
+        let finding = Finding::between(self.frames.back(1), self.frames);
+        with_fields(finding, &self.describe(), &other.describe()).fields
     }
 
     /// All that is saved, by name.

@@ -53,6 +53,19 @@ impl Rng {
         Self(Pcg32::new(seed, stream))
     }
 
+    /// Its state and its increment, for a generator in another language to go on from.
+    #[doc(hidden)]
+    #[inline]
+    pub fn to_parts(&self) -> [u64; 2] {
+        [self.0.state, self.0.increment]
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn from_parts([state, increment]: [u64; 2]) -> Self {
+        Self(Pcg32 { state, increment })
+    }
+
     /// The next 32 random bits.
     #[inline]
     pub fn next_u32(&mut self) -> u32 {

@@ -23,17 +23,17 @@ pub struct Issued<C> {
 }
 
 /// What a step is given: every seat as it stands in one frame, and what happened in that frame.
-pub(crate) struct FrameData<'a, I, C> {
-    pub(crate) number: FrameNumber,
-    pub(crate) tick_rate: TickRate,
-    pub(crate) roster: &'a Roster<I>,
-    pub(crate) changes: &'a FrameChanges<C>,
+pub struct FrameData<'a, I, C> {
+    pub number: FrameNumber,
+    pub tick_rate: TickRate,
+    pub roster: &'a Roster<I>,
+    pub changes: &'a FrameChanges<C>,
     /// `None` in a confirmed frame.
-    pub(crate) prediction: Option<&'a Prediction>,
+    pub prediction: Option<&'a Prediction>,
 }
 
 /// Whose prediction a frame is, and whether the game has made use of knowing that.
-pub(crate) struct Prediction {
+pub struct Prediction {
     seats: Vec<Seat>,
     /// Atomic only so that a `Frame` can be shared.
     was_asked: AtomicBool,
@@ -44,7 +44,7 @@ impl Prediction {
         Self { seats, was_asked: AtomicBool::new(false) }
     }
 
-    pub(crate) fn ask(&self) -> &[Seat] {
+    pub fn ask(&self) -> &[Seat] {
         self.was_asked.store(true, Ordering::Relaxed);
         &self.seats
     }
@@ -64,7 +64,7 @@ impl<I, C> Clone for FrameData<'_, I, C> {
 }
 
 /// Turns a game's bytes into its inputs and commands. The bytes come from other machines.
-pub(crate) trait Decoder {
+pub trait Decoder {
     /// The default is the input of a seat that is not live.
     type Input: Clone + Default;
     type Command;
@@ -94,7 +94,7 @@ struct SeatState {
 }
 
 #[derive(Clone)]
-pub(crate) struct Roster<I> {
+pub struct Roster<I> {
     seating: Seating,
     /// Each seat's input, decoded.
     inputs: Vec<(I, Option<Sight>)>,
@@ -102,12 +102,12 @@ pub(crate) struct Roster<I> {
 }
 
 /// What happens once in a frame.
-pub(crate) struct FrameChanges<C> {
-    pub(crate) commands: Vec<Issued<C>>,
-    pub(crate) presences: Vec<(Seat, Presence)>,
-    pub(crate) joins: Vec<Seat>,
-    pub(crate) substitutions: Vec<(Seat, Player)>,
-    pub(crate) system: Vec<Vec<u8>>,
+pub struct FrameChanges<C> {
+    pub commands: Vec<Issued<C>>,
+    pub presences: Vec<(Seat, Presence)>,
+    pub joins: Vec<Seat>,
+    pub substitutions: Vec<(Seat, Player)>,
+    pub system: Vec<Vec<u8>>,
 }
 
 impl<C> FrameChanges<C> {
@@ -205,15 +205,15 @@ impl<I: Default> Roster<I> {
         &self.seating
     }
 
-    pub(crate) fn seats(&self) -> u8 {
+    pub fn seats(&self) -> u8 {
         self.inputs.len() as u8
     }
 
-    pub(crate) fn players(&self) -> &[Option<Player>] {
+    pub fn players(&self) -> &[Option<Player>] {
         &self.seating.players
     }
 
-    pub(crate) fn presence(&self, seat: Seat) -> Presence {
+    pub fn presence(&self, seat: Seat) -> Presence {
         self.seating.seats.get(seat.index()).map(|state| state.presence).unwrap_or_default()
     }
 
@@ -226,12 +226,12 @@ impl<I: Default> Roster<I> {
         &self.seating.seats[seat.index()].input
     }
 
-    pub(crate) fn input(&self, seat: Seat) -> &I {
+    pub fn input(&self, seat: Seat) -> &I {
         self.inputs.get(seat.index()).map_or(&self.neutral, |(input, _)| input)
     }
 
     /// While an input is held, its stamp advances with the frames, as the player's screen does.
-    pub(crate) fn sight(&self, seat: Seat, now: FrameNumber) -> Option<Sight> {
+    pub fn sight(&self, seat: Seat, now: FrameNumber) -> Option<Sight> {
         let stamp = self.inputs.get(seat.index())?.1?;
         Some(stamp.later(now.since(self.seating.seats[seat.index()].input_since)))
     }

@@ -11,7 +11,7 @@ use crate::roster::{Decoder, FrameData};
 use crate::{EncodingError, Hash, Header, Outcome, Rng};
 
 /// One game with its assets. Every state holds a clone, so cloning must be cheap.
-pub(crate) trait Rules: Decoder + Clone {
+pub trait Rules: Decoder + Clone {
     /// The game's state. `Clone` copies it and `Drop` frees it. About five are alive at once.
     type State: Clone;
     type Event: Clone;
@@ -30,13 +30,14 @@ pub(crate) trait Rules: Decoder + Clone {
     /// The state at frame 0.
     fn create(&self, header: &Header, rng: &mut Rng) -> Self::State;
 
+    /// An error is why it failed, for a language whose failures are not panics.
     fn step(
         &self,
         state: &mut Self::State,
         frame: FrameData<'_, Self::Input, Self::Command>,
         rng: &mut Rng,
         events: &mut EventLog<Self::Event>,
-    );
+    ) -> Result<(), String>;
 
     fn outcome(&self, state: &Self::State) -> Option<Outcome>;
 
@@ -46,7 +47,7 @@ pub(crate) trait Rules: Decoder + Clone {
     /// Reads a saved state, and returns the bytes that follow it.
     fn load<'a>(&self, bytes: &'a [u8]) -> Result<(Self::State, &'a [u8]), EncodingError>;
 
-    /// The state's fields by name, for a desync report. See [`Node::within`].
+    /// The state's fields by name, for a desync report. See `Node::within`.
     fn describe(&self, state: &Self::State, window: Range<usize>) -> (Node, bool);
 
     /// What the players did in a frame, as text, for the report of a panic.

@@ -2,9 +2,6 @@
 
 use std::sync::Arc;
 
-use framelock_protocol::desync::Finding;
-
-use crate::desync::with_fields;
 use crate::event_log::EventLog;
 use crate::match_state::MatchState;
 use crate::roster::Prediction;
@@ -63,7 +60,6 @@ impl<G: Game> Stepper<G> {
 
     /// The first few fields in which it differs from `other`.
     pub fn differences(&self, other: &Self) -> Vec<Field> {
-        let finding = Finding::between(self.state.frames().back(1), self.state.frames());
-        with_fields(finding, &self.state.describe(), &other.state.describe()).fields
+        self.state.differences(&other.state)
     }
 }

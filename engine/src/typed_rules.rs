@@ -80,8 +80,9 @@ impl<G: Game> Rules for TypedRules<G> {
         frame: FrameData<'_, G::Input, G::Command>,
         rng: &mut Rng,
         events: &mut EventLog<G::Event>,
-    ) {
+    ) -> Result<(), String> {
         state.step(&Frame::new(frame, self.assets()), rng, Events::from_log(events));
+        Ok(())
     }
 
     fn outcome(&self, state: &G) -> Option<Outcome> {

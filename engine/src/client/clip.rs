@@ -1,17 +1,18 @@
 //! A copy of a client's last seconds, which runs by itself.
 
 use std::ops::Range;
+use std::time::Duration;
 
 use super::drawing::Drawing;
-use super::scene::{Blend, state_for};
+use super::replay_controls::limit_speed;
+use super::scene::{Blend, Scene, state_for};
 use super::state_history::{SavedState, StateHistory};
-use crate::FrameNumber;
 use crate::event_log::EventLog;
 use crate::match_state::MatchState;
-use crate::rewind::Review;
 use crate::rules::Rules;
+use crate::{FrameNumber, Seat};
 
-pub(super) struct Clip<R: Rules> {
+pub struct Clip<R: Rules> {
     /// Its first state, and one for each second after that.
     states: Vec<SavedState>,
     first: FrameNumber,
@@ -21,6 +22,9 @@ pub(super) struct Clip<R: Rules> {
     /// The drawn time in frames. The state is at the next whole frame.
     position: f64,
     events: EventLog<R::Event>,
+    seat: Seat,
+    drawing: Drawing,
+    speed: f64,
 }
 
 impl<R: Rules> Clip<R> {
@@ -29,6 +33,7 @@ impl<R: Rules> Clip<R> {
         history: &StateHistory,
         present: &MatchState<R>,
         length: u32,
+        (seat, drawing): (Seat, Drawing),
     ) -> Option<Self> {
         let states = history.checkpoints(present.frames().back(length));
         let (first, state) =
@@ -36,43 +41,49 @@ impl<R: Rules> Clip<R> {
         let frame = |number| history.frame(FrameNumber(number)).map(<[u8]>::to_vec);
         let frames: Vec<Vec<u8>> =
             (first.0..present.frames().0).map(frame).collect::<Option<_>>()?;
-        let (previous, events) = (state.game().clone(), EventLog::new());
+        let (previous, mut events) = (state.game().clone(), EventLog::new());
+        events.set_wants_reviews(drawing.review_shots);
+        let (position, speed) = (first.0.into(), 1.0);
         let clip =
-            Self { states, first, frames, state, previous, position: first.0.into(), events };
+            Self { states, first, frames, state, previous, position, events, seat, drawing, speed };
         (!clip.frames.is_empty()).then_some(clip)
     }
 
-    pub(super) fn range(&self) -> Range<FrameNumber> {
+    pub fn range(&self) -> Range<FrameNumber> {
         self.first..self.first + self.frames.len() as u32
     }
 
-    pub(super) fn is_over(&self) -> bool {
+    pub fn is_over(&self) -> bool {
         self.position >= f64::from(self.range().end.0)
     }
 
-    pub(super) fn state(&self) -> &MatchState<R> {
-        &self.state
+    pub fn events(&self) -> &EventLog<R::Event> {
+        &self.events
     }
 
-    pub(super) fn events(&mut self) -> &mut EventLog<R::Event> {
-        &mut self.events
+    /// Both of its timelines are the one that is replayed.
+    pub fn scene(&self) -> Scene<'_, R> {
+        let blend = || Blend::new(&self.previous, &self.state, self.position, self.drawing);
+        let seats = std::slice::from_ref(&self.seat);
+        Scene { seats, confirmed: blend(), predicted: blend(), dead_reckon: false }
     }
 
-    pub(super) fn reviews(&self) -> &[Review] {
-        self.events.reviews()
+    pub fn set_seat(&mut self, seat: Seat) {
+        self.seat = seat;
     }
 
-    pub(super) fn blend(&self, drawing: Drawing) -> Blend<'_, R> {
-        Blend::new(&self.previous, &self.state, self.position, drawing)
+    pub fn set_speed(&mut self, speed: f64) {
+        self.speed = limit_speed(speed);
     }
 
-    /// Moves on by so many frames, and keeps their events.
-    pub(super) fn advance(&mut self, frames: f64) {
+    /// Moves on by `elapsed` at its speed, and keeps the events of those frames.
+    pub fn advance(&mut self, elapsed: Duration) {
+        let hz = f64::from(self.state.tick_rate().hz());
         self.events.clear();
-        self.run_to(self.position + frames);
+        self.run_to(self.position + elapsed.as_secs_f64() * self.speed * hz);
     }
 
-    pub(super) fn seek(&mut self, frames: FrameNumber) {
+    pub fn seek(&mut self, frames: FrameNumber) {
         let frames = frames.clamp(self.first, self.range().end);
         let before = self.states.iter().rev().find(|saved| saved.state.frames <= frames);
         // The first state was loaded before, and the others are of the same game.

@@ -30,7 +30,7 @@ pub(super) struct UpdateContext<R: Rules> {
 pub(super) type Inputs = ArrayVec<InputBytes, MAX_LOCAL_PLAYERS>;
 
 /// A change to make after this frame's step.
-type Fault<S> = (FrameNumber, fn(&mut S));
+type Fault<S> = (FrameNumber, Box<dyn FnOnce(&mut S) + Send + Sync>);
 
 impl<R: Rules> UpdateContext<R> {
     pub(super) fn new(rules: R, drawing: Drawing) -> Self {

@@ -4,11 +4,9 @@ use std::ops::Range;
 use std::time::Duration;
 
 use super::clip::Clip;
-use super::replay_controls::limit_speed;
-use super::scene::Scene;
 use crate::rewind::Review;
 use crate::typed_rules::TypedRules;
-use crate::{Drawing, Event, FrameNumber, Game, Seat, View};
+use crate::{Event, FrameNumber, Game, Seat, View};
 
 /// The last seconds of a match, to be shown again. [`Client::instant_replay`] makes one.
 ///
@@ -19,36 +17,29 @@ use crate::{Drawing, Event, FrameNumber, Game, Seat, View};
 #[doc(alias("kill cam", "killcam", "action replay"))]
 pub struct InstantReplay<G: Game> {
     clip: Clip<TypedRules<G>>,
-    drawing: Drawing,
-    seat: Seat,
-    speed: f64,
 }
 
 impl<G: Game> InstantReplay<G> {
-    pub(super) fn new(mut clip: Clip<TypedRules<G>>, seat: Seat, drawing: Drawing) -> Self {
-        clip.events().set_wants_reviews(drawing.review_shots);
-        Self { clip, drawing, seat, speed: 1.0 }
+    pub(super) fn new(clip: Clip<TypedRules<G>>) -> Self {
+        Self { clip }
     }
 
     /// Moves on by `elapsed` at its speed, and returns the events of the frames that it ran. Call
     /// it on every drawn frame.
     pub fn update(&mut self, elapsed: Duration) -> &[Event<G::Event>] {
-        let hz = f64::from(self.clip.state().tick_rate().hz());
-        self.clip.advance(elapsed.as_secs_f64() * self.speed * hz);
+        self.clip.advance(elapsed);
         self.clip.events().events()
     }
 
     /// What to draw. Both of its timelines are the one that is replayed.
     pub fn view(&self) -> View<'_, G> {
-        let blend = || self.clip.blend(self.drawing);
-        let seats = std::slice::from_ref(&self.seat);
-        View::new(Scene { seats, confirmed: blend(), predicted: blend(), dead_reckon: false })
+        View::new(self.clip.scene())
     }
 
     /// The shots of the last update, if the client had
     /// [`review_shots`](crate::Drawing::review_shots) on.
     pub fn reviews(&self) -> &[Review] {
-        self.clip.reviews()
+        self.clip.events().reviews()
     }
 
     /// Whether it has reached its last state.
@@ -63,12 +54,12 @@ impl<G: Game> InstantReplay<G> {
 
     /// Makes `seat` the [view's own](View::seat). At first that is the client's.
     pub fn set_seat(&mut self, seat: Seat) {
-        self.seat = seat;
+        self.clip.set_seat(seat);
     }
 
     /// Sets the speed, from 0 to 64. At first it is 1. Any other value counts as the nearer limit.
     pub fn set_speed(&mut self, speed: f64) {
-        self.speed = limit_speed(speed);
+        self.clip.set_speed(speed);
     }
 
     /// Goes forward or back to the state at `frames`, or to the nearest that it has. That runs up

@@ -11,6 +11,7 @@ use framelock_relay::DiskStore;
 
 use super::saved_game::SavedGame;
 use super::state_history::Retention;
+use crate::replay::ReplayRunner;
 use crate::rules::Rules;
 use crate::{
     ConnectError, Drawing, EncodingError, Game, LocalPlayer, Pausers, Playback, Player,
@@ -275,9 +276,17 @@ impl Join {
     ///
     /// A room that exists, and does not go on from that state, refuses the join.
     #[doc(alias("resume", "saved game"))]
-    pub fn continuing<G: Game>(mut self, playback: &Playback<G>) -> Result<Self, EncodingError> {
-        self.settings.options.clone_from(&playback.replay().header().settings.options);
-        self.origin = Some(SavedGame::of(playback)?);
+    pub fn continuing<G: Game>(self, playback: &Playback<G>) -> Result<Self, EncodingError> {
+        self.continuing_untyped(playback.runner())
+    }
+
+    #[doc(hidden)]
+    pub fn continuing_untyped(
+        mut self,
+        runner: &ReplayRunner<impl Rules>,
+    ) -> Result<Self, EncodingError> {
+        self.settings.options.clone_from(&runner.replay().header().settings.options);
+        self.origin = Some(SavedGame::of(runner)?);
         Ok(self)
     }
 

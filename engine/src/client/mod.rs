@@ -1,6 +1,7 @@
 //! The client that a game holds.
 
-mod clip;
+#[allow(missing_docs, reason = "it is public only for the bindings")]
+pub(crate) mod clip;
 mod context;
 mod cues;
 mod drawing;
@@ -14,16 +15,17 @@ mod offline;
 mod online;
 mod replay_controls;
 mod saved_game;
-mod scene;
+#[allow(missing_docs, reason = "it is public only for the bindings")]
+pub(crate) mod scene;
 mod smoother;
 mod state_history;
 mod status;
+#[allow(missing_docs, reason = "it is public only for the bindings")]
+pub(crate) mod untyped;
 mod view;
 
 use std::sync::Arc;
 use std::time::Duration;
-
-use framelock_protocol::limits::{MAX_COMMAND, MAX_SIDE_MESSAGE};
 
 pub use drawing::Drawing;
 pub use errors::{CommandError, ConnectError, MessageError, PauseError};
@@ -36,14 +38,10 @@ pub use smoother::Smoother;
 pub use status::{Ending, Stats, Status};
 pub use view::{Timeline, Update, View};
 
-use crate::transport::{self, Transport};
+use crate::transport::Transport;
 use crate::typed_rules::TypedRules;
 use crate::{Audience, Desync, FrameNumber, Game, Header, Replay, ReplayError, Seat, round_trip};
-use clip::Clip;
-use context::UpdateContext;
-use offline::Offline;
-use online::Online;
-use scene::Scene;
+use untyped::UntypedClient;
 
 /// One machine's place in a match. Call [`update`](Self::update) on every drawn frame.
 ///
@@ -51,22 +49,7 @@ use scene::Scene;
 /// [alone](Self::local), and watching a [replay](Self::replay). It keeps time with the relay and
 /// reconnects by itself, and an update never blocks. Dropping it leaves the match without
 /// waiting for the relay's answer, if it has a link to say so on.
-pub struct Client<G: Game> {
-    mode: Mode<G>,
-    context: UpdateContext<TypedRules<G>>,
-    /// How many play on it.
-    players: usize,
-    /// What the game has asked for. It takes effect at the next update.
-    drawing: Drawing,
-    /// Dropped after `mode`, so that it receives our goodbye.
-    #[cfg(feature = "host")]
-    host: Option<host::Host>,
-}
-
-enum Mode<G: Game> {
-    Online(Box<Online<TypedRules<G>>>),
-    Offline(Box<Offline<TypedRules<G>>>),
-}
+pub struct Client<G: Game>(UntypedClient<TypedRules<G>>);
 
 impl<G: Game> Client<G> {
     /// Starts joining a room on the relay, or the host, at `address`. That is `HOST:PORT` for UDP,
@@ -78,16 +61,11 @@ impl<G: Game> Client<G> {
         join: Join,
         assets: impl Into<Arc<G::Assets>>,
     ) -> Result<Self, ConnectError> {
-        #[cfg(not(target_family = "wasm"))]
-        let transport = transport::Sockets::new([address])?;
-        #[cfg(target_family = "wasm")]
-        let transport = transport::WebSocket::new(address)
-            .map_err(|cause| ConnectError::Address { address: address.to_owned(), cause })?;
-        Self::with_transport(transport, join, assets)
+        UntypedClient::connect(address, join, TypedRules::new(assets)).map(Self)
     }
 
     /// As [`connect`](Self::connect), by whichever of several addresses works. It prefers UDP, and
-    /// falls back to a WebSocket on a network that blocks UDP. See [`transport::Sockets`].
+    /// falls back to a WebSocket on a network that blocks UDP. See [`Sockets`](crate::transport::Sockets).
     #[cfg(not(target_family = "wasm"))]
     #[doc(alias("fallback", "happy eyeballs"))]
     pub fn connect_any(
@@ -95,7 +73,7 @@ impl<G: Game> Client<G> {
         join: Join,
         assets: impl Into<Arc<G::Assets>>,
     ) -> Result<Self, ConnectError> {
-        Self::with_transport(transport::Sockets::new(addresses)?, join, assets)
+        Self::with_transport(crate::transport::Sockets::new(addresses)?, join, assets)
     }
 
     /// As [`connect`](Self::connect), with another socket, clock and entropy than the system's.
@@ -104,9 +82,7 @@ impl<G: Game> Client<G> {
         join: Join,
         assets: impl Into<Arc<G::Assets>>,
     ) -> Result<Self, ConnectError> {
-        let rules = TypedRules::new(assets);
-        let online = Online::new(Box::new(transport), &join, rules.clone())?;
-        Ok(Self::new(Mode::Online(Box::new(online)), rules, join.drawing, join.players()))
+        UntypedClient::with_transport(Box::new(transport), join, TypedRules::new(assets)).map(Self)
     }
 
     /// Runs a relay for one match on a thread of this process, listening on `address`, and
@@ -119,37 +95,20 @@ impl<G: Game> Client<G> {
         join: Join,
         assets: impl Into<Arc<G::Assets>>,
     ) -> Result<Self, ConnectError> {
-        let host = host::Host::start(address, &join)?;
-        let client = Self::connect(&host.own_address().to_string(), join, assets)?;
-        Ok(Self { host: Some(host), ..client })
+        UntypedClient::host(address, join, TypedRules::new(assets)).map(Self)
     }
 
     /// Plays alone, with no socket and no delay: in seat 0, or in the name's own when
     /// [continuing](Join::continuing) a match. Only its
     /// [local players](Join::local_player) arrive in other seats.
     pub fn local(join: Join, assets: impl Into<Arc<G::Assets>>) -> Result<Self, ConnectError> {
-        let rules = TypedRules::new(assets);
-        let offline = Offline::play(&join, &rules)?;
-        Ok(Self::new(Mode::Offline(Box::new(offline)), rules, join.drawing, join.players()))
+        UntypedClient::local(join, TypedRules::new(assets)).map(Self)
     }
 
     /// Shows a recorded match from seat 0, at its own pace or as its
     /// [controls](Self::replay_controls) say. Inputs, commands and side messages are ignored.
     pub fn replay(replay: &Replay, assets: impl Into<Arc<G::Assets>>) -> Result<Self, ReplayError> {
-        let runner = replay.play(assets)?.into_runner();
-        let rules = runner.state().rules().clone();
-        Ok(Self::new(Mode::Offline(Box::new(Offline::watch(runner))), rules, Drawing::default(), 1))
-    }
-
-    fn new(mode: Mode<G>, rules: TypedRules<G>, drawing: Drawing, players: usize) -> Self {
-        Self {
-            mode,
-            context: UpdateContext::new(rules, drawing),
-            players,
-            drawing,
-            #[cfg(feature = "host")]
-            host: None,
-        }
+        Ok(Self(UntypedClient::replay(replay.play::<G>(assets)?.into_runner())))
     }
 
     /// Takes the input that the player holds now, talks to the relay, runs the frames that are
@@ -161,48 +120,32 @@ impl<G: Game> Client<G> {
     /// As [`update`](Self::update), with an input for each [local player](Join::local_player) in
     /// order. A player who gets none holds the default, and inputs for nobody are ignored.
     pub fn update_all(&mut self, inputs: &[G::Input]) -> Update<'_, G> {
-        let inputs = &inputs[..inputs.len().min(self.players)];
-        self.context.begin(self.drawing);
-        match &mut self.mode {
-            Mode::Online(online) => online.update(inputs, &mut self.context),
-            Mode::Offline(offline) => offline.update(inputs, &mut self.context),
-        }
-        self.context.sight = self.scene().map(|scene| scene.sight()).unwrap_or_default();
+        self.0.update(inputs);
         Update {
             status: self.status(),
             stats: self.stats(),
             view: self.view(),
-            events: self.context.events.events(),
-            cues: self.context.cues.fired(),
-            reviews: self.context.events.reviews(),
-            messages: &self.context.messages,
-            has_jumped: self.context.has_jumped,
+            events: self.0.events().events(),
+            cues: self.0.cues(),
+            reviews: self.0.events().reviews(),
+            messages: self.0.messages(),
+            has_jumped: self.0.has_jumped(),
         }
     }
 
     /// Prediction and interpolation. A change takes effect at the next update.
     pub fn drawing_mut(&mut self) -> &mut Drawing {
-        &mut self.drawing
+        self.0.drawing_mut()
     }
 
     /// The client's status at the last update.
     pub fn status(&self) -> Status {
-        match &self.mode {
-            Mode::Online(online) => online.status(),
-            Mode::Offline(offline) => offline.status(),
-        }
+        self.0.status()
     }
 
     /// What the last update gave to draw.
     pub fn view(&self) -> Option<View<'_, G>> {
-        self.scene().map(View::new)
-    }
-
-    fn scene(&self) -> Option<Scene<'_, TypedRules<G>>> {
-        match &self.mode {
-            Mode::Online(online) => online.scene(self.context.drawing),
-            Mode::Offline(offline) => Some(offline.scene(self.context.drawing)),
-        }
+        self.0.scene().map(View::new)
     }
 
     /// The player's seat, once the relay has given one. A spectator or a referee has none.
@@ -212,10 +155,7 @@ impl<G: Game> Client<G> {
 
     /// The same for each [local player](Join::local_player), in order.
     pub fn seats(&self) -> &[Seat] {
-        match &self.mode {
-            Mode::Online(online) => online.session().seats().numbers(),
-            Mode::Offline(offline) => offline.seats(),
-        }
+        self.0.seats()
     }
 
     /// The last `length` of the match, up to the confirmed state, to be shown again while it goes
@@ -226,46 +166,22 @@ impl<G: Game> Client<G> {
     /// there is nothing to show, and in a replay, which can seek instead.
     #[doc(alias("kill cam", "killcam"))]
     pub fn instant_replay(&self, length: Duration) -> Option<InstantReplay<G>> {
-        let (history, present) = match &self.mode {
-            Mode::Online(online) => online.history(),
-            Mode::Offline(offline) => offline.history(),
-        }?;
-        let clip = Clip::new(history, present, present.tick_rate().frames_in(length))?;
-        Some(InstantReplay::new(clip, self.seat().unwrap_or_default(), self.drawing))
+        self.0.instant_replay(length).map(InstantReplay::new)
     }
 
     /// The match's setup and id, once the seats are filled.
     pub fn header(&self) -> Option<&Header> {
-        match &self.mode {
-            Mode::Online(online) => online.session().frames().header(),
-            Mode::Offline(offline) => Some(offline.header()),
-        }
+        self.0.header()
     }
 
     /// Figures about the connection and the prediction.
     pub fn stats(&self) -> Stats {
-        self.stats_of(0..self.players)
+        self.0.stats(None)
     }
 
     /// The same with the commands of one [local player](Join::local_player) alone.
     pub fn stats_for(&self, player: usize) -> Stats {
-        self.stats_of([player])
-    }
-
-    fn stats_of(&self, players: impl IntoIterator<Item = usize>) -> Stats {
-        let mut stats = match &self.mode {
-            Mode::Online(online) => online.stats(),
-            Mode::Offline(offline) => offline.stats(),
-        };
-        for player in players {
-            let (sent, applied) = match &self.mode {
-                Mode::Online(online) => online.session().seats().command_counts(player),
-                Mode::Offline(offline) => offline.command_counts(player),
-            };
-            stats.commands_sent += sent;
-            stats.commands_applied += applied;
-        }
-        stats
+        self.0.stats(Some(player))
     }
 
     /// On a relay that has keys, once the match begins: a secret that gets this client its place
@@ -277,38 +193,24 @@ impl<G: Game> Client<G> {
 
     /// The same for one [local player](Join::local_player).
     pub fn ticket_for(&self, player: usize) -> Option<&str> {
-        match &self.mode {
-            Mode::Online(online) => online.session().holder().ticket(player),
-            Mode::Offline(_) => None,
-        }
+        self.0.ticket(player)
     }
 
     /// This client's own desyncs, oldest first: the last 64.
     pub fn desyncs(&self) -> &[Desync] {
-        match &self.mode {
-            Mode::Online(online) => online.desyncs(),
-            Mode::Offline(_) => &[],
-        }
+        self.0.desyncs()
     }
 
     /// The match so far, for a client that is local or the host. Anyone else's is with the
     /// relay: see [`Download`](crate::Download).
     pub fn recording(&mut self) -> Option<Replay> {
-        match &self.mode {
-            Mode::Offline(offline) => offline.recording(),
-            #[cfg(feature = "host")]
-            Mode::Online(online) => {
-                self.host.as_mut()?.recording(online.session().frames().header()?)
-            }
-            #[cfg(not(feature = "host"))]
-            Mode::Online(_) => None,
-        }
+        self.0.recording()
     }
 
     /// For a host: the address that it listens on, with the real port.
     #[cfg(feature = "host")]
     pub fn host_address(&self) -> Option<std::net::SocketAddr> {
-        self.host.as_ref().map(host::Host::address)
+        self.0.host_address()
     }
 
     /// Queues a command, stamped with what the last update showed. It will happen exactly once,
@@ -319,104 +221,62 @@ impl<G: Game> Client<G> {
 
     /// The same for one [local player](Join::local_player).
     pub fn command_for(&mut self, player: usize, command: &G::Command) -> Result<(), CommandError> {
-        if player >= self.players {
-            return Err(CommandError::NoSuchPlayer(player));
-        }
-        let mut payload = Vec::new();
-        round_trip::encode("command", command, &mut payload)?;
-        if payload.len() > MAX_COMMAND {
-            return Err(CommandError::TooLarge(payload.len()));
-        }
-        match &mut self.mode {
-            Mode::Online(online) => online.command(player, self.context.sight, payload),
-            Mode::Offline(offline) => offline.command(player, self.context.sight, payload),
-        }
+        self.0.command(player, |payload| round_trip::encode("command", command, payload))
     }
 
     /// Sends a side message of up to 1 KiB. It is outside the frames and the log, and flows
     /// while nothing ticks. Those who are connected get it once and in order.
     pub fn say(&mut self, audience: Audience, bytes: impl AsRef<[u8]>) -> Result<(), MessageError> {
-        let bytes = bytes.as_ref();
-        match &mut self.mode {
-            _ if bytes.len() > MAX_SIDE_MESSAGE => Err(MessageError::TooLarge(bytes.len())),
-            Mode::Online(online) => online.say(audience, bytes),
-            Mode::Offline(offline) => offline.say(audience, bytes),
-        }
+        self.0.say(audience, bytes.as_ref())
     }
 
     /// Says that the game has loaded. It is needed only after [`Join::wait_for_loading`].
     pub fn ready(&mut self) {
-        match &mut self.mode {
-            Mode::Online(online) => online.ready(),
-            Mode::Offline(offline) => offline.ready(),
-        }
+        self.0.ready();
     }
 
     /// Asks to stop the match for everyone, as [`Join::pausing`] allows. The status says when it
     /// has. Alone and in a replay it is always allowed.
     pub fn pause(&mut self) -> Result<(), PauseError> {
-        self.set_paused(true)
+        self.0.set_paused(true)
     }
 
     /// Ends this player's own pause. The match goes on after the room's countdown.
     pub fn unpause(&mut self) -> Result<(), PauseError> {
-        self.set_paused(false)
-    }
-
-    fn set_paused(&mut self, is_paused: bool) -> Result<(), PauseError> {
-        match &mut self.mode {
-            Mode::Online(online) => online.set_paused(is_paused),
-            Mode::Offline(offline) => offline.set_paused(is_paused),
-        }
+        self.0.set_paused(false)
     }
 
     /// For an app that goes to the background: the seat turns silent at once, the socket is
     /// closed, and the client does nothing, and gives up on nothing, until it is resumed.
     pub fn suspend(&mut self) {
-        self.set_suspended(true);
+        self.0.set_suspended(true);
     }
 
     /// Undoes [`suspend`](Self::suspend): the client connects afresh and catches up.
     pub fn resume(&mut self) {
-        self.set_suspended(false);
-    }
-
-    fn set_suspended(&mut self, is_suspended: bool) {
-        match &mut self.mode {
-            Mode::Online(online) => online.set_suspended(is_suspended),
-            Mode::Offline(offline) => offline.set_suspended(is_suspended),
-        }
+        self.0.set_suspended(false);
     }
 
     /// Leaves the match once the queued commands have landed, for which it waits about 2 s at
     /// most. Keep updating until it has ended.
     pub fn leave(&mut self) {
-        match &mut self.mode {
-            Mode::Online(online) => online.leave(),
-            Mode::Offline(offline) => offline.leave(),
-        }
+        self.0.leave();
     }
 
     /// Plays until the state at `frames`, and then leaves. The relay is told ahead, so if all
     /// players do this the match is exactly that long.
     pub fn leave_at(&mut self, frames: FrameNumber) {
-        match &mut self.mode {
-            Mode::Online(online) => online.leave_at(frames),
-            Mode::Offline(offline) => offline.leave_at(frames),
-        }
+        self.0.leave_at(frames);
     }
 
     /// For a replay: its position and speed.
     pub fn replay_controls(&mut self) -> Option<ReplayControls<'_, G>> {
-        match &mut self.mode {
-            Mode::Online(_) => None,
-            Mode::Offline(offline) => ReplayControls::new(offline),
-        }
+        self.0.shown_replay().map(ReplayControls::new)
     }
 
     /// For testing what a game does about a desync: calls `change` once, after this online
     /// client's step of `frame`.
     pub fn plant_desync(&mut self, frame: FrameNumber, change: fn(&mut G)) {
-        self.context.fault = Some((frame, change));
+        self.0.plant_desync(frame, change);
     }
 }

@@ -15,8 +15,8 @@ pub(super) fn limit_speed(speed: f64) -> f64 {
 pub struct ReplayControls<'a, G: Game>(&'a mut Offline<TypedRules<G>>);
 
 impl<'a, G: Game> ReplayControls<'a, G> {
-    pub(super) fn new(offline: &'a mut Offline<TypedRules<G>>) -> Option<Self> {
-        offline.is_replay().then_some(Self(offline))
+    pub(super) fn new(offline: &'a mut Offline<TypedRules<G>>) -> Self {
+        Self(offline)
     }
 
     /// Goes forward or back to the state at `frames`, or to the nearest that the match has, through

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::{EncodingError, Game, Origin, Playback, TickRate};
+use crate::replay::ReplayRunner;
+use crate::rules::Rules;
+use crate::{EncodingError, Origin, TickRate};
 
 #[derive(Clone, Debug)]
 pub(super) struct SavedGame {
@@ -15,13 +17,18 @@ pub(super) struct SavedGame {
 }
 
 impl SavedGame {
-    pub(super) fn of<G: Game>(playback: &Playback<G>) -> Result<Self, EncodingError> {
-        let (simulation, (at, state)) = (playback.simulation(), playback.save()?);
+    pub(super) fn of(runner: &ReplayRunner<impl Rules>) -> Result<Self, EncodingError> {
+        let (simulation, (at, state)) = (runner.state(), runner.save()?);
         Ok(Self {
-            origin: Origin { match_id: playback.replay().header().match_id, state: at },
+            origin: Origin { match_id: runner.replay().header().match_id, state: at },
             state: state.into(),
-            game: G::ID.to_owned(),
-            names: simulation.players().iter().map(|it| Some(it.as_ref()?.name.clone())).collect(),
+            game: simulation.rules().id().to_owned(),
+            names: simulation
+                .roster()
+                .players()
+                .iter()
+                .map(|it| Some(it.as_ref()?.name.clone()))
+                .collect(),
             tick_rate: simulation.tick_rate(),
         })
     }

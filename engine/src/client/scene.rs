@@ -2,16 +2,17 @@
 
 use super::drawing::Drawing;
 use crate::match_state::MatchState;
+use crate::math::Fixed;
 use crate::rules::Rules;
 use crate::{FrameNumber, Seat, Sight, ViewTime};
 
-pub(super) struct Scene<'a, R: Rules> {
+pub struct Scene<'a, R: Rules> {
     /// Those of the client's players; empty if it only watches.
-    pub(super) seats: &'a [Seat],
-    pub(super) confirmed: Blend<'a, R>,
-    pub(super) predicted: Blend<'a, R>,
+    pub seats: &'a [Seat],
+    pub confirmed: Blend<'a, R>,
+    pub predicted: Blend<'a, R>,
     /// Whether the other players are drawn from the predicted timeline.
-    pub(super) dead_reckon: bool,
+    pub dead_reckon: bool,
 }
 
 impl<R: Rules> Scene<'_, R> {
@@ -23,11 +24,11 @@ impl<R: Rules> Scene<'_, R> {
 }
 
 /// Two states in a row, and the moment between them that is drawn.
-pub(super) struct Blend<'a, R: Rules> {
-    pub(super) previous: &'a R::State,
-    pub(super) current: &'a MatchState<R>,
-    pub(super) time: ViewTime,
-    pub(super) correction: Option<Correction<'a, R::State>>,
+pub struct Blend<'a, R: Rules> {
+    pub previous: &'a R::State,
+    pub current: &'a MatchState<R>,
+    pub time: ViewTime,
+    pub correction: Option<Correction<'a, R::State>>,
 }
 
 impl<'a, R: Rules> Blend<'a, R> {
@@ -43,6 +44,14 @@ impl<'a, R: Rules> Blend<'a, R> {
             false => ViewTime::new(current.frames(), 0),
         };
         Self { previous, current, time, correction: None }
+    }
+
+    /// How far `previous` is blended toward `current`.
+    pub fn alpha(&self) -> Fixed {
+        match self.time.fraction() {
+            0 => Fixed::ONE,
+            fraction => Fixed::from_ratio(fraction.into(), 256),
+        }
     }
 }
 

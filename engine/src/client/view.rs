@@ -115,11 +115,7 @@ impl<G: Game> Clone for Timeline<'_, G> {
 }
 impl<'a, G: Game> Timeline<'a, G> {
     fn new(blend: Blend<'a, TypedRules<G>>) -> Self {
-        let Blend { previous, current, time, correction } = blend;
-        let alpha = match time.fraction() {
-            0 => Fixed::ONE,
-            fraction => Fixed::from_ratio(fraction.into(), 256),
-        };
+        let (alpha, Blend { previous, current, time, correction }) = (blend.alpha(), blend);
         let simulation = Simulation::from_state(current);
         Self { previous, current: current.game(), alpha, time, simulation, correction }
     }

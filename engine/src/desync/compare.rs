@@ -51,7 +51,7 @@ impl Differences {
                 self.add(&field(name), ours, theirs);
             }
             (Node::Struct(ours), Node::Struct(theirs))
-                if ours.iter().map(|it| it.0).eq(theirs.iter().map(|it| it.0)) =>
+                if ours.iter().map(|it| &it.0).eq(theirs.iter().map(|it| &it.0)) =>
             {
                 for ((name, ours), (_, theirs)) in ours.iter().zip(theirs) {
                     self.add(&field(name), ours, theirs);

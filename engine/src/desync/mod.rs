@@ -1,6 +1,7 @@
 //! What a client finds out when its state differs from the others'.
 
 mod compare;
+#[allow(missing_docs, reason = "it is public only for the bindings")]
 mod tree;
 
 use std::fmt;
@@ -11,7 +12,7 @@ use framelock_protocol::limits::MAX_FIELDS;
 
 use crate::FrameNumber;
 use compare::Differences;
-pub(crate) use tree::Node;
+pub use tree::Node;
 
 /// The values of a state that are compared at once. Each takes about 50 bytes meanwhile.
 const WINDOW: usize = 1 << 21;

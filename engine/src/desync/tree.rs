@@ -1,6 +1,7 @@
 //! Any serde value as a tree with its field names, which its canonical bytes do not have.
 
 use std::any::type_name;
+use std::borrow::Cow;
 use std::cell::Cell;
 use std::fmt;
 use std::ops::Range;
@@ -11,13 +12,13 @@ use crate::Entities;
 use crate::math::Angle;
 
 #[derive(PartialEq)]
-pub(crate) enum Node {
+pub enum Node {
     Byte(u8),
     Number(i128),
     Text(Box<str>),
     Bytes(Vec<u8>),
     List(Vec<Node>),
-    Struct(Vec<(Name, Node)>),
+    Struct(Vec<(Cow<'static, str>, Node)>),
     /// Each key as it is shown.
     Map(Vec<(String, Node)>),
     Variant(Name, Box<Node>),
@@ -29,7 +30,7 @@ type Name = &'static str;
 type Built = Result<Node, fmt::Error>;
 
 impl Node {
-    pub(crate) fn of(value: &impl Serialize) -> Self {
+    pub fn of(value: &impl Serialize) -> Self {
         Self::within(value, 0..usize::MAX).0
     }
 
@@ -69,11 +70,11 @@ impl Builder<'_> {
 }
 
 /// An entity store as a map from ids, so that one missing entity does not shift all the others.
-fn by_id(fields: Vec<(Name, Node)>) -> Node {
+fn by_id(fields: Vec<(Cow<'static, str>, Node)>) -> Node {
     let mut map = Vec::new();
     for (name, field) in fields {
         let Node::List(entries) = field else {
-            map.push((name.to_owned(), field));
+            map.push((name.into_owned(), field));
             continue;
         };
         for entry in entries {
@@ -198,7 +199,7 @@ impl Compound<'_> {
                 _ => items.push(Node::Skipped(1)),
             },
             (Node::List(items), node) => items.push(node),
-            (Node::Struct(fields), node) => fields.push((name, node)),
+            (Node::Struct(fields), node) => fields.push((name.into(), node)),
             (Node::Map(map), key) if name.is_empty() => map.push((key.to_string(), text(""))),
             (Node::Map(map), _) if is_skipped => _ = map.pop(),
             (Node::Map(map), node) => map.last_mut().ok_or(fmt::Error)?.1 = node,

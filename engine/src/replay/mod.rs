@@ -1,6 +1,7 @@
 //! Reading a recorded match.
 
 mod playback;
+#[allow(missing_docs, reason = "it is public only for the bindings")]
 mod runner;
 
 use std::fs::File;
@@ -17,9 +18,8 @@ use framelock_protocol::message::StateHash;
 use framelock_protocol::snapshot::{Label, Trust};
 
 pub use playback::Playback;
-pub(crate) use runner::ReplayRunner;
+pub use runner::ReplayRunner;
 
-use crate::rules::Rules;
 use crate::typed_rules::TypedRules;
 use crate::{
     EncodingError, EndReason, FrameNumber, Game, Hash, Header, Outcome, SeatHolder, StepPanic,
@@ -226,13 +226,7 @@ impl Replay {
         if header.game != G::ID {
             return Err(ReplayError::OtherGame { recorded: header.game.clone(), ours: G::ID });
         }
-        let ours = rules.assets_hash()?;
-        // The relay never learnt the assets of a booked match that nobody came to.
-        let is_unplayed = header.assets == Hash::of_bytes(&[]) && self.frames() == FrameNumber(0);
-        if header.assets != ours && !is_unplayed {
-            return Err(ReplayError::OtherAssets { recorded: header.assets, ours });
-        }
-        ReplayRunner::start(self.clone(), &rules).map(Playback::new)
+        ReplayRunner::new(self.clone(), &rules).map(Playback::new)
     }
 }
 

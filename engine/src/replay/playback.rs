@@ -6,7 +6,7 @@ use framelock_protocol::snapshot::Packer;
 use super::{Replay, ReplayError, ReplayRunner};
 use crate::rewind::Review;
 use crate::typed_rules::TypedRules;
-use crate::{EncodingError, Event, FrameNumber, Game, Simulation, StateHash};
+use crate::{EncodingError, Event, FrameNumber, Game, Simulation};
 
 /// A recorded match being run. Each recorded hash is checked as its frame goes by.
 ///
@@ -90,8 +90,7 @@ impl<G: Game> Playback<G> {
         self.runner.reload()
     }
 
-    /// The state's bytes, if a match can go on from them.
-    pub(crate) fn save(&self) -> Result<(StateHash, Vec<u8>), EncodingError> {
-        self.runner.save()
+    pub(crate) fn runner(&self) -> &ReplayRunner<TypedRules<G>> {
+        &self.runner
     }
 }

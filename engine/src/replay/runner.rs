@@ -12,7 +12,7 @@ use crate::{EncodingError, FrameNumber, Hash, StateHash, StepPanic};
 
 /// A recorded match being run. Each recorded hash is checked as its frame goes by.
 #[derive(Clone)]
-pub(crate) struct ReplayRunner<R: Rules> {
+pub struct ReplayRunner<R: Rules> {
     replay: Replay,
     state: MatchState<R>,
     position: Position,
@@ -26,7 +26,18 @@ pub(crate) struct ReplayRunner<R: Rules> {
 }
 
 impl<R: Rules> ReplayRunner<R> {
-    pub(super) fn start(replay: Replay, rules: &R) -> Result<Self, ReplayError> {
+    /// The caller has checked the game's id.
+    pub fn new(replay: Replay, rules: &R) -> Result<Self, ReplayError> {
+        let (recorded, ours) = (replay.header().assets, rules.assets_hash()?);
+        // The relay never learnt the assets of a booked match that nobody came to.
+        let is_unplayed = recorded == Hash::of_bytes(&[]) && replay.frames() == FrameNumber(0);
+        if recorded != ours && !is_unplayed {
+            return Err(ReplayError::OtherAssets { recorded, ours });
+        }
+        Self::start(replay, rules)
+    }
+
+    fn start(replay: Replay, rules: &R) -> Result<Self, ReplayError> {
         let state = match replay.header().origin {
             None => MatchState::new(rules, replay.header()),
             Some(origin) => {
@@ -59,7 +70,7 @@ impl<R: Rules> ReplayRunner<R> {
         &self.replay
     }
 
-    pub(crate) fn state(&self) -> &MatchState<R> {
+    pub fn state(&self) -> &MatchState<R> {
         &self.state
     }
 
@@ -76,12 +87,12 @@ impl<R: Rules> ReplayRunner<R> {
         self.simulated_from
     }
 
-    pub(crate) fn hashes_checked(&self) -> usize {
+    pub fn hashes_checked(&self) -> usize {
         self.hashes_checked
     }
 
     /// Runs the next frame. False if there is none, or the game has finished.
-    pub(crate) fn step(&mut self) -> Result<bool, ReplayError> {
+    pub fn step(&mut self) -> Result<bool, ReplayError> {
         self.events.clear();
         if let Some(panic) = &self.panic {
             return Err(ReplayError::Panicked(panic.clone()));
@@ -116,7 +127,7 @@ impl<R: Rules> ReplayRunner<R> {
 
     /// Goes forward or back to the state at `frames`, or to the nearest that the match has. It
     /// starts from the last keyframe before it, unless it is nearer already.
-    pub(crate) fn seek(&mut self, frames: FrameNumber) -> Result<(), ReplayError> {
+    pub fn seek(&mut self, frames: FrameNumber) -> Result<(), ReplayError> {
         let (replay, rules) = (self.replay.clone(), self.state.rules().clone());
         let wanted_reviews = self.events.wants_reviews();
         self.review_shots(false);
@@ -146,7 +157,7 @@ impl<R: Rules> ReplayRunner<R> {
     }
 
     /// The state's bytes, if a match can go on from them.
-    pub(super) fn save(&self) -> Result<(StateHash, Vec<u8>), EncodingError> {
+    pub(crate) fn save(&self) -> Result<(StateHash, Vec<u8>), EncodingError> {
         let saved = self.state.save()?;
         match saved.len() {
             ..=MAX_SNAPSHOT => {

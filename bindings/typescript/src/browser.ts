@@ -1,0 +1,5 @@
+import load from "./generated/engine.js";
+
+await load();
+
+export * from "./index.js";

@@ -41,7 +41,9 @@ export function start(t, program, args, options = {}) {
   return { child, finish: () => closed.then(([code]) => (assert.equal(code, 0, `${program}: ${out}${err}`), out)) };
 }
 
+/** RELAY names one that is built already. */
 export function relayProgram() {
+  if (process.env.RELAY) return process.env.RELAY;
   cargo("build --quiet --package framelock-relay");
   return `${TARGET}/debug/framelock-relay`;
 }

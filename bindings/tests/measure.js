@@ -1,4 +1,4 @@
-// Times the coin game's fast-forward in Rust, C and C#, and an update in C#.
+// Times the coin game's fast-forward in Rust, C and C#, and an update in C#. It also weighs the npm package.
 import { readFileSync } from "node:fs";
 import { TARGET, WITH_LIBRARY, buildCSharpTests, buildRustCoins, compileC, run } from "./harness.js";
 
@@ -16,3 +16,5 @@ const rows = Object.entries(timers).map(([language, time]) => {
   return { language, frames, hash: hash.slice(0, 8), "ns a frame": Math.round((1e9 * seconds) / frames), "µs an update": update, garbage };
 });
 console.table(rows);
+run("bindings/typescript/build", []);
+console.log("bytes in the npm package:", JSON.parse(run("npm", ["pack", "--dry-run", "--json", "./bindings/typescript"]))[0].size);

@@ -1,5 +1,4 @@
 import assert from "node:assert/strict";
-import { readFileSync, readdirSync } from "node:fs";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { chromium } from "playwright-core";
@@ -69,10 +68,11 @@ test("a schema writes Rust's bytes, and refuses values and bytes that are not of
     type.write(writer, type.copy(value));
     assert.deepEqual([[...writer.finish()], type.read(new Reader(Uint8Array.from(bytes)))], [bytes, value]);
   }
-  for (const [type, bytes] of [[u16, [252, 1, 0, 0, 0]], [u32, [255]], [bool, [2]], [order, [2]], [string, [1, 255]], [array(struct({})), [252, 0, 0, 0, 9]]]) {
+  for (const [type, bytes] of [[u16, [252, 1, 0, 0, 0]], [u32, [255]], [bool, [2]], [order, [2]], [string, [1, 255]], [array(bool), [252, 0, 0, 0, 9]]]) {
     assert.throws(() => type.read(new Reader(Uint8Array.from(bytes))));
   }
   assert.throws(() => struct({ hero: struct({ life: u16 }) }).write(new Writer(), { hero: { life: 1.5 } }), /hero: life: 1.5 is not a whole number/);
+  assert.throws(() => array(struct({})), /at least a byte/);
   assert.throws(() => u16.write(new Writer(), 65_536), /not a u16/);
 });
 
@@ -108,6 +108,9 @@ test("the self-test ends on one hash in C, C# and TypeScript, with hit rewind to
     return aim;
   }
   const hashes = [selfTest(coins, chase, { seats: 4, frames: 600 }).hash, selfTest(duel, bot, { frames: 200 }).hash];
+  let kept;
+  selfTest(duel, (state) => ((kept = state), { y: 0, fires: false }), { frames: 1 });
+  assert.throws(() => kept.targets[0].clear(), /null pointer/, "a history is freed with its state");
   assert.equal(run(harness.compileC("tests/self_test.c"), []), hashes[0]);
   for (const [runtime, program] of Object.entries(harness.buildCSharpTests())) {
     assert.equal(run(runtime, [program, "self-test"], { env: harness.WITH_LIBRARY }), hashes.join(" "));
@@ -199,8 +202,6 @@ test("the manual's page installs the package and plays, in node and in a page th
   const hashes = harness.hashesIn(harness.followManual("typescript.md", root, relay, samples));
   assert.deepEqual(hashes, [hashes[0], hashes[0]]);
   assert.ok(hashes[0]);
-  const { length } = readFileSync(`${root}/${readdirSync(root).find((it) => it.endsWith(".tgz"))}`);
-  assert.ok(length <= 400_000, `${length} bytes`);
 
   run("cp", [`${samples}/index.html`, `${samples}/page.ts`, root]);
   await build({ root, logLevel: "error" });
@@ -212,8 +213,10 @@ test("the manual's page installs the package and plays, in node and in a page th
   const [page, next] = [await browser.newPage(), await harness.startRelay(t)];
   const bot = harness.start(t, "bindings/typescript/sample", ["--relay", next.ws, "--room", "lobby"]);
   await page.goto(`${server.resolvedUrls.local[0]}?relay=${next.ws}`);
-  await page.keyboard.down("ArrowRight");
   await page.getByText(/^live .*[1-9]/).waitFor({ timeout: 60_000 });
-  await page.screenshot({ path: `${harness.TARGET}/coins.png` });
+  const isOwnRunnerAt = (x) => document.querySelector("canvas").getContext("2d").getImageData(x, 250, 1, 1).data.join() === "0,255,255,255";
+  await page.waitForFunction(isOwnRunnerAt, 250);
+  await page.keyboard.down("ArrowRight");
+  await page.waitForFunction(isOwnRunnerAt, 300);
   bot.child.kill();
 });

@@ -303,12 +303,14 @@ typedef struct fl_outcome {
     size_t score_count;
     // By seat.
     int64_t scores[FL_MAX_SEATS];
-    // Up to 4 KiB for your backend, or null. It is copied when the callback returns.
+    // Up to 4 KiB for your backend, or null. It is read after the callback has returned, so it must not be
+    // on its stack.
     const char *details;
 } fl_outcome;
 
 // A game's rules. The library copies this struct. Each callback gets `context` first, runs on the
-// thread that called the library, and can fail with fl_fail().
+// thread that called the library, and can fail with fl_fail(). A failure in reading an input or a command
+// counts as bad bytes from another player, and one in `is_firing` or `is_same_cue` as false.
 typedef struct fl_game {
     // sizeof(fl_game).
     size_t size;
@@ -715,13 +717,13 @@ typedef struct fl_shot {
     struct fl_vec3 origin;
     // It may have any length.
     struct fl_vec3 direction;
-    // A weapon's range, or the distance to a wall; 0 for no limit.
+    // A weapon's range, or the distance to a wall; INT64_MAX for no limit.
     fl_fixed max_distance;
     // The shooter's `sight.others`.
     fl_time time;
     // The frame's `number`.
     uint32_t now;
-    // The most frames to rewind by; 0 for no limit.
+    // The most frames to rewind by; UINT32_MAX for no limit.
     uint32_t max_rewind;
 } fl_shot;
 

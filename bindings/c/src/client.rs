@@ -29,6 +29,8 @@ pub(crate) struct Client {
     rules: CRules,
     inputs: Vec<Input>,
     arrays: Arrays,
+    /// Leaving frees the predicted states, to which the last update still points.
+    leaves_at_next_update: bool,
 }
 
 unsafe fn start(
@@ -38,10 +40,11 @@ unsafe fn start(
 ) -> fl_result {
     guard(|| {
         let (rules, out) = unsafe { (CRules::new(game)?, Out::new(client, "client")?) };
-        let (texts, inputs, arrays) = Default::default();
+        let (inner, (texts, inputs, arrays, leaves_at_next_update)) =
+            (make(rules.clone())?, Default::default());
         out.set(
             CLIENTS.insert(
-                Client { inner: make(rules.clone())?, texts, rules, inputs, arrays }.into(),
+                Client { inner, texts, rules, inputs, arrays, leaves_at_next_update }.into(),
             ),
         )
     })
@@ -147,6 +150,9 @@ pub unsafe extern "C" fn fl_client_update(
             for (input, bytes) in it.inputs.iter_mut().zip(bytes.chunks(size.max(1))) {
                 unsafe { input.as_mut_ptr().copy_from_nonoverlapping(bytes.as_ptr().cast(), size) };
             }
+            if std::mem::take(&mut it.leaves_at_next_update) {
+                it.inner.leave();
+            }
             it.inner.update(&it.inputs);
             let Client { inner, arrays, .. } = it;
             let shown = arrays.update(
@@ -249,7 +255,12 @@ pub extern "C" fn fl_client_set_drawing(
 /// Leaves once the queued commands have landed. Keep updating until the client has ended.
 #[unsafe(no_mangle)]
 pub extern "C" fn fl_client_leave(client: fl_client) -> fl_result {
-    act(client, UntypedClient::leave)
+    guard(|| {
+        CLIENTS.with(client, |it| {
+            it.leaves_at_next_update = true;
+            Ok(())
+        })
+    })
 }
 
 /// Plays until the state at `frames`, and then leaves.

@@ -37,12 +37,14 @@ pub struct fl_outcome {
     pub score_count: usize,
     /// By seat.
     pub scores: [i64; FL_MAX_SEATS],
-    /// Up to 4 KiB for your backend, or null. It is copied when the callback returns.
+    /// Up to 4 KiB for your backend, or null. It is read after the callback has returned, so it must not be
+    /// on its stack.
     pub details: *const c_char,
 }
 
 /// A game's rules. The library copies this struct. Each callback gets `context` first, runs on the
-/// thread that called the library, and can fail with fl_fail().
+/// thread that called the library, and can fail with fl_fail(). A failure in reading an input or a command
+/// counts as bad bytes from another player, and one in `is_firing` or `is_same_cue` as false.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct fl_game {

@@ -372,8 +372,14 @@ pub unsafe extern "C" fn fl_io_variant(
     count: u32,
 ) -> fl_result {
     visit(io, |mode| unsafe {
-        let last = count.checked_sub(1).ok_or_else(|| invalid("there are no variants"))?;
-        let index = mode.length(index, last)?;
+        let known = mode.code::<u32, u32>(index).and_then(|it| match it < count {
+            true => Ok(it),
+            false => Err(invalid(format!("there is no variant {it} among {count}"))),
+        });
+        if known.is_err() && !index.is_null() && matches!(mode, Mode::Reading(_)) {
+            index.write_unaligned(0);
+        }
+        let index = known?;
         mode.add(name, || Node::of(&index))
     })
 }

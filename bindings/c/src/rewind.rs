@@ -43,13 +43,13 @@ pub struct fl_shot {
     pub origin: fl_vec3,
     /// It may have any length.
     pub direction: fl_vec3,
-    /// A weapon's range, or the distance to a wall; 0 for no limit.
+    /// A weapon's range, or the distance to a wall; INT64_MAX for no limit.
     pub max_distance: fl_fixed,
     /// The shooter's `sight.others`.
     pub time: fl_time,
     /// The frame's `number`.
     pub now: u32,
-    /// The most frames to rewind by; 0 for no limit.
+    /// The most frames to rewind by; UINT32_MAX for no limit.
     pub max_rewind: u32,
 }
 
@@ -222,8 +222,8 @@ pub unsafe extern "C" fn fl_shot_trace(
         let time = ViewTime::new(FrameNumber(it.time >> 8), it.time as u8);
         let shot =
             Shot::new(Ray::new(it.origin.into(), it.direction.into()), time, FrameNumber(it.now))
-                .max_distance(fixed(if it.max_distance == 0 { i64::MAX } else { it.max_distance }))
-                .max_rewind(if it.max_rewind == 0 { u32::MAX } else { it.max_rewind });
+                .max_distance(fixed(it.max_distance))
+                .max_rewind(it.max_rewind);
         let targets =
             (0..).zip(unsafe { slice(targets, count, "targets") }?).filter(|it| *it.1 != 0);
         let each =

@@ -95,6 +95,29 @@ static void calls_from_a_callback() {
     EXPECT(fl_client_free(client) == FL_OK);
 }
 
+static void a_view_outlasts_the_call_to_leave() {
+    fl_join predicting = join;
+    predicting.predict = 16;
+    EXPECT(fl_client_host(&COINS, "127.0.0.1:0", &predicting, &client) == FL_OK);
+    do EXPECT(fl_client_update(client, nullptr, 0, &update) == FL_OK);
+    while (!update.has_view || update.predicted.frames <= update.confirmed.frames);
+    EXPECT(fl_client_leave(client) == FL_OK && ((const Coins *)update.predicted.current)->count == 1);
+    while (update.status.ending != FL_ENDING_LEFT) EXPECT(fl_client_update(client, nullptr, 0, &update) == FL_OK);
+    EXPECT(fl_client_free(client) == FL_OK);
+}
+
+// Rust refuses a tag in the form of a 64-bit number, so every language must.
+static void a_variants_tag_has_32_bits() {
+    static uint8_t tag[9] = {253, 1};
+    fl_game game = COINS;
+    fl_state_hash last;
+    game.state.serialize = [](void *, fl_io *io, void *) {
+        uint32_t index;
+        fl_io_is_reading(io) ? fl_io_variant(io, "kind", &index, 2) : fl_io_bytes(io, "kind", tag, sizeof tag);
+    };
+    FAILS(fl_self_test(&game, chase, 1, 1, 1, &last), FL_ERROR_GAME, "does not decode");
+}
+
 static void throw_in_step(void *, void *, const fl_frame *frame, fl_rng *) {
     if (frame->number == 2) throw std::runtime_error("out of coins");
 }
@@ -134,6 +157,8 @@ int main() {
     nulls_and_sizes();
     handles_and_buffers();
     calls_from_a_callback();
+    a_view_outlasts_the_call_to_leave();
+    a_variants_tag_has_32_bits();
     failures();
     faults_that_the_self_test_finds();
 }

@@ -42,7 +42,8 @@ namespace Framelock
         /// <summary>For held fire: whether this input shoots, and so needs its seat's sight.</summary>
         public virtual bool IsFiring(in TInput input) => false;
 
-        /// <summary>Whether two events are one cue, before and after a rollback. By default their memory is compared.</summary>
+        /// <summary>Whether two events are one cue, before and after a rollback. By default their memory is compared, so
+        /// override it for an event that has padding.</summary>
         public virtual bool IsSameCue(in TEvent a, in TEvent b)
         {
             fixed (TEvent* first = &a, second = &b)

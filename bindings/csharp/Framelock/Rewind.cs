@@ -100,11 +100,11 @@ namespace Framelock
 
         /// <summary>A shot by someone who saw the others at <paramref name="time"/>, judged in the frame <paramref name="now"/>.</summary>
         public Shot(Vec3 origin, Vec3 direction, ViewTime time, int now) =>
-            it = new FlShot { Origin = origin, Direction = direction, Time = time, Now = checked((uint)now) };
+            it = new FlShot { Origin = origin, Direction = direction, Time = time, Now = checked((uint)now), MaxDistance = Fixed.MaxValue, MaxRewind = uint.MaxValue };
 
-        /// <summary>A weapon's range, or the distance to a wall; 0 for no limit.</summary>
+        /// <summary>A weapon's range, or the distance to a wall. At first there is no limit.</summary>
         public Fixed MaxDistance { readonly get => it.MaxDistance; set => it.MaxDistance = value; }
-        /// <summary>The most frames to rewind by; 0 for no limit.</summary>
+        /// <summary>The most frames to rewind by. At first there is no limit.</summary>
         public uint MaxRewind { readonly get => it.MaxRewind; set => it.MaxRewind = value; }
 
         /// <summary>Finds the nearest box in its path. It leaves out the target at <paramref name="shooter"/>, and any that is null.</summary>

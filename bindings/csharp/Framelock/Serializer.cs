@@ -190,7 +190,12 @@ namespace Framelock
         /// <summary>A struct as it is in memory, which only C# can read. One with padding or a pointer is refused.</summary>
         public void Raw<T>(string? name, ref T value) where T : unmanaged
         {
-            fixed (T* at = &value) Bytes(name, new Span<byte>(at, RawLayout<T>.Size));
+            fixed (T* at = &value)
+            {
+                var bytes = new Span<byte>(at, RawLayout<T>.Size);
+                Bytes(name, bytes);
+                RawLayout<T>.CheckBools(bytes);
+            }
         }
 
         /// <summary>Opens a group of fields, for a report. It adds no bytes.</summary>

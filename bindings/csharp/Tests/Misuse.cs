@@ -1,4 +1,5 @@
 using System;
+using System.Linq;
 using System.Runtime.InteropServices;
 using CoinGame;
 using Framelock;
@@ -15,12 +16,20 @@ internal static class Misuse
     private sealed class Raw<T> : PlainGame<T, byte, byte, byte> where T : unmanaged
     {
         public override string Id => "raw/1";
-        public override T Create(Setup setup, ref Rng rng) => default;
+        internal byte LastByte;
+
+        public override unsafe T Create(Setup setup, ref Rng rng)
+        {
+            T state = default;
+            ((byte*)&state)[sizeof(T) - 1] = LastByte;
+            return state;
+        }
+
         public override void Step(ref T state, Frame<byte, byte, byte> frame, ref Rng rng) { }
         internal void Test() => SelfTest((in T state, int seat, ref Rng rng, out byte input) => input = 0, frames: 2);
     }
 
-    private sealed class Shallow : Game<World, byte, byte, byte>
+    private class Shallow : Game<World, byte, byte, byte>
     {
         public override string Id => "shallow/1";
         public override World Create(Setup setup, ref Rng rng) => new World { Runners = new Runner[1] };
@@ -29,9 +38,15 @@ internal static class Misuse
         public override void SerializeState(Serializer serializer, ref World state) => new Coins().SerializeState(serializer, ref state);
     }
 
+    private sealed class Forgetful : Shallow
+    {
+        public override void Step(ref World state, Frame<byte, byte, byte> frame, ref Rng rng) => state.Coin.X += 1;
+        public override void Copy(in World source, ref World target) => target.Runners = source.Runners;
+    }
+
 #pragma warning disable CS0649
     private struct Padded { public byte A; public long B; }
-    [StructLayout(LayoutKind.Sequential, Pack = 1)] private struct Packed { public bool A; public DayOfWeek B; public Vec2 C; public Rng D; public char E; }
+    [StructLayout(LayoutKind.Sequential, Pack = 1)] private struct Packed { public DayOfWeek A; public Vec2 B; public Rng C; public char D; public bool E; }
     private struct Pointing { public IntPtr A; }
 
     internal static void Run()
@@ -60,6 +75,9 @@ internal static class Misuse
         Fails(ErrorCode.Game, "7 of its bytes are padding", new Raw<Padded>().Test);
         Fails(ErrorCode.Game, "pointer", new Raw<Pointing>().Test);
         Fails(ErrorCode.Game, "share memory", () => new Shallow().SelfTest((in World state, int seat, ref Rng rng, out byte input) => input = 0));
-        Equal(0L, Costs.OfUpdates(3000).Garbage);
+        Fails(ErrorCode.Game, "not copied", () => new Forgetful().SelfTest((in World state, int seat, ref Rng rng, out byte input) => input = 0));
+        Fails(ErrorCode.Game, "a bool in Packed is 2", new Raw<Packed> { LastByte = 2 }.Test);
+        // The first use of each path may allocate once.
+        Equal(true, Enumerable.Range(0, 3).Any(_ => Costs.OfUpdates(3000).Garbage == 0));
     }
 }

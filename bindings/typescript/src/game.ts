@@ -101,7 +101,7 @@ export interface Frame<I, C, E> {
   substitutions: number[];
   /** In a predicted frame of a game with `predictionRebuildFrames`: the seats of this client's players. */
   predictedFor: number[] | null;
-  /** Reports something that happened in this frame. */
+  /** Reports something that happened in this frame. It is copied, so it must be plain data. */
   emit(event: E): void;
 }
 

@@ -33,7 +33,7 @@ export const rotation = {
 
 /** Where one target's hit boxes were in each recent frame. Keep it in the state, as a `schema.history`. */
 export class History {
-  /** @internal It is freed when it is collected. */
+  /** @internal It is freed with its state, or else when it is collected. */
   readonly inner: engine.History;
 
   private constructor(inner: unknown) {

@@ -53,7 +53,7 @@ export class Adapter<S extends object, I, C, E> {
       // Copies, since the state may keep or change one.
       const inputs = values.slice(0, seats).map((it) => this.#game.input.copy(this.#input(it)));
       given.commands.forEach((it, index) => (it.command = values[seats + index] as C));
-      const emit = (event: E): void => void events.push(event);
+      const emit = (event: E): void => void events.push(structuredClone(event));
       const frame = {
         ...given,
         inputs,
@@ -108,6 +108,10 @@ export class Adapter<S extends object, I, C, E> {
   runBot(state: S, seat: number): unknown[] {
     const commands: C[] = [];
     return this.#guard("the bot failed: ", () => [this.bot?.(state, seat, this.#rng, commands), ...commands]);
+  }
+
+  free(state: S): void {
+    this.#game.state.free?.(state);
   }
 
   corrupt(state: S): void {

@@ -1,4 +1,4 @@
-import type { Reader, Writer } from "./encoding.js";
+import { type Reader, Writer } from "./encoding.js";
 import { type Angle, toDegrees } from "./math/angle.js";
 import { type Fixed, toNumber } from "./math/fixed.js";
 import { Rng } from "./math/rng.js";
@@ -18,6 +18,8 @@ export interface Schema<T> {
   describe(value: T): unknown;
   /** As an input, that of a player who is not live. */
   zero(): T;
+  /** For a value that holds WebAssembly memory, which no collection can free during a long call. */
+  free?(value: T): void;
 }
 
 /** The type that a schema stands for. */
@@ -123,7 +125,7 @@ const generator = struct({ state: u64, increment: u64 });
 const toRng = ({ state, increment }: Infer<typeof generator>): Rng => Object.assign(new Rng(0n), { state, increment });
 
 /** A generator of the game's own. */
-export const rng: Schema<Rng> = { ...generator, read: (reader) => toRng(generator.read(reader)), copy: toRng, zero: () => new Rng(0n) };
+export const rng: Schema<Rng> = { ...generator, read: (reader) => toRng(generator.read(reader)), copy: toRng, zero: () => toRng(generator.zero()) };
 
 /** A target's history, for hit rewind. It can only be in a state. */
 export const history: Schema<History> = {
@@ -132,6 +134,7 @@ export const history: Schema<History> = {
   copy: (value) => value.copy(),
   describe: (value) => bytes.describe(value.encode()),
   zero: () => refuse("a history", "possible in an input"),
+  free: (value) => value.inner.free(),
 };
 
 /** An object with these fields, which are saved in this order. */
@@ -157,11 +160,17 @@ export function struct<F extends Schemas>(fields: F): Schema<{ [K in keyof F]: I
     copy: (value) => build((field, name) => field.copy(value[name])),
     describe: (value) => build((field, name) => field.describe(value[name])),
     zero: () => build((field) => field.zero()),
+    free: all.some(([, it]) => it.free) ? (value) => all.forEach(([name, field]) => field.free?.(value[name])) : undefined,
   };
 }
 
 /** An array of any length, as a Rust Vec; or of a fixed `length`, as a Rust array. */
 export function array<T>(item: Schema<T>, length?: number): Schema<T[]> {
+  if (length === undefined && !item.free) {
+    const writer = new Writer();
+    item.write(writer, item.zero());
+    if (writer.finish().length === 0) throw new TypeError("the items of an array must take at least a byte");
+  }
   return {
     write(writer, items) {
       if (length === undefined) writer.unsigned(BigInt(items.length));
@@ -172,6 +181,7 @@ export function array<T>(item: Schema<T>, length?: number): Schema<T[]> {
     copy: (items) => items.map((it) => item.copy(it)),
     describe: (items) => items.map((it) => item.describe(it)),
     zero: () => Array.from({ length: length ?? 0 }, () => item.zero()),
+    free: item.free && ((items) => items.forEach((it) => item.free?.(it))),
   };
 }
 
@@ -186,6 +196,7 @@ export function nullable<T>(some: Schema<T>): Schema<T | null> {
     copy: (value) => (value === null ? null : some.copy(value)),
     describe: (value) => (value === null ? "null" : some.describe(value)),
     zero: () => null,
+    free: some.free && ((value) => value !== null && some.free?.(value)),
   };
 }
 
@@ -205,5 +216,6 @@ export function union<V extends Record<string, Schema<object>>>(variants: V): Sc
     copy: (value) => build(value.kind, (it) => it.copy(value)),
     describe: (value) => build(value.kind, (it) => it.describe(value)),
     zero: () => build(kinds[0], (it) => it.zero()),
+    free: kinds.some((it) => variants[it].free) ? (value) => variants[value.kind].free?.(value) : undefined,
   };
 }

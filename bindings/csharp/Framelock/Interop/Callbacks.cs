@@ -78,9 +78,9 @@ namespace Framelock.Interop
 
         private static Callbacks Of(IntPtr context) => (Callbacks)GCHandle.FromIntPtr(context).Target!;
 
-        private static byte Fail(IntPtr context, Exception exception)
+        private static byte Fail(IntPtr context, Exception exception, bool isOwnFault = true)
         {
-            Of(context).Exception = exception;
+            if (isOwnFault) Of(context).Exception = exception;
             fixed (byte* cause = Native.Utf8($"{exception.GetType().Name}: {exception.Message}")) Native.fl_fail(cause);
             return 0;
         }
@@ -134,14 +134,14 @@ namespace Framelock.Interop
         private static void OnSerializeInput(IntPtr context, void* io, void* input)
         {
             try { Of(context).SerializeInput(new Serializer(io), input); }
-            catch (Exception exception) { Fail(context, exception); }
+            catch (Exception exception) { Fail(context, exception, !(exception is FramelockException)); }
         }
 
         [MonoPInvokeCallback(typeof(Take3))]
         private static void OnSerializeCommand(IntPtr context, void* io, void* command)
         {
             try { Of(context).SerializeCommand(new Serializer(io), command); }
-            catch (Exception exception) { Fail(context, exception); }
+            catch (Exception exception) { Fail(context, exception, !(exception is FramelockException)); }
         }
 
         [MonoPInvokeCallback(typeof(Take2))]

@@ -43,6 +43,8 @@ namespace Framelock.Interop
         {
             if (unused.Count == 0) states.Add(new Box<TState>());
             *state = unused.Count == 0 ? states.Count : unused.Pop();
+            // In a self-test, an earlier state must not make up for a field that is not copied.
+            if (Player != null) State(state).Value = new TState();
             return State(state);
         }
 

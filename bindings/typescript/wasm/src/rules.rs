@@ -54,6 +54,8 @@ extern "C" {
     #[wasm_bindgen(method, catch, js_name = runBot)]
     fn run_bot(this: &Adapter, state: &JsValue, seat: u8) -> Result<Vec<JsValue>, JsValue>;
     #[wasm_bindgen(method, catch)]
+    fn free(this: &Adapter, state: &JsValue) -> Result<(), JsValue>;
+    #[wasm_bindgen(method, catch)]
     fn corrupt(this: &Adapter, state: &JsValue) -> Result<(), JsValue>;
 }
 
@@ -188,6 +190,12 @@ impl JsRules {
 impl State {
     pub(crate) fn corrupt(&mut self) {
         self.value.iter().for_each(|value| _ = self.rules.0.game.corrupt(value));
+    }
+}
+
+impl Drop for State {
+    fn drop(&mut self) {
+        self.value.iter().for_each(|value| _ = self.rules.0.game.free(value));
     }
 }
 

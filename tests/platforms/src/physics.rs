@@ -41,5 +41,5 @@ macro_rules! dimension {
     };
 }
 
-dimension!(physics2d, 0x2c23_44f1_9c95_d1e2);
-dimension!(physics3d, 0x27de_cf1b_b7e4_41d9);
+dimension!(physics2d, 0xf1a8_e28c_3190_4463);
+dimension!(physics3d, 0xcf8d_9944_bdb8_4947);

@@ -161,6 +161,7 @@ fn change(world: &mut PhysicsWorld, rng: &mut Rng) {
     };
     let (can_link, can_disable) = (can_join && is_plain(a) && is_plain(b), !has_joints(a));
     let collider = world.bodies[a].colliders().first().copied();
+    let can_reshape = collider.is_some_and(|it| world.colliders[it].shape().as_compound().is_none());
     match (rng.below(20), collider, rng.pick(&joints), rng.pick(&links)) {
         (0 | 1, ..) if bodies.len() < 30 => spawn(world, rng, RigidBodyBuilder::dynamic()),
         (2, ..) if bodies.len() < 30 => {
@@ -197,7 +198,7 @@ fn change(world: &mut PhysicsWorld, rng: &mut Rng) {
             world.bodies[a].set_next_kinematic_translation(target);
         }
         (15, ..) => world.bodies[a].set_translation(vector(rng, -60, 60).with_y(2.0), true),
-        (16, Some(collider), ..) => {
+        (16, Some(collider), ..) if can_reshape => {
             world.colliders[collider].set_shape(shape(rng));
             set_portable_mass(&mut world.colliders[collider]);
         }

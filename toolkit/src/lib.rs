@@ -14,6 +14,8 @@
 //! as an index or a mesh, depends only on that state and never on its history.
 #![deny(clippy::float_arithmetic)]
 
+#[cfg(any(feature = "physics2d", feature = "physics3d"))]
+mod canonical_nan;
 pub mod character;
 pub mod collision;
 pub mod data;

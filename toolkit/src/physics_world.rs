@@ -14,6 +14,7 @@ use super::rapier::math::{DIM, Real};
 use super::rapier::prelude::{
     ChannelEventCollector, CollisionEvent, EventHandler, PhysicsHooks, PhysicsWorld,
 };
+use crate::canonical_nan::CanonicalNan;
 
 /// The most memory that a saved world may ask for, which is the engine's limit for a whole state.
 const MAX_MEMORY: usize = 256 << 20;
@@ -138,7 +139,8 @@ fn summaries(world: &PhysicsWorld) -> Vec<BodySummary> {
 }
 
 fn encode(world: &PhysicsWorld) -> Result<Vec<u8>, String> {
-    bincode::serde::encode_to_vec(world, bincode::config::standard()).map_err(|it| it.to_string())
+    bincode::serde::encode_to_vec(CanonicalNan(world), bincode::config::standard())
+        .map_err(|it| it.to_string())
 }
 
 fn decode(bytes: &[u8]) -> Result<PhysicsWorld, String> {
@@ -151,7 +153,7 @@ fn decode(bytes: &[u8]) -> Result<PhysicsWorld, String> {
 impl Serialize for World {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let rapier = encode(self).map_err(ser::Error::custom)?;
-        Saved { bodies: summaries(self), rapier }.serialize(serializer)
+        CanonicalNan(Saved { bodies: summaries(self), rapier }).serialize(serializer)
     }
 }
 

@@ -81,6 +81,25 @@ fn in_3d_z_is_up_and_any_float_has_a_fixed() {
     assert_eq!(converted, [Fixed::ZERO, Fixed::MAX, Fixed::MIN, -Fixed::HALF]);
 }
 
+/// x86-64 computes the first of these NaNs, and aarch64 the second.
+#[test]
+fn worlds_that_differ_only_in_the_bits_of_a_nan_save_alike_and_step_alike() {
+    let mut worlds = [0xffc0_0000, 0x7fc0_0000, 0x7fc0_0001].map(|bits| {
+        let (world, ()) = World::new(rate(), |world| {
+            add_floor(world);
+            add_crate(world, 0.0, 0.5);
+            add_crate(world, f32::from_bits(bits), 0.5);
+        });
+        assert!(world.bodies.iter().any(|(_, it)| it.translation().x.is_nan()));
+        world
+    });
+    assert!(saved(&*worlds[0]) != saved(&*worlds[1]), "rapier alone saves the sign");
+    for _ in 0..10 {
+        assert!(worlds.iter().all(|it| saved(it) == saved(&worlds[0])));
+        worlds.iter_mut().for_each(|it| drop(it.step(|_| {})));
+    }
+}
+
 /// The reason why a `World` can be changed only right before a step.
 #[test]
 fn rapier_alone_differs_after_a_restore_between_a_new_joint_and_the_step() {

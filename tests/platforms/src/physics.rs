@@ -13,13 +13,14 @@ macro_rules! dimension {
 
             pub(crate) fn check() -> Result<(), String> {
                 let mut sum = Checksum::new();
-                let mut totals = [0; 4];
+                let mut totals = [0; 5];
                 for seed in (0..8).filter(|&it| !rigid_bodies::has_soft_body(it)) {
                     let it = rigid_bodies::run(seed, 300, &mut sum)?;
-                    let counts = [it.sleeping, it.joints, it.swept, it.events];
+                    let counts = [it.sleeping, it.joints, it.swept, it.events, it.nans];
                     totals = std::array::from_fn(|index| totals[index] + counts[index]);
                 }
-                if totals.contains(&0) {
+                // Only in 3D does one of these worlds blow up.
+                if totals[..2 + physics::rapier::math::DIM].contains(&0) {
                     return Err(format!("the worlds leave something out: {totals:?}"));
                 }
                 sum.expect($pinned, stringify!($module))
@@ -42,4 +43,4 @@ macro_rules! dimension {
 }
 
 dimension!(physics2d, 0xf1a8_e28c_3190_4463);
-dimension!(physics3d, 0xcf8d_9944_bdb8_4947);
+dimension!(physics3d, 0x586c_d0ce_ea24_9e47);

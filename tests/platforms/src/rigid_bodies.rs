@@ -44,6 +44,7 @@ pub(crate) fn run(seed: u64, frames: u32, sum: &mut Checksum) -> Result<Counts, 
         counts.joints += world.impulse_joints.len().min(world.multibody_joints.iter().count());
         counts.swept += world.bodies.iter().filter(|(_, it)| it.is_ccd_active()).count();
         counts.events += result.1.len() - 1;
+        counts.nans += world.bodies.iter().filter(|(_, it)| it.translation().is_nan()).count();
     }
     Ok(counts)
 }
@@ -55,6 +56,8 @@ pub(crate) struct Counts {
     pub(crate) joints: usize,
     pub(crate) swept: usize,
     pub(crate) events: usize,
+    /// A multibody joint between distant bodies can pull one into the floor, and blow up.
+    pub(crate) nans: usize,
 }
 
 fn number(rng: &mut Rng, low: i32, high: i32) -> Real {

@@ -10,7 +10,7 @@ import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 
 export const ROOT = resolve(fileURLToPath(import.meta.url), "../../..");
-export const TARGET = `${ROOT}/target`;
+export const TARGET = process.env.CARGO_TARGET_DIR ?? `${ROOT}/target`;
 const env = { ...process.env, CARGO_TARGET_DIR: TARGET, FRAMELOCK: ROOT };
 export const WITH_LIBRARY = { ...env, LD_LIBRARY_PATH: `${TARGET}/release` };
 

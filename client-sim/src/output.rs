@@ -36,7 +36,7 @@ impl Output {
     }
 }
 
-fn print(line: impl Display) -> Result<()> {
+pub(crate) fn print(line: impl Display) -> Result<()> {
     match writeln!(io::stdout(), "{line}") {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Err(Closed.into()),
         written => Ok(written?),

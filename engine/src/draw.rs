@@ -3,7 +3,8 @@
 use serde::Serialize;
 
 use crate::math::{Angle, Fixed, Vec2};
-use crate::{Game, Seat};
+use crate::rewind::Target;
+use crate::{Game, Presence, Seat};
 
 /// What a game adds to get `replay view`. X points right and Y up, in the game's own units.
 pub trait Draw: Game {
@@ -18,8 +19,25 @@ pub trait Draw: Game {
         None
     }
 
+    /// The name of a seat's team, for a game that makes its own teams. Otherwise the scoreboard goes
+    /// by [`Player::team`](crate::Player::team).
+    fn team(&self, _seat: Seat) -> Option<String> {
+        None
+    }
+
+    /// Whether the game's own AI plays a seat that has this presence.
+    fn is_played_by_ai(&self, _seat: Seat, _presence: Presence) -> bool {
+        false
+    }
+
     /// Words for an event that belongs on the timeline: a kill, a goal. `name` gives a player's.
     fn caption(_event: &Self::Event, _name: &dyn Fn(Seat) -> String) -> Option<String> {
+        None
+    }
+
+    /// For an event that is a kill: who killed whom. Its caption then leads to that frame's
+    /// [reviewed](crate::Events::review) hit, if there is one.
+    fn kill(_event: &Self::Event) -> Option<(Seat, Target)> {
         None
     }
 }

@@ -76,9 +76,9 @@ impl<E> EventLog<E> {
     }
 
     /// Calls `review` only if somebody will look at it.
-    pub(crate) fn add_review(&mut self, review: impl FnOnce() -> Review) {
+    pub(crate) fn add_review(&mut self, review: impl FnOnce(FrameNumber) -> Review) {
         if self.wants_reviews && !self.is_past {
-            self.reviews.push(review());
+            self.reviews.push(review(self.frame));
         }
     }
 

@@ -7,7 +7,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::event_log::EventLog;
-use crate::rewind::{History, Review, Shot};
+use crate::math::Vec3;
+use crate::rewind::{History, Review, Shot, Target, Verdict};
 use crate::{Frame, Outcome, Player, Rng, Seat, TickRate};
 
 /// A game's whole state, and the rules that take it from one frame to the next.
@@ -120,8 +121,32 @@ impl<G: Game> Events<G> {
         shot: &Shot,
         targets: impl IntoIterator<Item = (K, &'a History<BOXES>)>,
     ) {
-        self.log.add_review(|| {
-            Review::new(shooter, shot, targets.into_iter().map(|(_, history)| history).collect())
+        let name = |_| "a target".into();
+        self.log.add_review(|_| Review::new(shooter, shot, Vec::from_iter(targets), name, None));
+    }
+
+    /// The same, so that the view can name the target by its key, and each of its boxes.
+    pub fn review_named<'a, K: Into<Target>, const BOXES: usize>(
+        &mut self,
+        shooter: Seat,
+        shot: &Shot,
+        targets: impl IntoIterator<Item = (K, &'a History<BOXES>)>,
+        parts: [&'static str; BOXES],
+    ) {
+        self.log.add_review(|_| {
+            Review::new(shooter, shot, Vec::from_iter(targets), K::into, Some(parts))
         });
+    }
+
+    /// Offers the view a shot that the game judged without rewinding, such as a missile that ends
+    /// in this frame. `path` is where it began and ended.
+    pub fn review_projectile(
+        &mut self,
+        shooter: Seat,
+        path: [Vec3; 2],
+        target: Option<Target>,
+        verdict: Verdict,
+    ) {
+        self.log.add_review(|frame| Review::reported((shooter, frame), path, target, verdict));
     }
 }

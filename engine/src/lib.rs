@@ -70,8 +70,8 @@ pub use simulation::Simulation;
 #[doc(hidden)]
 pub use stepper::Stepper;
 
-/// The client for a game that is not a Rust type. It is for the crates in `bindings/`, and no part
-/// of the API.
+/// The client for a game that is not a Rust type. It is for the crates in `bindings/` and the
+/// viewer, and no part of the API.
 #[doc(hidden)]
 pub mod untyped {
     pub use crate::client::clip::Clip;

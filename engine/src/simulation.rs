@@ -2,9 +2,10 @@
 
 use ref_cast::{RefCastCustom, ref_cast_custom};
 
+use crate::desync::{self, Node};
 use crate::match_state::MatchState;
 use crate::typed_rules::TypedRules;
-use crate::{EncodingError, FrameNumber, Game, Hash, Player, Presence, Seat, TickRate};
+use crate::{EncodingError, Field, FrameNumber, Game, Hash, Player, Presence, Seat, TickRate};
 
 /// A match at one frame: the game's state, and the generator and seats that go with it.
 #[derive(RefCastCustom)]
@@ -71,5 +72,25 @@ impl<G: Game> Simulation<G> {
     /// The whole state, in bytes that are the same on every platform.
     pub fn save(&self) -> Result<Vec<u8>, EncodingError> {
         self.state.save()
+    }
+
+    // For the replay tools.
+
+    /// What the seat held in the last step.
+    #[doc(hidden)]
+    pub fn input(&self, seat: Seat) -> &G::Input {
+        self.state.roster().input(seat)
+    }
+
+    /// The game's state and the engine's, by name; `None` if the game has `most` values or more.
+    #[doc(hidden)]
+    pub fn trees(&self, most: usize) -> Option<[Node; 2]> {
+        self.state.describe().into_trees(most)
+    }
+
+    /// Each field's `value` here, and as `expected` its value in `other`.
+    #[doc(hidden)]
+    pub fn changes_to(&self, other: &Self) -> Vec<Field> {
+        desync::changes(&self.state.describe(), &other.state.describe())
     }
 }

@@ -65,6 +65,31 @@ fn the_stats_tell_of_the_link() {
 }
 
 #[test]
+fn the_stats_show_a_new_lag_or_jitter_within_a_second_and_no_delay_that_was_not_felt() {
+    let mut story = Story::live(2, rtt(10));
+    story.run_for(secs(9));
+    assert!(story.client(0).stats().jitter < ms(3));
+    story.world.actors[0].link().conditions = Conditions::new(210, 0, 0.0);
+    story.run_for(secs(1));
+    assert!((ms(210)..ms(240)).contains(&story.client(0).stats().last_round_trip.unwrap()));
+    story.run_for(secs(2));
+    assert!(story.client(0).stats().jitter < ms(3));
+    story.world.actors[0].link().conditions = Conditions::new(210, 80, 0.0);
+    story.run_for(secs(1));
+    let jitter = story.client(0).stats().jitter;
+    assert!((ms(20)..ms(160)).contains(&jitter), "{jitter:?}");
+
+    story.world.actors[0].runner.client.suspend();
+    story.run_for(secs(8));
+    story.world.actors[0].runner.client.resume();
+    for _ in 0..600 {
+        story.run_for(ms(5));
+        assert!(story.client(0).stats().input_delay < secs(1), "{:?}", story.client(0).status());
+    }
+    assert_eq!(story.client(0).status(), Status::Live);
+}
+
+#[test]
 fn a_send_interval_saves_datagrams_and_keeps_inputs_on_time_and_the_picture_smooth() {
     let play = |interval| {
         let change = |join: Join| join.send_interval(interval).predict(60);

@@ -130,9 +130,16 @@ impl From<StepError> for Ending {
 pub struct Stats {
     /// The best recent round trip to the relay.
     pub round_trip: Option<Duration>,
+    /// That of the last ping, of which there are two a second. It shows a change sooner.
+    #[doc(alias = "ping")]
+    pub last_round_trip: Option<Duration>,
+    /// By how much the time that frames take to arrive has varied in the last second. Less than
+    /// the time between two updates may not show.
+    pub jitter: Duration,
     /// The share of recent datagrams that were lost, in the worse direction, from 0 to 1.
     pub loss: f32,
     /// From an input being taken until the predicted timeline shows it: the delay that is felt.
+    /// It is 0 while the client catches up, when no input is taken.
     pub input_delay: Duration,
     /// The same for the confirmed timeline. Prediction hides all of it if it may run this far.
     pub confirm_delay: Duration,

@@ -7,7 +7,7 @@ mod tree;
 use std::fmt;
 use std::ops::Range;
 
-use framelock_protocol::desync::Finding;
+use framelock_protocol::desync::{Field, Finding};
 use framelock_protocol::limits::MAX_FIELDS;
 
 use crate::FrameNumber;
@@ -42,6 +42,23 @@ pub(crate) struct Description<'a> {
     pub(crate) game: Box<dyn Fn(Range<usize>) -> (Node, bool) + 'a>,
     /// The generator and the seats.
     pub(crate) engine: Node,
+}
+
+impl Description<'_> {
+    /// The game's tree and the engine's; `None` if the game has `most` values or more.
+    pub(crate) fn into_trees(self, most: usize) -> Option<[Node; 2]> {
+        let (game, has_more) = (self.game)(0..most);
+        (!has_more).then_some([game, self.engine])
+    }
+}
+
+/// Every field that differs, with `before` as its value and `after` as the expected one.
+pub(crate) fn changes(before: &Description<'_>, after: &Description<'_>) -> Vec<Field> {
+    let mut differences = Differences::new(usize::MAX);
+    let [old, new] = [before, after].map(|it| (it.game)(0..usize::MAX).0);
+    differences.add("", &old, &new);
+    differences.add("(engine)", &before.engine, &after.engine);
+    differences.fields
 }
 
 /// Adds to `finding` the fields in which `ours` differs from `theirs`, a state at the same frame.

@@ -13,9 +13,13 @@ use crate::math::Angle;
 
 #[derive(PartialEq)]
 pub enum Node {
+    None,
+    Bool(bool),
     Byte(u8),
     Number(i128),
+    /// A value as it is shown, such as a `Fixed`.
     Text(Box<str>),
+    String(Box<str>),
     Bytes(Vec<u8>),
     List(Vec<Node>),
     Struct(Vec<(Cow<'static, str>, Node)>),
@@ -109,14 +113,16 @@ impl<'a> ser::Serializer for Builder<'a> {
     type Ok = Node;
     type Error = fmt::Error;
 
+    leaves!(Node::Bool => serialize_bool(bool));
+    leaves!(|value: &str| Node::String(value.into()) => serialize_str(&str));
     leaves!(Node::Byte => serialize_u8(u8));
     leaves!(Node::Number => serialize_i128(i128));
     leaves!(|value| Node::Number(i128::from(value)) =>
         serialize_i8(i8) serialize_i16(i16) serialize_i32(i32) serialize_i64(i64)
         serialize_u16(u16) serialize_u32(u32) serialize_u64(u64));
-    leaves!(text => serialize_bool(bool) serialize_u128(u128) serialize_unit_struct(Name));
+    leaves!(text => serialize_u128(u128) serialize_unit_struct(Name));
     leaves!(|value| text(format_args!("{value:?}")) =>
-        serialize_f32(f32) serialize_f64(f64) serialize_char(char) serialize_str(&str));
+        serialize_f32(f32) serialize_f64(f64) serialize_char(char));
     leaves!(|value: &[u8]| Node::Bytes(value.to_vec()) => serialize_bytes(&[u8]));
 
     opens! {
@@ -137,7 +143,7 @@ impl<'a> ser::Serializer for Builder<'a> {
     }
 
     fn serialize_none(self) -> Built {
-        Ok(text("None"))
+        Ok(Node::None)
     }
 
     fn serialize_unit(self) -> Built {
@@ -249,6 +255,9 @@ impl fmt::Display for Node {
             items.join(", ")
         }
         match self {
+            Self::None => f.write_str("None"),
+            Self::Bool(value) => value.fmt(f),
+            Self::String(string) => write!(f, "{string:?}"),
             Self::Byte(byte) => byte.fmt(f),
             Self::Number(number) => number.fmt(f),
             Self::Text(text) => text.fmt(f),
@@ -262,6 +271,32 @@ impl fmt::Display for Node {
             }
             Self::Variant(name, inner) => write!(f, "{name}({inner})"),
             Self::Skipped(_) => f.write_str("…"),
+        }
+    }
+}
+
+/// For JSON. An integer that a reader with doubles would round is a string, as a `Fixed` is.
+impl Serialize for Node {
+    fn serialize<S: ser::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        fn unquoted(key: &str) -> &str {
+            key.strip_prefix('"').and_then(|it| it.strip_suffix('"')).unwrap_or(key)
+        }
+        match self {
+            Self::None | Self::Skipped(_) => serializer.serialize_none(),
+            Self::Bool(value) => value.serialize(serializer),
+            Self::Byte(byte) => byte.serialize(serializer),
+            Self::Number(number) if number.unsigned_abs() < 1 << 53 => {
+                serializer.serialize_i64(*number as i64)
+            }
+            Self::Number(number) => serializer.collect_str(number),
+            Self::Text(text) | Self::String(text) => text.serialize(serializer),
+            Self::Bytes(all) => all.serialize(serializer),
+            Self::List(all) => all.serialize(serializer),
+            Self::Struct(all) => serializer.collect_map(all.iter().map(|(name, it)| (name, it))),
+            Self::Map(all) => {
+                serializer.collect_map(all.iter().map(|(key, it)| (unquoted(key), it)))
+            }
+            Self::Variant(name, inner) => serializer.collect_map([(name, inner)]),
         }
     }
 }

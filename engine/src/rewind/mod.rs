@@ -14,8 +14,10 @@ mod review;
 mod shot;
 mod stored;
 mod track;
+mod verdict;
 
 pub use history::{DEFAULT_FRAMES, History, MAX_FRAMES};
 pub use pose::Pose;
 pub use review::Review;
 pub use shot::{Hit, Miss, Shot, Trace};
+pub use verdict::{Target, Verdict};

@@ -14,6 +14,7 @@ pub struct Shot {
     pub(super) time: ViewTime,
     pub(super) now: FrameNumber,
     pub(super) max_distance: Fixed,
+    pub(super) wall: Option<Fixed>,
     max_rewind: u32,
 }
 
@@ -58,13 +59,20 @@ pub enum Miss {
 impl Shot {
     /// A shot by someone who saw the targets at `time`, judged during the step of frame `now`.
     pub fn new(ray: Ray, time: ViewTime, now: FrameNumber) -> Self {
-        Self { ray, time, now, max_distance: Fixed::MAX, max_rewind: u32::MAX }
+        Self { ray, time, now, max_distance: Fixed::MAX, wall: None, max_rewind: u32::MAX }
     }
 
-    /// Ignores boxes farther than `distance`: a weapon's range, or the distance to a wall.
+    /// Ignores boxes farther than `distance`, such as a weapon's range.
     #[must_use]
     pub fn max_distance(self, distance: Fixed) -> Self {
         Self { max_distance: distance, ..self }
+    }
+
+    /// Also ignores boxes behind the nearest wall; `None` if the ray meets no wall. It acts as a
+    /// [`max_distance`](Self::max_distance), and lets a debug view say which of them ended the shot.
+    #[must_use]
+    pub fn wall_at(self, distance: Option<Fixed>) -> Self {
+        Self { wall: Some(distance.unwrap_or(Fixed::MAX)), ..self }
     }
 
     /// Makes the shot a miss if its view time is more than `frames` before the current state.
@@ -92,6 +100,11 @@ impl Shot {
         targets.into_iter().filter_map(move |(key, history)| Some((key, history.boxes_at(time?)?)))
     }
 
+    /// How far the ray goes: the nearer of its range and its wall.
+    pub fn reach(&self) -> Fixed {
+        self.wall.map_or(self.max_distance, |wall| wall.min(self.max_distance))
+    }
+
     /// How far back the older of the two blended states is.
     fn age(&self) -> u32 {
         self.now.since(self.time.frame())
@@ -113,7 +126,7 @@ impl Shot {
     ) -> Result<Hit<K>, Miss> {
         let broad_phase = BroadPhase::new(&self.ray);
         let mut nearest = None;
-        let mut reach = self.max_distance;
+        let mut reach = self.reach();
         let mut longest_history = None;
         for (key, history) in targets {
             longest_history = longest_history.max(Some(history.capacity));

@@ -114,6 +114,10 @@ impl RelayClock {
     pub(super) fn round_trip(&self) -> Option<f64> {
         self.round_trip
     }
+
+    pub(super) fn last_round_trip(&self) -> Option<f64> {
+        self.samples.back().map(|sample| sample.round_trip)
+    }
 }
 
 fn push_bounded<T>(queue: &mut VecDeque<T>, limit: usize, item: T) {

@@ -27,6 +27,7 @@ mod frame_queue;
 mod frames;
 mod holder;
 mod inputs;
+mod jitter;
 mod liveness;
 mod pause;
 mod peaks;

@@ -135,6 +135,8 @@ impl Session {
             loss: self.connector.downlink_loss().max(self.timing.uplink_loss()) as f32,
             frames_received: self.frames.received(),
             round_trip: self.timing.round_trip(),
+            last_round_trip: self.timing.last_round_trip(),
+            jitter: self.timing.jitter(),
             reconnects: self.admission.reconnects(),
             longest_stall: self.liveness.longest_stall(),
             transport: self.connector.kind(),

@@ -8,6 +8,7 @@ use framelock_protocol::Time;
 use framelock_protocol::live::{CLEAN_COPIES, Halt, MIN_COPIES, Report};
 
 use super::clock::RelayClock;
+use super::jitter::Jitter;
 use super::peaks::RecentPeaks;
 use super::queueing::Queueing;
 use crate::transport::TransportKind;
@@ -47,6 +48,7 @@ pub(crate) struct Timing {
     is_reliable: bool,
     uplink: Queueing,
     downlink: Queueing,
+    jitter: Jitter,
 }
 
 /// Where a client's two timelines should be.
@@ -79,6 +81,7 @@ impl Timing {
             is_reliable: false,
             uplink: Queueing::new(UPLINK_QUEUE_PERIODS),
             downlink: Queueing::new(DOWNLINK_QUEUE_PERIODS),
+            jitter: Jitter::default(),
         }
     }
 
@@ -89,6 +92,14 @@ impl Timing {
 
     pub(crate) fn round_trip(&self) -> Option<Duration> {
         self.clock.round_trip().map(Duration::from_secs_f64)
+    }
+
+    pub(super) fn last_round_trip(&self) -> Option<Duration> {
+        self.clock.last_round_trip().map(Duration::from_secs_f64)
+    }
+
+    pub(super) fn jitter(&self) -> Duration {
+        self.jitter.spread()
     }
 
     pub(super) fn tick_rate(&self) -> TickRate {
@@ -165,6 +176,7 @@ impl Timing {
     pub(super) fn handle_newest(&mut self, now: Time, frame: FrameNumber, has_loss: bool) {
         if let Some(age) = self.age(now, frame) {
             self.downlink.add(now, age, has_loss);
+            self.jitter.add(age);
         }
     }
 
@@ -187,6 +199,7 @@ impl Timing {
     ) {
         self.is_reliable = link.is_some_and(TransportKind::is_reliable);
         self.updates.add(now, elapsed.as_secs_f64());
+        self.jitter.handle_update(now, elapsed);
     }
 
     /// `None` while the room does not tick, or its clock is not yet known.

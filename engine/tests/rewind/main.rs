@@ -3,6 +3,7 @@
 mod recording;
 mod shots;
 mod storage;
+mod verdicts;
 
 use framelock::math::{Angle, Fixed, Ray, Rotation, Vec3};
 use framelock::rewind::{History, Miss, Pose, Shot};

@@ -1,6 +1,6 @@
 //! What a player can do. Both types are small, because their bytes are the game's traffic.
 
-use framelock::math::{Angle, Rotation, Vec3};
+use framelock::math::{Angle, Fixed, OrientedBox, Ray, Rotation, Vec2, Vec3};
 use serde::{Deserialize, Serialize};
 
 /// What a player holds.
@@ -36,6 +36,22 @@ impl Order {
         let elevation = Angle::atan2(line.z, line.xy().length()).to_u16().cast_signed();
         let pitch = (elevation + PITCH_STEP / 2).div_euclid(PITCH_STEP).clamp(-127, 127);
         Self::Fire { yaw: line.xy().angle().to_u16(), pitch: pitch as i8 }
+    }
+
+    /// A shot for a player who sees the field from above, and so cannot aim in height. It flies
+    /// level toward `place`, or dips into the first of these upright `hulls` on that line.
+    pub fn fire_along(muzzle: Vec3, place: Vec2, hulls: impl Iterator<Item = OrientedBox>) -> Self {
+        let yaw = (place - muzzle.xy()).angle().to_u16();
+        let level = Self::Fire { yaw, pitch: 0 }.direction();
+        let entries = hulls.filter_map(|hull| {
+            let ray = Ray::new(muzzle.xy().with_z(hull.center.z), level);
+            ray.hit_box(&hull).map(|distance| (distance, ray.at(distance.max(Fixed::HALF))))
+        });
+        let Some((_, entry)) = entries.min_by_key(|&(distance, _)| distance) else {
+            return Self::Fire { yaw, pitch: 0 };
+        };
+        let Self::Fire { pitch, .. } = Self::fire(muzzle, entry);
+        Self::Fire { yaw, pitch }
     }
 
     /// The direction in which the shot flies.

@@ -42,6 +42,11 @@ impl Map {
 
     /// How far a ray gets before a wall, `limit` at most.
     pub fn reach(&self, ray: Ray, limit: Fixed) -> Fixed {
-        self.walls.iter().filter_map(|wall| ray.hit_aabb(wall)).fold(limit, Ord::min)
+        self.wall_on(ray).map_or(limit, |wall| wall.min(limit))
+    }
+
+    /// The distance along a ray to the nearest wall.
+    pub fn wall_on(&self, ray: Ray) -> Option<Fixed> {
+        self.walls.iter().filter_map(|wall| ray.hit_aabb(wall)).min()
     }
 }

@@ -3,6 +3,7 @@
 use framelock::Seat;
 use framelock::draw::{Canvas, Color, Draw};
 use framelock::math::{Angle, Fixed, Vec2};
+use framelock::rewind::Target;
 
 use crate::tank::{FULL_HEALTH, HULL_HALF, TURRET_HALF};
 use crate::{Arena, Happening, Map, RepairKit, Tank};
@@ -52,11 +53,13 @@ impl Draw for Arena {
             Happening::Destroyed { shooter, target } => {
                 Some(format!("{} destroys {}", name(shooter), name(target)))
             }
-            Happening::Substituted(seat, ref former) => {
-                Some(format!("{} replaces {former}", name(seat)))
-            }
             _ => None,
         }
+    }
+
+    fn kill(event: &Happening) -> Option<(Seat, Target)> {
+        let &Happening::Destroyed { shooter, target } = event else { return None };
+        Some((shooter, target.into()))
     }
 }
 

@@ -35,13 +35,13 @@ pub(crate) fn fire(
     tank.loaded_at = now + frame.tick_rate().hz().div_ceil(RATE_OF_FIRE);
 
     let ray = Ray::new(muzzle, command.direction());
-    let reach = frame.assets().reach(ray, RANGE);
     let targets = frame.seats().zip(&*tanks).filter(|&(seat, _)| seat != shooter);
     let targets = targets.map(|(seat, tank)| (seat, &tank.history));
-    let shot = Shot::new(ray, sight.others, now).max_distance(reach);
+    let shot =
+        Shot::new(ray, sight.others, now).max_distance(RANGE).wall_at(frame.assets().wall_on(ray));
     let hit = shot.trace(targets.clone()).result;
-    events.review(shooter, &shot, targets);
-    let end = hit.as_ref().map_or(ray.at(reach), |hit| hit.point);
+    events.review_named(shooter, &shot, targets, ["hull", "turret"]);
+    let end = hit.as_ref().map_or(ray.at(shot.reach()), |hit| hit.point);
     events.emit(Happening::Fired { shooter, from: muzzle, to: end });
 
     let hit = hit.ok()?;

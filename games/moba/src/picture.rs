@@ -1,11 +1,13 @@
 //! The match from above, for the replay viewer.
 
-use framelock::Seat;
 use framelock::draw::{Canvas, Color, Draw};
 use framelock::math::{Angle, Fixed, Vec2};
+use framelock::rewind::{Target, Verdict};
+use framelock::{Events, Presence, Seat};
 use framelock_toolkit::draw::CanvasExt;
 
-use crate::{Content, Happening, Moba, Team, Unit};
+use crate::skills::Cast;
+use crate::{Content, Happening, Hero, Kind, Moba, Team, Unit};
 
 const GROUND: Color = Color::rgb(0x16211b);
 const WALL: Color = Color::rgb(0x3c4f43);
@@ -58,6 +60,14 @@ impl Draw for Moba {
         self.hero_of(seat).map(|hero| hero.kills.into())
     }
 
+    fn team(&self, seat: Seat) -> Option<String> {
+        self.hero_of(seat).map(|hero| format!("{:?}", hero.team))
+    }
+
+    fn is_played_by_ai(&self, seat: Seat, presence: Presence) -> bool {
+        presence != Presence::Live && self.hero_of(seat).is_some()
+    }
+
     fn caption(event: &Happening, name: &dyn Fn(Seat) -> String) -> Option<String> {
         let hero = |team: Team, seat: Option<Seat>| seat.map_or(format!("A {team:?} hero"), name);
         Some(match *event {
@@ -70,6 +80,33 @@ impl Draw for Moba {
             Happening::CoreLost(team) => format!("{team:?} loses its core"),
         })
     }
+
+    fn kill(event: &Happening) -> Option<(Seat, Target)> {
+        let &Happening::HeroDied(_, seat, killer) = event else { return None };
+        Some((killer?, hero_target(seat)))
+    }
+}
+
+/// Lists a seat's bolt among the viewer's shots.
+pub(crate) fn review_bolt(
+    heroes: &[Hero],
+    cast: Cast,
+    end: Vec2,
+    result: Result<Kind, Verdict>,
+    events: &mut Events<Moba>,
+) {
+    let seat_of = |hero: u8| heroes[usize::from(hero)].seat;
+    let Some(shooter) = seat_of(cast.hero) else { return };
+    let target = result.ok().map(|kind| match kind {
+        Kind::Hero(hero) => hero_target(seat_of(hero)),
+        _ => "a creep".into(),
+    });
+    let path = [cast.from, end].map(|place| place.with_z(Fixed::ZERO));
+    events.review_projectile(shooter, path, target, result.err().unwrap_or(Verdict::Hit));
+}
+
+fn hero_target(seat: Option<Seat>) -> Target {
+    seat.map_or("an AI hero".into(), Target::Seat)
 }
 
 /// Gives the place above the bar's middle.
@@ -83,4 +120,44 @@ fn health_bar(unit: &Unit, canvas: &mut Canvas) -> Vec2 {
         HEALTH,
     );
     middle
+}
+
+#[test]
+fn each_bolt_of_a_whole_match_has_a_verdict_that_agrees_with_the_rules() {
+    use framelock_toolkit::collision::Shape;
+    use framelock_toolkit::spatial::Layers;
+
+    let replay = framelock::Replay::open("../../replays/moba.flk").unwrap();
+    let mut playback = replay.play::<Moba>(Content::standard()).unwrap();
+    playback.review_shots(true);
+    let (mut before, mut counts) = (playback.simulation().game().clone(), [0; 3]);
+    while playback.step().unwrap() {
+        let (after, balance) =
+            (playback.simulation().game(), &playback.simulation().assets().balance);
+        for review in playback.reviews() {
+            let [from, to] = review.ray.map(|it| it.xy());
+            let end = Shape::circle(to, Fixed::from_ratio(1, 20));
+            let team = after.hero_of(review.shooter).unwrap().team;
+            // A unit may have spawned in this very frame.
+            let is_hurt = |(id, unit): (_, &Unit)| {
+                let is_stunned = |it: &Unit| !it.stun.is_over(review.frame);
+                unit.team != team && after.units.get(id).is_none_or(is_stunned)
+            };
+            let (kind, is_true) = match review.verdict {
+                Verdict::Hit => (0, before.units.iter().chain(after.units.iter()).any(is_hurt)),
+                Verdict::Blocked => {
+                    (1, !before.mesh.obstacles().index().overlapping(&end, Layers::ALL).is_empty())
+                }
+                verdict => (
+                    2,
+                    verdict == Verdict::OutOfRange
+                        && from.distance(to) >= balance.bolt.range - Fixed::HALF,
+                ),
+            };
+            assert!(is_true, "{review:?}");
+            counts[kind] += 1;
+        }
+        before.clone_from(after);
+    }
+    assert!(counts.iter().all(|&count| count > 10), "{counts:?}");
 }

@@ -11,7 +11,7 @@ use crate::content::{Creep, Map, Stats};
 use crate::skills::Bolt;
 use crate::tick::Tick;
 use crate::unit::{self, Goal, UnitIndex};
-use crate::{Content, Hero, Kind, Order, Skill, Team, Unit, ai, combat, movement};
+use crate::{Content, Hero, Kind, Order, Skill, Team, Unit, ai, combat, movement, picture};
 
 const TEAM_SIZE: u8 = 5;
 /// A wave waits while there are so many units.
@@ -104,7 +104,12 @@ impl Game for Moba {
 
         let walls = self.mesh.obstacles();
         combat::fight(&mut self.units, &index, walls, tick);
-        self.bolts.retain_mut(|bolt| bolt.fly(&mut self.units, &index, walls, tick));
+        self.bolts.retain_mut(|bolt| {
+            let cast = bolt.cast;
+            let report =
+                |end, result| picture::review_bolt(&self.heroes, cast, end, result, events);
+            bolt.fly(&mut self.units, &index, walls, tick, report)
+        });
         self.remove_the_dead(tick, events);
         movement::walk(&mut self.units, &self.mesh, tick);
     }

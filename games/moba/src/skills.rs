@@ -2,6 +2,7 @@
 
 use framelock::Entities;
 use framelock::math::{Fixed, Vec2};
+use framelock::rewind::Verdict;
 use framelock_toolkit::character::slide;
 use framelock_toolkit::collision::{Hit, Shape};
 use framelock_toolkit::navigation::Obstacles;
@@ -12,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::Team;
 use crate::content::{Balance, SkillStats};
 use crate::tick::Tick;
-use crate::unit::{Unit, UnitIndex};
+use crate::unit::{Kind, Unit, UnitIndex};
 
 /// How long the place that a bolt hit stays on the screen.
 const IMPACT_TIME: Fixed = Fixed::HALF;
@@ -95,27 +96,38 @@ pub(crate) struct Bolt {
 }
 
 impl Bolt {
-    /// Flies for a frame, and says whether it is still there.
+    /// Flies for a frame, and says whether it is still there. When its flight ends, `report` gets
+    /// the place, and what it hit or why it did not.
     pub(crate) fn fly(
         &mut self,
         units: &mut Entities<Unit>,
         index: &UnitIndex,
         walls: &Obstacles,
         tick: Tick<'_>,
+        report: impl FnOnce(Vec2, Result<Kind, Verdict>),
     ) -> bool {
-        if self.life.is_over(tick.now) || self.impact.is_some() {
+        if self.impact.is_some() {
             return !self.life.is_over(tick.now);
+        }
+        if self.life.is_over(tick.now) {
+            report(self.shape.position(), Err(Verdict::OutOfRange));
+            return false;
         }
         let wall = walls.index().sweep(&self.shape, self.motion, Layers::ALL).map(|(_, hit)| hit);
         let enemy = index.sweep(&self.shape, self.motion, self.cast.team.enemy().walkers());
         let enemy = enemy.filter(|(_, hit)| wall.is_none_or(|wall| hit.distance <= wall.distance));
+        let mut result = Err(Verdict::Blocked);
         if let Some(victim) = enemy.and_then(|(id, _)| units.get_mut(id)) {
+            result = Ok(victim.kind);
             victim.hurt(self.cast.damage, Some(self.cast.hero), tick);
             victim.stun = tick.timer(tick.content.balance.bolt_stun);
         }
         self.impact = enemy.map(|(_, hit)| hit).or(wall);
         match self.impact {
-            Some(_) => self.life = tick.timer(IMPACT_TIME),
+            Some(hit) => {
+                self.life = tick.timer(IMPACT_TIME);
+                report(hit.point, result);
+            }
             None => self.shape = self.shape.at(self.shape.position() + self.motion),
         }
         true

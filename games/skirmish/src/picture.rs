@@ -1,8 +1,8 @@
 //! The two armies from above, for the replay viewer.
 
-use framelock::Seat;
 use framelock::draw::{Canvas, Color, Draw};
 use framelock::math::Fixed;
+use framelock::{Presence, Seat};
 
 use crate::Skirmish;
 
@@ -16,5 +16,13 @@ impl Draw for Skirmish {
 
     fn score(&self, seat: Seat) -> Option<i64> {
         Some(self.kills[usize::from(self.teams[seat.index()])].into())
+    }
+
+    fn team(&self, seat: Seat) -> Option<String> {
+        Some(format!("Team {}", self.teams[seat.index()]))
+    }
+
+    fn is_played_by_ai(&self, _: Seat, presence: Presence) -> bool {
+        presence != Presence::Live
     }
 }

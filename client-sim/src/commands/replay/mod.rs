@@ -5,6 +5,7 @@ mod fetch;
 mod info;
 mod run;
 mod save;
+mod state;
 mod view;
 
 use std::path::{Path, PathBuf};
@@ -20,7 +21,7 @@ pub(crate) use view::Viewer;
 use super::assets::AssetLibrary;
 use crate::output::Output;
 
-/// Verify, inspect, seek in, play, view, save from or download a recorded match
+/// Verify, inspect, seek in, compare, play, view, save from or download a recorded match
 #[derive(clap::Subcommand)]
 #[command(after_help = "Example:\n  framelock-sim replay verify match.flk")]
 pub(super) enum Command {
@@ -58,6 +59,27 @@ pub(super) enum Command {
         from: u32,
         /// Stop at frame N
         #[arg(long, value_name = "N")]
+        to: Option<u32>,
+    },
+    /// Print the state at a frame as JSON
+    #[command(after_help = "Example:\n  framelock-sim replay state match.flk --at 600")]
+    State {
+        /// A .flk file
+        file: PathBuf,
+        /// The frame
+        #[arg(long, value_name = "N")]
+        at: u32,
+    },
+    /// Print the fields that differ between the states at two frames
+    #[command(after_help = "Example:\n  framelock-sim replay diff match.flk --at 600 --to 660")]
+    Diff {
+        /// A .flk file
+        file: PathBuf,
+        /// The first frame
+        #[arg(long, value_name = "N")]
+        at: u32,
+        /// The second, which may be earlier [default: the next]
+        #[arg(long, value_name = "M")]
         to: Option<u32>,
     },
     /// Run the match at its own pace, and print the game's events
@@ -115,6 +137,14 @@ impl Command {
             }
             Self::Seek { file, to } => with_replay(&file, library, |replay, assets| {
                 run::print_seeks::<G>(replay, assets, &to, output)
+            }),
+            Self::State { file, at } => with_replay(&file, library, |replay, assets| {
+                state::print(seek::<G>(replay, assets, Some(FrameNumber(at)))?.simulation(), output)
+            }),
+            Self::Diff { file, at, to } => with_replay(&file, library, |replay, assets| {
+                let frames = [at, to.unwrap_or(at.saturating_add(1))].map(FrameNumber);
+                let [before, after] = frames.map(|it| seek::<G>(replay, assets, Some(it)));
+                state::print_changes(before?.simulation(), after?.simulation(), output)
             }),
             Self::Play { file, speed, from } => with_replay(&file, library, |replay, assets| {
                 let from = from.map_or(replay.header().first_frame(), FrameNumber);

@@ -101,8 +101,10 @@ impl<R: Rules> Timelines<R> {
         let hz = f64::from(self.playout.state().tick_rate().hz());
         let time = |frames: f64| Duration::try_from_secs_f64(frames / hz).unwrap_or_default();
         let own = self.predictor().map_or(self.playout.position(), Predictor::position);
-        stats.input_delay = time(self.input_position - own);
-        stats.confirm_delay = time(self.input_position - self.playout.position());
+        if !self.playout.is_catching_up() {
+            stats.input_delay = time(self.input_position - own);
+            stats.confirm_delay = time(self.input_position - self.playout.position());
+        }
         (stats.rollbacks, stats.rollback_depth) = (self.rollbacks, self.rollback_depth);
     }
 

@@ -1,28 +1,14 @@
+// Playing on the arena's page.
 import assert from "node:assert/strict";
 import { readdirSync } from "node:fs";
 import { test } from "node:test";
-import { pathToFileURL } from "node:url";
-import { HOSTILE_NAME, sandbox, open, pixels, snap, until } from "./harness.js";
-
-const [GREEN, RED] = [[0x3d, 0xdc, 0x84], [0xff, 0x5c, 0x5c]];
-
-const frames = async (page) => Number(await page.locator("body").getAttribute("data-frames"));
-const figure = async (page, name) => Number((await page.innerText("#figures")).match(`${name} (\\d+)`)?.[1]);
-
-async function playFor(page, count) {
-  await until("a live match", async () => (await page.innerText("#status")) === "Live");
-  const from = await frames(page);
-  await page.keyboard.down("w");
-  await page.mouse.move(430, 380);
-  await page.mouse.down();
-  await until(`${count} more frames`, async () => (await frames(page)) >= from + count);
-  await page.keyboard.up("w");
-  await page.mouse.up();
-}
+import { setTimeout as sleep } from "node:timers/promises";
+import { endsAs, figure, frames, pixelOf, placeOf, playFor, untilLive } from "./arena.js";
+import { GREEN, HOSTILE_NAME, RED, open, sandbox, until } from "./harness.js";
 
 /** A headless tab is never hidden, so this does what a browser does: it says so, and stops drawing. */
-function hide(page, isHidden) {
-  return page.evaluate((hidden) => {
+function hide(tab, isHidden) {
+  return tab.page.evaluate((hidden) => {
     window.usual ??= window.requestAnimationFrame.bind(window);
     window.requestAnimationFrame = hidden ? (draw) => (window.held = draw) : window.usual;
     Object.defineProperty(document, "hidden", { value: hidden, configurable: true });
@@ -32,78 +18,141 @@ function hide(page, isHidden) {
 }
 
 test("a browser and native bots end on one hash through a reload, and its name stays text", async (t) => {
-  const { path, run, start } = sandbox(t);
+  const { path, run, start, view } = sandbox(t);
   const site = await start("framelock-web", "--bots", "0").next();
   run("framelock-relay", "keygen", "--out", "key");
   const token = (name) => run("framelock-relay", "token", "--key", "key", "--room", "r", "--name", name).token;
+  const tab = await open(t, "about:blank");
   const relay = start("framelock-relay", ..."serve --listen 127.0.0.1:0 --http 127.0.0.1:0 --data data --key key".split(" "));
   const [{ listening }, { http }] = [await relay.next(), await relay.next()];
-  const options = new URLSearchParams({ relay: `ws://${http}/ws`, room: "r", token: token(HOSTILE_NAME), until: 1200 });
+  const options = new URLSearchParams({ relay: `ws://${http}/ws`, room: "r", token: token(HOSTILE_NAME), until: 900 });
   const bots = ["ada", "bo"].map((name) =>
-    start("framelock-sim", ...`bots --relay ${listening} --room r --players 3 --frames 1200 --token ${token(name)}`.split(" ")),
+    start("framelock-sim", ...`bots --relay ${listening} --room r --players 3 --frames 900 --token ${token(name)}`.split(" ")),
   );
   await until("the bots' room", async () => (await (await fetch(`http://${http}/metrics`)).text()).includes("rooms 1"));
-  const { page, faults } = await open(t, `${site.page}#${options}`);
+  await tab.go(`${site.page}#${options}`);
 
-  await playFor(page, 90);
-  await page.reload();
-  await playFor(page, 90);
-  assert.equal(await page.innerText("tr.you th"), HOSTILE_NAME);
-  const [, frame, hash] = (await page.innerText("#banner p")).match(/frame (\d+): (\w+)/);
-  for (const bot of bots) assert.deepEqual(await bot.next().then((it) => [it.frames, it.hash]), [Number(frame), hash]);
-  assert.equal(await page.locator("#scores tr").count(), 3);
-  assert.deepEqual([await page.locator("img").count(), faults], [0, []]);
+  await playFor(tab, 90);
+  await tab.page.reload();
+  await playFor(tab, 90);
+  assert.equal(await tab.text("tr.you th"), HOSTILE_NAME);
+  const hash = await endsAs(tab, bots);
+  assert.deepEqual([await tab.count("#scores tr"), await tab.count("img")], [3, 0]);
+  assert.match(await tab.text("#banner"), /^You have left the match\. You can play again\. .* Play again$/);
 
   const log = `data/${readdirSync(path("data")).find((name) => name.endsWith(".flk"))}`;
-  const verified = run("framelock-sim", "replay", "verify", log, "--to", "1200");
+  const verified = run("framelock-sim", "replay", "verify", log, "--to", "900");
   assert(verified.hash === hash && verified.commands.every((count) => count > 1), JSON.stringify(verified));
-  run("framelock-sim", "replay", "view", log, "--out", "page.html");
-  await page.goto(pathToFileURL(path("page.html")).href);
-  await page.getByRole("rowheader", { name: HOSTILE_NAME }).or(page.getByRole("cell", { name: HOSTILE_NAME })).waitFor();
-  assert((await page.innerText("#marks")).includes(`${HOSTILE_NAME}\u2069 joins`));
-  assert.deepEqual([await page.locator("img").count(), faults], [0, []]);
+  await tab.go(`${view("framelock-sim", log).url}#frame=50`);
+  assert((await tab.texts("#scores th")).includes(HOSTILE_NAME));
 });
 
-test("the sliders and switches act, and a tab that was in the background catches up", async (t) => {
-  const site = await sandbox(t).start("framelock-web", "--bots", "7").next();
-  const { page, faults } = await open(t, site.page);
-  await playFor(page, 30);
-  const name = await page.innerText("tr.you th");
+test("the figures follow the sliders, show only delays that were felt, and the settings outlive a reload", async (t) => {
+  const site = await sandbox(t).start("framelock-web", "--bots", "3").next();
+  const tab = await open(t, site.page);
+  await playFor(tab, 120);
+  const name = await tab.text("tr.you th");
+  /** How long it takes is counted in the match's frames, so that a slow machine does no harm. */
+  const showsSoon = async (slider, value, what, least) => {
+    const from = await frames(tab);
+    await tab.fill(slider, value);
+    await until(what, async () => (await figure(tab, what)) >= least);
+    assert((await frames(tab)) - from < 180, what);
+  };
+  await showsSoon("#jitter", 100, "Jitter", 30);
+  await tab.fill("#jitter", 0);
+  await showsSoon("#lag", 200, "Round trip", 200);
+  await tab.fill("#loss", 5);
+  await until("the loss", async () => (await figure(tab, "Late frames,")) > 0);
+  await tab.click("#prediction");
+  await until("the lag to be felt", async () => (await figure(tab, "Input delay")) >= 200);
+  await tab.click("#prediction");
+  await until("the lag to be hidden", async () => (await figure(tab, "Input delay")) < 50);
 
-  for (const [id, value] of Object.entries({ lag: "200", jitter: "20", loss: "5" })) await page.fill(`#${id}`, value);
-  await until("the lag", async () => (await figure(page, "Round trip")) >= 180 && (await figure(page, "Late frames,")) > 0);
-  await page.uncheck("#prediction");
-  await until("the lag to be felt", async () => (await figure(page, "Input delay")) >= 200);
-  await page.check("#prediction");
-  await until("the lag to be hidden", async () => (await figure(page, "Input delay")) < 50);
+  const checkGraph = async () => {
+    await until("the graph", () => figure(tab, "Round trip"));
+    await sleep(500);
+    const scale = await tab.read("#graph", ([it]) => Number(it.getAttribute("aria-label").match(/(\d+) ms/)[1]));
+    assert(scale < 2500, `${scale} ms`);
+  };
+  await hide(tab, true);
+  await sleep(500);
+  const before = await frames(tab);
+  await sleep(4000);
+  assert.equal(await frames(tab), before);
+  await hide(tab, false);
+  await until("it to catch up", async () => (await frames(tab)) > before + 240);
+  await checkGraph();
 
-  const verdicts = async () => (await pixels(page, GREEN)) + (await pixels(page, RED));
-  await playFor(page, 300);
-  assert.equal(await verdicts(), 0);
-  await page.check("#overlay");
-  await page.mouse.move(430, 380);
-  await page.mouse.down();
-  await until("a shot's overlay", async () => (await verdicts()) > 20);
-  await snap(page, "arena");
-  await page.mouse.up();
-
-  await hide(page, true);
-  await page.waitForTimeout(500);
-  const before = await frames(page);
-  await page.waitForTimeout(3000);
-  assert.equal(await frames(page), before);
-  await hide(page, false);
-  await until("it to catch up", async () => (await frames(page)) > before + 200);
-  await page.reload();
-  await playFor(page, 10);
-  assert.deepEqual([await page.innerText("tr.you th"), await page.locator("#scores tr").count(), faults], [name, 8, []]);
+  await tab.click("#interpolation");
+  await tab.page.reload();
+  await untilLive(tab);
+  await checkGraph();
+  const settings = await Promise.all(["#lag", "#loss", "#prediction", "#interpolation"].map(tab.value));
+  assert.deepEqual([settings, await tab.text("tr.you th"), await tab.count("#scores tr")], [["200", "5", true, false], name, 4]);
+  assert((await figure(tab, "Round trip")) >= 200);
 });
 
-test("it plays alone with no relay, and says why it cannot use a bad address", async (t) => {
+test("a click short of a tank hits it, the overlay is explained, and its victim is told of the respawn", async (t) => {
   const site = await sandbox(t).start("framelock-web", "--bots", "0").next();
-  const { page, faults } = await open(t, `${site.page}#relay=`);
-  await playFor(page, 30);
-  await page.goto(`${site.page}#relay=localhost:7777`);
-  await page.getByText("must begin with wss://").waitFor();
-  assert.deepEqual(faults, []);
+  const [victim, tab] = [await open(t, `${site.page}#name=bo`, { width: 500, height: 400 }), await open(t, `${site.page}#name=ada`)];
+  await Promise.all([untilLive(tab), untilLive(victim)]);
+  await tab.mouse.click(430, 100);
+  await sleep(500);
+  assert.equal((await tab.pixels(GREEN)) + (await tab.pixels(RED)), 0);
+  await tab.click("#overlay");
+  assert.match(await tab.text("aside"), /white arrow marks your tank\. A green cross is a repair kit.* Green is a hit.* Red is .* miss.* White is .* gray trail/);
+
+  const verdicts = new Set();
+  const isDestroyed = async () => /^You were destroyed\. You respawn in \d s\.$/.test(await victim.text("#caption"));
+  await until("a kill", async () => {
+    const [from, to] = [await placeOf(tab), await placeOf(victim)];
+    await tab.mouse.click(...(await pixelOf(tab, from.map((it, axis) => it + (to[axis] - it) / 3))));
+    await sleep(400);
+    const verdict = await tab.text("#caption");
+    verdicts.add(verdict);
+    if (!/wall|range/.test(verdict)) return isDestroyed();
+    // A reload gives it a new place.
+    await victim.page.reload();
+    await untilLive(victim);
+    return void (await sleep(300));
+  });
+  await tab.snap("arena");
+  assert([...verdicts].some((it) => it.startsWith("ada hits bo")) && ![...verdicts].some((it) => /under|over/.test(it)), [...verdicts].join("; "));
+  assert((await tab.pixels(GREEN)) > 20);
+  await tab.checkAccessibility();
 });
+
+for (const [width, height] of [[390, 720], [667, 375], [360, 640]]) {
+  test(`by touch at ${width} by ${height} it drives and fires, and all can be reached`, async (t) => {
+    const site = await sandbox(t).start("framelock-web", "--bots", "0").next();
+    const tab = await open(t, `${site.page}#relay=`, { width, height, hasTouch: true });
+    await untilLive(tab);
+    await tab.page.tap("#overlay");
+    await until("the stick", () => tab.isInView("#stick"));
+    const [field, stick] = [await tab.box("#field"), await tab.box("#stick")];
+    assert((await tab.isInView("#field")) && (await tab.isInView("#pad p")) && Math.min(field.width, field.height) > 320);
+    assert.match(await tab.text("#pad p"), /stick to drive.*aim and fire/);
+
+    // One of the four ways is free of walls.
+    const thumb = await tab.page.touchscreen.touchStart(stick.left + 56, stick.top + 56);
+    const ways = [[1, 0], [0, 1], [-1, 0], [0, -1]];
+    await until("the tank to go the stick's way", async () => {
+      const [[across, up], from, began] = [ways[ways.push(ways.shift()) - 1], await placeOf(tab), await frames(tab)];
+      await thumb.move(stick.left + 56 + 50 * across, stick.top + 56 - 50 * up);
+      const gain = async () => placeOf(tab).then(([x, y]) => (x - from[0]) * across + (y - from[1]) * up);
+      await until("a drive", async () => (await gain()) > 8 || (await frames(tab)) > began + 150);
+      return (await gain()) > 8;
+    });
+    const finger = await tab.page.touchscreen.touchStart(field.left + field.width / 2, field.top + 40);
+    await tab.shows("#caption", /shoots where nobody is/);
+    await tab.snap(`arena-${width}`);
+    await Promise.all([finger.end(), thumb.end()]);
+
+    for (const control of ["#name", "#lag", "#loss", "#graph", "#overlay", "tr.you th"]) {
+      await tab.read(control, ([it]) => it.scrollIntoView({ block: "center" }));
+      assert((await tab.isInView(control)) && (await tab.isInView("#field")), control);
+    }
+    await tab.checkAccessibility();
+  });
+}

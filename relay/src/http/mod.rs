@@ -134,13 +134,37 @@ impl Http {
     ///
     /// If the server has no keys, whoever can reach `listener` may do anything.
     pub async fn serve(self, listener: TcpListener) -> io::Error {
+        self.serve_routes(listener, router).await
+    }
+
+    /// For `framelock-web`: serves only `/ws`, and leaves every other path to `pages`.
+    #[doc(hidden)]
+    pub async fn serve_with_pages(self, listener: TcpListener, pages: Router) -> io::Error {
+        let routes = |api| Router::new().route("/ws", get(websocket::upgrade)).with_state(api);
+        self.serve_routes(listener, |api| routes(api).merge(pages)).await
+    }
+
+    /// For `framelock-web`: what `GET /v1/rooms/{room}` gives, if the room exists.
+    #[doc(hidden)]
+    pub async fn room(&self, room: &'static str) -> Option<serde_json::Value> {
+        self.0.run(Work::Rooms, |control| control.room(room)).await.ok()?.ok()
+    }
+
+    async fn serve_routes(
+        self,
+        listener: TcpListener,
+        routes: impl FnOnce(Api) -> Router,
+    ) -> io::Error {
         let is_loopback = listener.local_addr().is_ok_and(|it| it.ip().is_loopback());
         let api = Api { is_loopback, ..self.0 };
         match listener
             .set_nonblocking(true)
             .and_then(|()| tokio::net::TcpListener::from_std(listener))
         {
-            Ok(listener) => tokio::join!(accept(listener, api.clone()), collect_ended(api)).0,
+            Ok(listener) => {
+                let accepting = accept(listener, routes(api.clone()), api.clone());
+                tokio::join!(accepting, collect_ended(api)).0
+            }
             Err(error) => error,
         }
     }
@@ -194,8 +218,7 @@ async fn collect_ended(api: Api) {
 }
 
 /// `axum::serve` would set no limit on connections or on time.
-async fn accept(listener: tokio::net::TcpListener, api: Api) -> io::Error {
-    let router = router(api.clone());
+async fn accept(listener: tokio::net::TcpListener, router: Router, api: Api) -> io::Error {
     let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
     loop {
         let place = match Arc::clone(&places).acquire_owned().await {

@@ -1,155 +1,160 @@
-// The arena's page: input and drawing for the client in WebAssembly.
-import { Field, areaOf, find, make, scoreRow } from "./canvas.js";
+// The arena's page: it joins, plays until the client ends, says why, and joins again.
+import { Field, areaOf, find } from "./canvas.js";
 import load, { Player } from "./engine.js";
 import { Graph } from "./graph.js";
+import { Identity } from "./identity.js";
+import { Input } from "./input.js";
+import { showBanner, showNews, showPanel } from "./panel.js";
+import { Relay } from "./relay.js";
+import { Settings } from "./settings.js";
 
 /** @typedef {import("./canvas.js").Shape} Shape */
-/** @typedef {{name: string, seat: number, color: number, kills: number, deaths: number, is_you: boolean, is_away: boolean}} Row */
-/**
- * @typedef {object} Panel
- * @property {string} status
- * @property {boolean} is_live
- * @property {boolean} is_over whether there is no seat to come back to
- * @property {number} frames
- * @property {number} tick_rate
- * @property {string | null} hash of the last state, once it has ended
- * @property {Row[]} players
- * @property {string[]} news
- * @property {number | null} round_trip_ms
- * @property {number} input_delay_ms
- * @property {number} loss
- * @property {number} rollback_depth
- * @property {number} frames_received
- */
+/** @typedef {import("./panel.js").Panel} Panel */
 
-const FULL = 127;
-const NEWS_MS = 5000;
 /** Text is written this often, since it costs more than the field does. */
 const PANEL_MS = 100;
+const RETRY_MS = 1500;
 
-const banner = find("banner", HTMLElement);
-/** They follow the `#`, which a browser sends to no server. */
-const options = new URLSearchParams(location.hash.slice(1));
-const [relay, room] = [options.get("relay") ?? document.body.dataset.relay ?? "", options.get("room") ?? "arena"];
-const token = options.get("token");
-
-/** The tab keeps its name and its ticket, so a reload takes the seat back. */
-function join() {
-  const name = options.get("name") ?? sessionStorage.name ?? `guest-${crypto.getRandomValues(new Uint16Array(1))}`;
-  const player = new Player(relay, room, name, token && (sessionStorage.getItem(token) ?? token));
-  sessionStorage.name = name;
-  if (options.has("until")) player.leave_at(Number(options.get("until")));
-  document.addEventListener("visibilitychange", () => player.set_hidden(document.hidden));
-  return player;
-}
-
-/**
- * A ticket is for one match, so after that the token is used again.
- * @param {Player} player
- * @param {Panel} panel
- */
-function keepTicket(player, panel) {
-  const ticket = player.ticket();
-  if (token && panel.is_over) sessionStorage.removeItem(token);
-  else if (token && ticket) sessionStorage.setItem(token, ticket);
-}
-
-/** @param {Player} player */
-function bindSettings(player) {
-  const sliders = ["lag", "jitter", "loss"].map((id) => find(id, HTMLInputElement));
-  const switches = ["prediction", "interpolation", "overlay"].map((id) => find(id, HTMLInputElement));
-  const apply = () => {
-    for (const it of sliders) it.nextElementSibling?.replaceChildren(`${it.value} ${it.dataset.unit}`);
-    player.impair(sliders[0].valueAsNumber, sliders[1].valueAsNumber, sliders[2].valueAsNumber);
-    player.switch(switches[0].checked, switches[1].checked, switches[2].checked);
-    find("legend", HTMLElement).hidden = !switches[2].checked;
-  };
-  for (const input of [...sliders, ...switches]) {
-    input.oninput = apply;
-    // Or the arrow keys would go on moving it.
-    input.onpointerup = () => setTimeout(() => input.blur());
-  }
-  apply();
-}
-
-/**
- * Returns a function that gives the keyboard and mouse input since it was last called.
- * @param {Field} field
- * @returns {() => Parameters<Player["update"]>}
- */
-function watchInput(field) {
-  /** @type {Set<string>} */
-  const held = new Set();
-  let [pointer, isPressed, hasClicked] = [{ clientX: 0, clientY: 0 }, false, false];
-  addEventListener("keydown", (event) => {
-    if (!(event.target instanceof HTMLInputElement && event.code.startsWith("Arrow"))) held.add(event.code);
-    if (event.target === document.body && event.code.startsWith("Arrow")) event.preventDefault();
-  });
-  addEventListener("keyup", (event) => held.delete(event.code));
-  addEventListener("blur", () => held.clear());
-  addEventListener("pointermove", (event) => (pointer = event));
-  for (const kind of ["pointerup", "pointercancel", "blur"]) addEventListener(kind, () => (isPressed = false));
-  field.canvas.onpointerdown = (event) => ([pointer, isPressed, hasClicked] = [event, true, true]);
-  /** @param {string[]} codes */
-  const axis = (...codes) => FULL * Number(codes.some((code) => held.has(code)));
-  return () => {
-    // A click may begin and end between two drawn frames.
-    const [[x, y], fires] = [field.placeOf(pointer), isPressed || hasClicked];
-    hasClicked = false;
-    const throttle = axis("KeyW", "ArrowUp") - axis("KeyS", "ArrowDown");
-    return [throttle, axis("KeyA", "ArrowLeft") - axis("KeyD", "ArrowRight"), x, y, fires];
-  };
-}
-
-/** @param {Panel} panel */
-function showPanel(panel) {
-  find("status", HTMLElement).textContent = panel.status.split(":")[0];
-  find("light", HTMLElement).className = panel.is_live ? "good" : "warn";
-  banner.hidden = panel.is_live;
-  banner.replaceChildren(panel.status);
-  if (panel.hash) banner.append(make("p", "faint", `The state at frame ${panel.frames}: ${panel.hash}`));
-  find("figures", HTMLElement).replaceChildren(...Graph.legend(panel));
-  const ranked = panel.players.toSorted((a, b) => b.kills - a.kills || a.deaths - b.deaths);
-  const rows = ranked.map(({ name, color, kills, deaths, is_you, is_away }) => {
-    const row = scoreRow(name, color, [kills, deaths]);
-    row.classList.toggle("you", is_you);
-    row.classList.toggle("away", is_away);
-    return row;
-  });
-  find("scores", HTMLElement).replaceChildren(...rows);
-  document.body.dataset.frames = String(panel.frames);
-}
-
-/** @param {string} text */
-function announce(text) {
-  const line = find("news", HTMLElement).appendChild(make("p", "", text));
-  setTimeout(() => line.remove(), NEWS_MS);
-}
-
-async function play() {
-  await load();
+class Arena {
+  /** They follow the `#`, which a browser sends to no server. */
+  #options = new URLSearchParams(location.hash.slice(1));
+  #relay = new Relay(this.#options);
+  #identity = new Identity(this.#options);
+  #settings = new Settings();
+  #graph = new Graph(find("graph", HTMLCanvasElement));
+  #nameField = find("name", HTMLInputElement);
   /** @type {Shape[]} */
-  const scenery = JSON.parse(Player.scenery());
-  const field = new Field(find("field", HTMLCanvasElement), areaOf([scenery], 0.03));
-  const [player, readInput, graph] = [join(), watchInput(field), new Graph(find("graph", HTMLCanvasElement))];
-  bindSettings(player);
-  for (let shownAt = -Infinity; ; ) {
-    const now = await new Promise(requestAnimationFrame);
-    /** @type {{shapes: Shape[], panel: Panel}} */
-    const { shapes, panel } = JSON.parse(player.update(...readInput()));
-    field.paint([scenery, shapes], (seat) => panel.players.find((it) => it.seat === seat)?.name ?? "");
-    graph.add(now, panel);
-    panel.news.forEach(announce);
-    if (now - shownAt >= PANEL_MS) {
-      shownAt = now;
-      showPanel(panel);
-      keepTicket(player, panel);
+  #scenery = JSON.parse(Player.scenery());
+  #field = new Field(find("field", HTMLCanvasElement), areaOf([this.#scenery], 0.02));
+  #input = new Input(this.#field);
+  /** @type {Player | undefined} */
+  #player;
+  /** Ends the present wait, if there is one. */
+  #wake = () => {};
+
+  async run() {
+    this.#listen();
+    for (this.#field.paint([this.#scenery], String); ; ) {
+      const last = await this.#join().then((player) => player && this.#play(player));
+      this.#leave();
+      if (!last?.ending) continue;
+      const { cause, advice, rejoins, keeps_ticket } = last.ending;
+      if (!keeps_ticket) this.#identity.keepTicket(undefined);
+      if (!rejoins) this.#identity.release();
+      const hash = last.hash && !rejoins ? `The state at frame ${last.frames}: ${last.hash}` : "";
+      showPanel("Ended", last);
+      showBanner({ what: cause, advice, hash, button: rejoins ? "Try now" : "Play again" });
+      await this.#wait(rejoins ? RETRY_MS : undefined);
     }
+  }
+
+  #listen() {
+    find("again", HTMLElement).onclick = () => this.#wake();
+    find("naming", HTMLElement).hidden = this.#identity.token !== undefined;
+    find("naming", HTMLElement).onsubmit = (event) => {
+      event.preventDefault();
+      this.#rename(this.#nameField.value.trim());
+    };
+    document.addEventListener("visibilitychange", () => this.#player?.set_hidden(document.hidden));
+    // In another room a seat that was left may be given away during a reload.
+    addEventListener("pagehide", () => this.#relay.isOwn && this.#leave());
+  }
+
+  /** Until the button is pressed, the name changes, or the time is up. @param {number} [ms] */
+  #wait(ms) {
+    this.#graph.add(Infinity, undefined);
+    return new Promise((resolve) => {
+      this.#wake = () => resolve(undefined);
+      if (ms !== undefined) setTimeout(resolve, ms);
+    });
+  }
+
+  /** Gives no player if it could not, once it is time to try again. */
+  async #join() {
+    const [relay, identity] = [this.#relay, this.#identity];
+    /** @param {string[]} words @param {string} button @param {number} [retryMs] */
+    const refuse = async ([what, advice], button, retryMs) => {
+      showPanel("Not playing");
+      showBanner({ what, advice, button });
+      await this.#wait(retryMs);
+      return undefined;
+    };
+    if (document.activeElement !== this.#nameField) this.#nameField.value = identity.name;
+    if (relay.fault) {
+      await refuse(relay.fault, "Play without it");
+      this.#options.delete("relay");
+      location.hash = String(this.#options);
+      return this.#wait().then(() => undefined);
+    }
+    const taken = await relay.isReachable().then((isSo) => (isSo ? relay.names() : undefined)).catch(() => undefined);
+    if (!taken) {
+      const advice = relay.isOwn ? "Start framelock-web again, with the same --port." : "Check the address, and that the relay runs with --http.";
+      return refuse([`${relay.url} cannot be reached.`, `${advice} The page tries again by itself.`], "Try now", RETRY_MS);
+    }
+    const fault = identity.claim(taken);
+    if (fault) {
+      this.#nameField.select();
+      const name = identity.name;
+      await refuse([fault, "Type another one in the Name field."], "Play as a guest");
+      return void (identity.name === name && identity.rename());
+    }
+    if (document.activeElement !== this.#nameField) this.#nameField.value = identity.name;
+    try {
+      this.#player = new Player(relay.url, relay.room, identity.name, identity.secret, relay.seats);
+    } catch (error) {
+      return refuse([`You cannot join: ${/** @type {Error} */ (error).message}.`, "Check the page's address."], "Try again");
+    }
+    if (this.#options.has("until")) this.#player.leave_at(Number(this.#options.get("until")));
+    // Only the first match ends there.
+    this.#options.delete("until");
+    return this.#player;
+  }
+
+  /** Gives the last panel, unless the page itself has left. @param {Player} player @returns {Promise<Panel | undefined>} */
+  async #play(player) {
+    for (let [shownAt, heading] = [-Infinity, 0]; ; ) {
+      const now = await new Promise(requestAnimationFrame);
+      if (player !== this.#player) return undefined;
+      this.#settings.apply(player);
+      /** @type {{shapes: Shape[], panel: Panel}} */
+      const { shapes, panel } = JSON.parse(player.update(...this.#input.read(heading)));
+      heading = panel.own_tank?.heading ?? 0;
+      this.#field.paint([this.#scenery, shapes], (seat) => panel.players.find((it) => it.seat === seat)?.name ?? "");
+      this.#graph.add(now, panel);
+      showNews(panel);
+      if (panel.ending) return panel;
+      if (now - shownAt < PANEL_MS) continue;
+      shownAt = now;
+      showPanel(panel.status.split(":")[0], panel);
+      const advice = panel.is_reconnecting ? `${this.#relay.url} does not answer. The page keeps trying.` : "";
+      showBanner(panel.is_live ? {} : { what: panel.status, advice });
+      if (player.ticket()) this.#identity.keepTicket(player.ticket());
+    }
+  }
+
+  /** Freeing a client says goodbye to the relay. */
+  #leave() {
+    this.#player?.free();
+    this.#player = undefined;
+  }
+
+  /** @param {string} name */
+  async #rename(name) {
+    const fault = this.#identity.faultOf(name, await this.#relay.names().catch(() => []));
+    find("name-fault", HTMLElement).textContent = fault ?? "";
+    if (fault) return;
+    this.#nameField.blur();
+    if (name === this.#identity.name && this.#player) return;
+    this.#identity.rename(name);
+    this.#leave();
+    this.#wake();
   }
 }
 
 addEventListener("hashchange", () => location.reload());
-play().catch((/** @type {Error} */ error) => {
-  banner.hidden = false;
-  banner.textContent = `Cannot play: ${error.message}`;
+addEventListener("pageshow", (event) => event.persisted && location.reload());
+load().then(() => new Arena().run()).catch((/** @type {Error} */ error) => {
+  const advice = "It needs WebAssembly, and must be allowed to store its settings. Reload it, or try another browser.";
+  showBanner({ what: `The page cannot play: ${error.message}`, advice, button: "Reload" });
+  find("again", HTMLElement).onclick = () => location.reload();
 });

@@ -38,8 +38,8 @@ impl Lagged {
     fn hold(&mut self, way: usize, datagram: &[u8]) {
         let link = self.conditions.lock().map(|it| *it).unwrap_or_default();
         if !self.rng.chance(link.loss_percent, 100) && self.held[way].len() < MAX_HELD {
-            let longest = link.lag_ms + self.rng.below(2 * link.jitter_ms + 1);
-            let delay = Duration::from_millis(longest.saturating_sub(link.jitter_ms).into()) / 2;
+            let jitter = Duration::from_millis(self.rng.below(link.jitter_ms + 1).into());
+            let delay = Duration::from_millis(link.lag_ms.into()) / 2 + jitter;
             self.count += 1;
             self.held[way].insert((self.now() + delay, self.count), datagram.to_vec());
         }
@@ -50,10 +50,21 @@ impl Lagged {
         Some(self.held[way].first_entry().filter(|it| it.key().0 <= now)?.remove())
     }
 
+    fn send_all(&mut self) {
+        std::mem::take(&mut self.held[UP]).values().for_each(|it| self.socket.send(it));
+    }
+
     fn send_due(&mut self) {
         while let Some(datagram) = self.release(UP) {
             self.socket.send(&datagram);
         }
+    }
+}
+
+/// So that a goodbye goes out, whatever the lag.
+impl Drop for Lagged {
+    fn drop(&mut self) {
+        self.send_all();
     }
 }
 
@@ -91,7 +102,7 @@ impl Transport for Lagged {
     }
 
     fn suspend(&mut self) {
-        std::mem::take(&mut self.held[UP]).values().for_each(|it| self.socket.send(it));
+        self.send_all();
         self.socket.suspend();
     }
 }

@@ -1,6 +1,7 @@
 //! The arena in a browser. The page supplies input and draws, and the rest is here.
 #![cfg(target_family = "wasm")]
 
+mod ending;
 mod lag;
 mod panel;
 mod scene;
@@ -36,16 +37,21 @@ pub struct Player {
 #[wasm_bindgen]
 impl Player {
     /// Joins `room` on the relay at a `ws://` or `wss://` address, or with none plays alone.
+    /// With `seats`, a room that it creates has so many, and gives a seat that was left to a newcomer.
     #[wasm_bindgen(constructor)]
     pub fn new(
         relay: &str,
         room: &str,
         name: &str,
         token: Option<String>,
+        seats: Option<u8>,
     ) -> Result<Self, JsError> {
         let (mut join, conditions) = (Join::new(room, name), Arc::default());
         if let Some(token) = token {
             join = join.token(token);
+        }
+        if let Some(seats) = seats {
+            join = join.seats(seats).substitutes(Duration::ZERO);
         }
         let client = match relay {
             "" => Client::local(join, Map::standard())?,
@@ -63,7 +69,7 @@ impl Player {
         json!(scene::scenery()).to_string()
     }
 
-    /// Adds to the round trip, varies it by up to `jitter_ms`, and loses a share each way.
+    /// Adds to the round trip. Each way it also delays by up to `jitter_ms`, and loses a share.
     pub fn impair(&self, lag_ms: u32, jitter_ms: u32, loss_percent: u32) -> Result<(), JsError> {
         *self.conditions.lock()? = Conditions { lag_ms, jitter_ms, loss_percent };
         Ok(())
@@ -109,10 +115,12 @@ impl Player {
         self.controls.aim = (target - muzzle.xy()).angle().to_u16();
         if fires && own.time.frame() >= self.loaded_at {
             self.loaded_at = own.time.frame() + own.simulation.tick_rate().frames_in(RELOAD);
-            // From the turret's height down to a hull's, so that it hits what is under the mouse.
-            self.client
-                .command(&Order::fire(muzzle, target.with_z(Fixed::from_ratio(3, 4))))
-                .ok()?;
+            let others = view.others();
+            let tanks = others.current.tanks.iter().enumerate();
+            let hulls = tanks
+                .filter(|&(index, _)| index != view.seat.index())
+                .filter_map(|(_, tank)| Some(tank.history.boxes_at(others.time)?[0]));
+            self.client.command(&Order::fire_along(muzzle, target, hulls)).ok()?;
         }
         Some(())
     }

@@ -9,8 +9,8 @@ use anyhow::Result;
 use framelock::{Bot, Client, FrameNumber, Join, Rng, Status};
 use framelock_arena::{Arena, ArenaBot, Controls, Map};
 
-/// A seat stays with its name, so each new tab takes one more.
-const SEATS_FOR_PEOPLE: u8 = 32;
+use crate::room;
+
 const INTERVAL: Duration = Duration::from_millis(4);
 
 /// They play until it is dropped, and then leave.
@@ -27,7 +27,9 @@ impl Bots {
     pub(crate) fn start(relay: SocketAddr, count: u8) -> Result<Self> {
         let (stop, stopped) = mpsc::channel();
         let opponents = (0..count).map(|index| {
-            let join = Join::new("arena", format!("bot-{index}")).seats(count + SEATS_FOR_PEOPLE);
+            let join = Join::new(room::NAME, room::bot_name(index));
+            // The page asks for the same, in case it is the first.
+            let join = join.seats(room::seats(count)).substitutes(Duration::ZERO);
             let client = Client::connect(&relay.to_string(), join, Map::standard())?;
             let (bot, (controls, acted_at)) =
                 (ArenaBot::new(Rng::new(1, index.into())), Default::default());

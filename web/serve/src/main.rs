@@ -1,16 +1,17 @@
-//! `framelock-web`: the arena in a browser, with all that it needs, on this machine alone.
+//! `framelock-web`: the arena in a browser, with all that it needs.
 
 mod bots;
+mod room;
 mod site;
 
 use std::io::{self, Write};
-use std::net::{Ipv4Addr, TcpListener};
+use std::net::{IpAddr, Ipv4Addr, TcpListener};
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use framelock_relay::{Config, DiskStore, Http, Server};
 use serde_json::json;
@@ -19,7 +20,10 @@ use serde_json::json;
 #[derive(Parser)]
 #[command(version, after_help = "Example:\n  cargo run --release --bin framelock-web -- --bots 7")]
 struct Cli {
-    /// The page's port on 127.0.0.1; 0 picks a free one
+    /// The address to listen on. To let a phone play, give this machine's own on your network
+    #[arg(long, value_name = "IP", default_value_t = Ipv4Addr::LOCALHOST.into())]
+    address: IpAddr,
+    /// The page's port; 0 picks a free one
     #[arg(long, default_value_t = 0)]
     port: u16,
     /// How many bots play in the room "arena"
@@ -41,9 +45,11 @@ fn main() -> ExitCode {
 
 #[tokio::main(flavor = "current_thread")]
 async fn run(cli: &Cli) -> Result<()> {
-    let local = |port| (Ipv4Addr::LOCALHOST, port);
-    let pages = tokio::net::TcpListener::bind(local(cli.port)).await;
-    let pages = pages.with_context(|| format!("cannot listen on port {}", cli.port))?;
+    let Cli { address, port, .. } = *cli;
+    ensure!(!address.is_unspecified(), "--address needs the one address that players will use");
+    let listener = TcpListener::bind((address, port));
+    let listener =
+        listener.with_context(|| format!("cannot listen on port {port} of {address}"))?;
     let site = site::build()?;
 
     let scratch = tempfile::tempdir()?;
@@ -52,14 +58,14 @@ async fn run(cli: &Cli) -> Result<()> {
     let (store, mut config) = (DiskStore::open(folder).with_context(unusable)?, Config::default());
     // The bots begin at once, and people take the open seats.
     config.ready_timeout = Duration::from_millis(500);
-    let server = Server::start(local(0).into(), NonZero::<usize>::MIN, &config, &store);
+    let server = Server::start((address, 0).into(), NonZero::<usize>::MIN, &config, &store);
     let server = server.with_context(unusable)?;
-    let sockets = TcpListener::bind(local(0))?;
-    let (relay, websocket) = (server.address(), format!("ws://{}/ws", sockets.local_addr()?));
-    tokio::spawn(Http::new(&server, &store).serve(sockets));
+    let (relay, http) = (server.address(), Http::new(&server, &store));
+    let routes = site::router(&site, room::seats(cli.bots))?.merge(room::router(&http, cli.bots));
     let _bots = bots::Bots::start(relay, cli.bots)?;
 
-    let page = format!("http://{}/", pages.local_addr()?);
+    let host = listener.local_addr()?;
+    let (page, websocket) = (format!("http://{host}/"), format!("ws://{host}/ws"));
     let line = match cli.json {
         true => json!({ "page": page, "relay": relay, "websocket": websocket }).to_string(),
         false => format!("Open {page} to play. Native clients can join on {relay}."),
@@ -67,7 +73,7 @@ async fn run(cli: &Cli) -> Result<()> {
     // A closed standard output is no reason to stop serving.
     let _ = writeln!(io::stdout(), "{line}");
     tokio::select! {
-        served = axum::serve(pages, site::router(&site, &websocket)?) => Ok(served?),
+        error = http.serve_with_pages(listener, routes) => Err(error.into()),
         stopped = tokio::signal::ctrl_c() => Ok(stopped?),
     }
 }

@@ -1,8 +1,8 @@
 //! Building the page's files, and serving them.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
 use axum::Router;
@@ -13,13 +13,8 @@ use wasm_bindgen_cli_support::Bindgen;
 
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 const TARGET: &str = "wasm32-unknown-unknown";
-const SOURCES: [&str; 5] = [
-    "client/page/index.html",
-    "client/page/arena.js",
-    "client/page/graph.js",
-    "viewer/page/canvas.js",
-    "viewer/page/style.css",
-];
+/// What the page shares with the viewer. The rest is all of `client/page`.
+const SHARED: [&str; 2] = ["web/viewer/page/canvas.js", "web/viewer/page/style.css"];
 
 /// Returns the folder, which any web server could serve.
 pub(crate) fn build() -> Result<PathBuf> {
@@ -51,14 +46,16 @@ pub(crate) fn build() -> Result<PathBuf> {
         .typescript(true)
         .omit_default_module_path(false)
         .generate(&site)?;
-    for source in SOURCES.map(Path::new) {
-        fs::copy(root.join("web").join(source), site.join(source.file_name().unwrap_or_default()))?;
+    let own = fs::read_dir(root.join("web/client/page"))?.map(|entry| Ok(entry?.path()));
+    for source in own.chain(SHARED.map(|it| io::Result::Ok(root.join(it)))) {
+        let source = source?;
+        fs::copy(&source, site.join(source.file_name().unwrap_or_default()))?;
     }
     Ok(site)
 }
 
-/// Serves the files as they are now, with the relay's address put into the page.
-pub(crate) fn router(site: &Path, websocket: &str) -> Result<Router> {
+/// Serves the files as they are now, and tells the page that it has a room of so many `seats` here.
+pub(crate) fn router(site: &Path, seats: u8) -> Result<Router> {
     let mut router = Router::new();
     for entry in fs::read_dir(site)? {
         let path = entry?.path();
@@ -72,8 +69,8 @@ pub(crate) fn router(site: &Path, websocket: &str) -> Result<Router> {
         };
         let mut bytes = fs::read(&path)?;
         if route == "/index.html" {
-            let filled = format!("data-relay=\"{websocket}\"");
-            bytes = String::from_utf8(bytes)?.replace("data-relay=\"\"", &filled).into();
+            let filled = format!("data-seats=\"{seats}\"");
+            bytes = String::from_utf8(bytes)?.replace("data-seats=\"\"", &filled).into();
             route = "/".into();
         }
         let response = ([(CONTENT_TYPE, kind), (CACHE_CONTROL, "no-store")], Bytes::from(bytes));

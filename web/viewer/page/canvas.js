@@ -3,9 +3,18 @@
 /** @typedef {[kind: number, color: number, numbers: number[], detail?: string | number[][]]} Shape */
 /** @typedef {{left: number, right: number, bottom: number, top: number}} Area */
 
-const [RECTANGLE, OUTLINE, CIRCLE, LINE, NAME, POLYGON] = [0, 1, 2, 3, 4, 6];
+export const [RECTANGLE, OUTLINE, CIRCLE, LINE, NAME, POLYGON] = [0, 1, 2, 3, 4, 6];
 /** A shape's numbers count this many parts of a unit. */
 const PARTS = 256;
+/** Letters of a name on the field. A longer one would hide the game. */
+const LONGEST_LABEL = 14;
+
+/** @param {string} name */
+function shortened(name) {
+  if (name.length <= LONGEST_LABEL) return name;
+  const letters = [...new Intl.Segmenter().segment(name)].map((it) => it.segment);
+  return letters.length <= LONGEST_LABEL ? name : `\u2068${letters.slice(0, LONGEST_LABEL - 1).join("")}…\u2069`;
+}
 
 /** @param {number} color as 0xRRGGBBAA */
 export const css = (color) => `#${color.toString(16).padStart(8, "0")}`;
@@ -147,7 +156,7 @@ export class Field {
       } else if (Array.isArray(detail)) {
         for (const [across, up] of detail) pen.lineTo(originX + across * size, originY - up * size);
       } else {
-        pen.fillText(kind === NAME ? nameOf(a / PARTS) : (detail ?? ""), x, y - 3);
+        pen.fillText(kind === NAME ? shortened(nameOf(a / PARTS)) : (detail ?? ""), x, y - 3);
       }
       if (kind === RECTANGLE || kind === CIRCLE || kind === POLYGON) pen.fill();
       else pen.stroke();

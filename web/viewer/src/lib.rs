@@ -1,19 +1,38 @@
 //! Turns a recorded match into one web page that needs no other file, and no network.
 //!
-//! The match is run here, and the page gets its pictures. So it works for any game that
+//! The match is run here, and the page gets its pictures and states. So it works for any game that
 //! implements [`Draw`], and holds none of the game's code.
 
 mod downsampled_list;
 mod page_data;
+mod pictures;
+mod series;
+mod shots;
+mod states;
+mod timeline;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use framelock::draw::Draw;
 use framelock::{FrameNumber, Playback, ReplayError};
 
 use page_data::PageData;
+use series::Parts;
 
-const COMPRESSION: u8 = 6;
+/// Each after those that it imports. They become one script, so their top-level names must differ.
+const MODULES: [&str; 12] = [
+    include_str!("../page/canvas.js"),
+    include_str!("../page/data.js"),
+    include_str!("../page/address.js"),
+    include_str!("../page/camera.js"),
+    include_str!("../page/controls.js"),
+    include_str!("../page/paged-list.js"),
+    include_str!("../page/lanes.js"),
+    include_str!("../page/scoreboard.js"),
+    include_str!("../page/shots.js"),
+    include_str!("../page/marks.js"),
+    include_str!("../page/inspector.js"),
+    include_str!("../page/viewer.js"),
+];
+const STYLES: [&str; 2] = [include_str!("../page/style.css"), include_str!("../page/viewer.css")];
 
 /// A match as a page.
 #[non_exhaustive]
@@ -22,30 +41,36 @@ pub struct Page {
     pub html: String,
     /// The last frame that it shows.
     pub last_frame: FrameNumber,
-    /// It shows one frame in this many. A long or crowded match has too many for them all.
+    /// It shows one frame in this many, and besides those the frames of events and shots that it
+    /// has room for. A long or crowded match has too many for them all.
     pub frame_step: u32,
-    /// The same for shots.
+    /// It draws one shot in this many. The others have only their verdicts.
     pub shot_step: u32,
-    /// Why it stops early, if running the match gave another state than its players had.
+    /// Its inspector has one state in this many.
+    pub state_step: u32,
+    /// Why it stops early, if running the match gave another state than its players had, or a
+    /// panic.
     pub fault: Option<String>,
 }
 
 impl Page {
     /// Runs `playback` from where it is to frame `to`, or to the match's end if that is sooner.
     pub fn new<G: Draw>(playback: Playback<G>, to: FrameNumber) -> Result<Self, ReplayError> {
-        let data = PageData::collect(playback, to)?;
-        let json = serde_json::to_vec(&data).expect("it holds only numbers and text");
-        // As base64, no name can end the element that holds it.
-        let encoded =
-            STANDARD.encode(miniz_oxide::deflate::compress_to_vec_zlib(&json, COMPRESSION));
-        let modules = [include_str!("../page/canvas.js"), include_str!("../page/viewer.js")];
-        let lines = modules.into_iter().flat_map(|module| module.split_inclusive('\n'));
+        let mut parts = Parts::default();
+        let data = PageData::collect(playback, to, &mut parts)?;
+        let lines = MODULES.into_iter().flat_map(|module| module.split_inclusive('\n'));
         let script: String = lines.filter(|line| !line.starts_with("import ")).collect();
         let html = include_str!("../page/viewer.html")
-            .replace("/* style */", include_str!("../page/style.css"))
+            .replace("/* style */", &STYLES.concat())
             .replace("/* script */", &script)
-            .replace("/* data */", &encoded);
-        let (frame_step, shot_step) = (data.pictures.step, data.shots.step);
-        Ok(Self { html, last_frame: data.last_frame, frame_step, shot_step, fault: data.fault })
+            .replace("<!-- data -->", &parts.into_html(&data));
+        Ok(Self {
+            html,
+            last_frame: data.last_frame,
+            frame_step: data.pictures.step,
+            shot_step: data.shot_drawings.step,
+            state_step: data.states.step,
+            fault: data.fault,
+        })
     }
 }

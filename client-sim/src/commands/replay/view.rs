@@ -13,7 +13,7 @@ use crate::output::Output;
 /// [`Page::new`], which only a game that can be drawn has.
 pub(crate) type Viewer<G> = fn(Playback<G>, FrameNumber) -> Result<Page, ReplayError>;
 
-/// Make one self-contained web page that plays the match, and shows how each shot was judged
+/// Make one self-contained web page that plays the match, and explains its shots, absences and states
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  framelock-sim replay view match.flk --out match.html")]
 pub(in crate::commands) struct View {
@@ -51,7 +51,7 @@ impl View {
         })?;
         super::save(&self.out, page.html.as_bytes())?;
 
-        let Page { last_frame, frame_step, shot_step, .. } = page;
+        let Page { last_frame, frame_step, shot_step, state_step, .. } = page;
         let (file, size) = (self.out.display().to_string(), page.html.len());
         let json = json!({
             "file": file,
@@ -60,14 +60,15 @@ impl View {
             "to": last_frame,
             "frame_step": frame_step,
             "shot_step": shot_step,
+            "state_step": state_step,
         });
         let mut text = format!("saved {file}: {size} bytes, frames {from} to {last_frame}");
-        for (step, what) in [(frame_step, "frame"), (shot_step, "shot")] {
-            if step > 1 {
-                text += &format!(
-                    "\nthinned to one {what} in {step}; --from and --to give a part whole"
-                );
-            }
+        let steps = [(frame_step, "frame"), (shot_step, "drawn shot"), (state_step, "state")];
+        let thinned = steps.iter().filter(|(step, _)| *step > 1);
+        let thinned = Vec::from_iter(thinned.map(|(step, what)| format!("one {what} in {step}")));
+        if !thinned.is_empty() {
+            text +=
+                &format!("\nthinned to {}; --from and --to give a part whole", thinned.join(", "));
         }
         output.result(&json, text)?;
         page.fault.map_or(Ok(()), |fault| Err(anyhow!("the page stops early: {fault}")))

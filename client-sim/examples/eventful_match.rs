@@ -17,6 +17,8 @@ const NAMES: [&str; 4] = [
     "שלום עולם, שם ארוך מאוד מאוד מאוד",
     "a name that goes on and on, for as long as the relay lets a name",
 ];
+/// It ends any isolation around it, and then turns all further text right to left.
+const REVERSING_NAME: &str = "cy\u{2069}\u{202e}";
 
 fn main() -> Result<()> {
     let file = std::env::args_os().nth(1).context("usage: eventful_match FILE")?;
@@ -39,7 +41,7 @@ fn main() -> Result<()> {
     game.run_to_frame(1100);
     game.client_mut(3).leave();
     game.run_for(seconds(2));
-    let substitute = game.join_bot::<ArenaBot>(Join::new("<b>den</b>", "cy"), network);
+    let substitute = game.join_bot::<ArenaBot>(Join::new("<b>den</b>", REVERSING_NAME), network);
     game.run_to_frame(1500);
     game.client_mut(substitute).leave();
     game.client_mut(2).leave();

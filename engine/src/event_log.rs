@@ -1,7 +1,7 @@
 //! The events and shot reviews that a game's steps emit.
 
 use crate::FrameNumber;
-use crate::rewind::Review;
+use crate::rewind::{RecentHits, Review};
 
 /// One of a game's events, as a client or a replay delivers it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,6 +19,7 @@ pub struct Event<E> {
 pub struct EventLog<E> {
     events: Vec<Event<E>>,
     reviews: Vec<Review>,
+    recent_hits: RecentHits,
     frame: FrameNumber,
     is_past: bool,
     wants_reviews: bool,
@@ -35,6 +36,7 @@ impl<E> EventLog<E> {
         Self {
             events: Vec::new(),
             reviews: Vec::new(),
+            recent_hits: RecentHits::default(),
             frame: FrameNumber(0),
             is_past: false,
             wants_reviews: false,
@@ -76,9 +78,12 @@ impl<E> EventLog<E> {
     }
 
     /// Calls `review` only if somebody will look at it.
-    pub(crate) fn add_review(&mut self, review: impl FnOnce(FrameNumber) -> Review) {
+    pub(crate) fn add_review(
+        &mut self,
+        review: impl FnOnce(FrameNumber, &mut RecentHits) -> Review,
+    ) {
         if self.wants_reviews && !self.is_past {
-            self.reviews.push(review(self.frame));
+            self.reviews.push(review(self.frame, &mut self.recent_hits));
         }
     }
 

@@ -121,8 +121,10 @@ impl<G: Game> Events<G> {
         shot: &Shot,
         targets: impl IntoIterator<Item = (K, &'a History<BOXES>)>,
     ) {
-        let name = |_| "a target".into();
-        self.log.add_review(|_| Review::new(shooter, shot, Vec::from_iter(targets), name, None));
+        self.log.add_review(|_, recent_hits| {
+            let targets = targets.into_iter().map(|(_, history)| ("a target".into(), history));
+            Review::new(shooter, shot, &Vec::from_iter(targets), None, recent_hits)
+        });
     }
 
     /// The same, so that the view can name the target by its key, and each of its boxes.
@@ -133,8 +135,9 @@ impl<G: Game> Events<G> {
         targets: impl IntoIterator<Item = (K, &'a History<BOXES>)>,
         parts: [&'static str; BOXES],
     ) {
-        self.log.add_review(|_| {
-            Review::new(shooter, shot, Vec::from_iter(targets), K::into, Some(parts))
+        self.log.add_review(|_, recent_hits| {
+            let targets = targets.into_iter().map(|(key, history)| (key.into(), history));
+            Review::new(shooter, shot, &Vec::from_iter(targets), Some(parts), recent_hits)
         });
     }
 
@@ -147,6 +150,6 @@ impl<G: Game> Events<G> {
         target: Option<Target>,
         verdict: Verdict,
     ) {
-        self.log.add_review(|frame| Review::reported((shooter, frame), path, target, verdict));
+        self.log.add_review(|frame, _| Review::reported((shooter, frame), path, target, verdict));
     }
 }

@@ -29,6 +29,8 @@ mod room;
 mod server;
 mod store;
 #[cfg(feature = "webhook")]
+mod tls;
+#[cfg(feature = "webhook")]
 mod webhook;
 
 #[cfg(feature = "server")]

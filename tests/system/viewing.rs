@@ -1,6 +1,6 @@
 //! What a debug view is given. The tests in `web/` look at the pages.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 use std::fs;
 use std::mem::discriminant;
 
@@ -47,12 +47,27 @@ fn each_shot_has_a_review_that_agrees_with_the_game_and_only_when_it_is_asked_fo
 }
 
 /// Tests a verdict by moving the ray, with none of the code that gave it.
-fn check_verdict(review: &Review, before: &Arena, events: &[&Happening]) {
+fn check_verdict(review: &Review, states: &VecDeque<Arena>, events: &[&Happening]) {
     let ([from, to], slack) = (review.ray, Fixed::from_ratio(1, 500));
-    let Some(Target::Seat(target)) = review.target else {
-        return assert!(review.verdict == Verdict::NoTarget || review.verdict == Verdict::TooOld);
+    // What the shooter saw of a tank, which may have died since.
+    let seen = |seat: usize| {
+        states.iter().rev().find_map(|it| it.tanks[seat].history.boxes_at(review.time))
     };
-    let boxes = before.tanks[target.index()].history.boxes_at(review.time).unwrap();
+    let in_line =
+        (0..states[0].tanks.len()).filter(|&it| it != review.shooter.index()).filter(|&it| {
+            let mut boxes = seen(it).into_iter().flatten();
+            boxes.any(|it| {
+                Ray::new(from, to - from).hit_box(&it).is_some_and(|at| at < from.distance(to))
+            })
+        });
+    assert!(
+        in_line.count() == 0 || matches!(review.verdict, Verdict::Hit | Verdict::Gone),
+        "{review:?}"
+    );
+    let Some(Target::Seat(target)) = review.target else {
+        return assert_eq!(review.verdict, Verdict::NoTarget);
+    };
+    let boxes = seen(target.index()).unwrap();
     let (length, ray) = (from.distance(to), Ray::new(from, to - from));
     let hits = |shift: Vec3, boxes: [OrientedBox; 2], reach: Fixed| {
         let moved = Ray::new(from + shift, to - from);
@@ -64,13 +79,16 @@ fn check_verdict(review: &Review, before: &Arena, events: &[&Happening]) {
         hits(way * (gap + slack), boxes, reach) && !hits(nearly, boxes, reach)
     };
     let left = Vec3::Z.cross(ray.direction()).normalize();
-    let is_short =
-        !hits(Vec3::ZERO, tall, length) && from.distance(boxes[0].center) > length - 2.into();
+    let is_near = (-8..=8).any(|step| hits(left * step / 4, tall, Fixed::MAX));
+    let is_short = is_near && !hits(Vec3::ZERO, tall, length);
+    let is_dead =
+        states.back().unwrap().tanks[target.index()].history.boxes_at(review.time).is_none();
     let is_true = match review.verdict {
         Verdict::Hit => events.iter().any(|it| {
             matches!(it, Happening::Hit { shooter, target: hit, part, .. } if (*shooter, *hit) == (review.shooter, target)
                 && review.part.as_ref().unwrap().eq_ignore_ascii_case(&format!("{part:?}")))
         }),
+        Verdict::Gone => is_dead && hits(Vec3::ZERO, boxes, length),
         Verdict::Over(gap) => misses_by(gap, -Vec3::Z, boxes, length),
         Verdict::Under(gap) => misses_by(gap, Vec3::Z, boxes, length),
         Verdict::Wide(gap) => [left, -left].iter().any(|&way| misses_by(gap, way, tall, Fixed::MAX)),
@@ -90,21 +108,23 @@ fn check_verdict(review: &Review, before: &Arena, events: &[&Happening]) {
 fn check_verdicts(replay: &Replay, least_kinds: usize) {
     let mut playback = replay.play::<Arena>(Map::standard()).unwrap();
     playback.review_shots(true);
-    let (mut before, mut kinds) = (playback.simulation().game().clone(), HashSet::new());
+    let mut states = VecDeque::from([playback.simulation().game().clone()]);
+    let mut kinds = HashSet::new();
     while playback.step().unwrap() {
         let events = Vec::from_iter(playback.events().iter().map(|event| &event.what));
         for review in playback.reviews() {
-            check_verdict(review, &before, &events);
+            check_verdict(review, &states, &events);
             kinds.insert(discriminant(&review.verdict));
         }
-        before.clone_from(playback.simulation().game());
+        states.push_back(playback.simulation().game().clone());
+        states.drain(..states.len().saturating_sub(64));
     }
     assert!(kinds.len() >= least_kinds, "{kinds:?}");
 }
 
 #[test]
 fn each_verdict_agrees_with_the_simulation() {
-    check_verdicts(&Replay::open(golden::path("ten-players.flk")).unwrap(), 4);
+    check_verdicts(&Replay::open(golden::path("ten-players.flk")).unwrap(), 5);
 }
 
 #[test]
@@ -118,7 +138,7 @@ fn each_verdict_of_twenty_minutes_agrees_with_the_simulation() {
     for minute in 1..=20 {
         game.run_to_frame(minute * 3600);
     }
-    check_verdicts(&game.replay(), 6);
+    check_verdicts(&game.replay(), 7);
 }
 
 #[test]

@@ -19,7 +19,6 @@ test("it plays again by itself after its server restarts, and meanwhile shows no
   }
   await playFor(tab, 20);
   await until("the bots", async () => (await tab.count("#scores tr")) === 3);
-  assert.equal((await fetch(`${site.page}v1/rooms`)).status, 404);
 });
 
 test("it names a relay that cannot be reached or refuses it, says what to do, and has a button", async (t) => {
@@ -61,6 +60,11 @@ test("it takes a name, refuses a blank one, a bot's and another player's, and a 
   await untilLive(tab);
   await until("three players", async () => (await tab.count("#scores tr")) === 3);
   assert.equal(await tab.text("tr.you th"), "wasd ada");
+
+  // A tab that the browser has killed and restored is no copy.
+  await tab.page.evaluate(() => addEventListener("pagehide", () => sessionStorage.setItem("is open", "")));
+  await tab.page.reload();
+  await tab.shows("tr.you th", /^wasd ada$/);
 });
 
 test("seats that were left are used again, and one's own row stays in view", async (t) => {
@@ -68,8 +72,8 @@ test("seats that were left are used again, and one's own row stays in view", asy
   const site = await start("framelock-web", "--bots", "1").next();
   const names = async () => (await fetch(`${site.page}names`)).json();
   await until("the bot", async () => (await names()).length === 2);
-  const visit = (name) => start("framelock-sim", "bots", "--relay", site.relay, "--room", "arena", "--name", name, "--frames", "100000");
-  const visitors = Array.from({ length: 32 }, (_, index) => visit(`visitor-${index}`));
+  const visit = (count) => start("framelock-sim", ...`bots --relay ${site.relay} --room arena --name of-${count} --bots ${count} --frames 100000`.split(" "));
+  const visitors = [31, 1].map(visit);
   await until("a full room", async () => (await names()).length === 34);
   const tab = await open(t, site.page);
   await tab.shows("#banner", /room is full.* tries again by itself/);

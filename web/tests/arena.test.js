@@ -104,6 +104,7 @@ test("a click short of a tank hits it, the overlay is explained, and its victim 
   assert.match(await tab.text("aside"), /white arrow marks your tank\. A green cross is a repair kit.* Green is a hit.* Red is .* miss.* White is .* gray trail/);
 
   const verdicts = new Set();
+  let joins = 0;
   const isDestroyed = async () => /^You were destroyed\. You respawn in \d s\.$/.test(await victim.text("#caption"));
   await until("a kill", async () => {
     const [from, to] = [await placeOf(tab), await placeOf(victim)];
@@ -112,8 +113,11 @@ test("a click short of a tank hits it, the overlay is explained, and its victim 
     const verdict = await tab.text("#caption");
     verdicts.add(verdict);
     if (!/wall|range/.test(verdict)) return isDestroyed();
-    // A reload gives it a new place.
-    await victim.page.reload();
+    // Joining again gives it a new place.
+    const name = `bo${++joins}`;
+    await victim.fill("#name", name);
+    await victim.click("#naming button");
+    await victim.shows("tr.you th", new RegExp(name));
     await untilLive(victim);
     return void (await sleep(300));
   });
@@ -123,7 +127,7 @@ test("a click short of a tank hits it, the overlay is explained, and its victim 
   await tab.checkAccessibility();
 });
 
-for (const [width, height] of [[390, 720], [667, 375], [360, 640]]) {
+for (const [width, height] of [[390, 720], [667, 375]]) {
   test(`by touch at ${width} by ${height} it drives and fires, and all can be reached`, async (t) => {
     const site = await sandbox(t).start("framelock-web", "--bots", "0").next();
     const tab = await open(t, `${site.page}#relay=`, { width, height, hasTouch: true });

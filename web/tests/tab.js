@@ -55,11 +55,12 @@ export class Tab {
     await this.page.evaluate(async () => {
       while (document.body.getAttribute("aria-busy") === "true" && document.body.className !== "failed") await new Promise(requestAnimationFrame);
     });
-    return this.page.$$eval(selector, read, ...values);
+    // In one call, since the page may replace an element between two.
+    return this.page.evaluate(`(${read})([...document.querySelectorAll(${JSON.stringify(selector)})], ...${JSON.stringify(values)})`);
   }
 
   /** Without the marks that isolate a name's direction. */
-  texts = (selector) => this.read(selector, (all) => all.map((it) => it.innerText.replace(/[\u2068\u2069]/g, "").replace(/\s+/g, " ").trim()));
+  texts = (selector) => this.read(selector, (all) => all.map((it) => it.innerText.replace(/[\u2068\u2069\u202e]/g, "").replace(/\s+/g, " ").trim()));
   text = async (selector) => (await this.texts(selector))[0];
   count = (selector) => this.read(selector, (all) => all.length);
   value = (selector) => this.read(selector, ([it]) => (it.type === "checkbox" ? it.checked : it.value));

@@ -42,7 +42,7 @@ for (const [game, shortest, rate] of [["framelock-sim", 3, 60], ["moba", 14, 15]
       const [, killer, victim] = caption.match(/^(\S+) destroys (\S+)$/) ?? caption.match(/^(\S+) is killed by (\S+)$/)?.toReversed().toSpliced(0, 0, "") ?? [];
       if (game === "framelock-sim" || verdict) assert(verdict.startsWith(`Hit: ${killer} hits ${victim}`), `${caption}: ${verdict}`);
     }
-    assert(game === "skirmish" || rows.some((it) => it.frame % long.frame_step > 0));
+    assert(game === "skirmish" || (rows.some((it) => it.frame % long.frame_step > 0) && rows.some((it) => it.verdict)));
 
     // Each picture is that of a page which has every frame.
     const typed = [1, 2, 3].map((part) => Math.floor((long.to * part) / 4) | 1);

@@ -8,7 +8,7 @@ const { run, view } = sandbox();
 run("examples/eventful_match", "eventful.flk");
 const [eventful, ten] = [view("framelock-sim", "eventful.flk"), view("framelock-sim", `${ROOT}replays/ten-players.flk`)];
 const frameOf = async (tab) => Number(await tab.value("#frame"));
-const titles = (tab, selector) => tab.read(selector, (all) => all.map((it) => it.title.replace(/[\u2068\u2069]/g, "")));
+const titles = (tab, selector) => tab.read(selector, (all) => all.map((it) => it.title.replace(/[\u2068\u2069\u202e]/g, "")));
 
 test("it plays from the start, steps, and plays at a speed to the end", async (t) => {
   const tab = await open(t, ten.url);
@@ -152,14 +152,13 @@ test("long and right-to-left names keep to their places, and the MOBA shows its 
   const tab = await open(t, `${eventful.url}#frame=100`, { width: 360, height: 640 });
   const spills = await tab.read("#scores bdi, .name bdi", (all) => all.filter((it) => it.getBoundingClientRect().right > it.parentElement.getBoundingClientRect().right + 1 || it.offsetHeight > 24).length);
   assert.equal(spills, 0);
-  await tab.go(`${eventful.url}#frame=650&mark=0`);
-  const [nameEnds, verbBegins] = await tab.read("#mark p", ([line]) => {
-    const [text, range] = [line.lastChild, new Range()];
-    const boxOf = (from, to) => (range.setStart(text, from), range.setEnd(text, to), range.getClientRects()[0]);
-    const [name, verb] = [boxOf(1, 5), boxOf(text.data.indexOf("desyncs"), text.data.indexOf("desyncs") + 7)];
-    return verb.top > name.bottom - 2 ? [0, 1] : [name.right, verb.left];
+  await tab.go(`${eventful.url}#frame=1300&tab=events&kind=presence`);
+  const [first, last] = await tab.read("#marks .rows span", (all) => {
+    const [text, range] = [all.find((it) => it.innerText.includes("replaces")).lastChild, new Range()];
+    const leftOf = (at) => (range.setStart(text, at), range.setEnd(text, at + 1), range.getBoundingClientRect().left);
+    return [0, 7].map((letter) => leftOf(text.data.indexOf("replaces") + letter));
   });
-  assert(nameEnds <= verbBegins);
+  assert(first < last, "a name has turned its line around");
 
   const moba = await open(t, `${view("moba", `${ROOT}replays/moba.flk`, "--from", 26000).url}#frame=26100`);
   await moba.snap("viewer-moba");

@@ -19,7 +19,7 @@ use bevy::input::InputSystems;
 use bevy::prelude::*;
 use framelock::Game;
 
-pub use messages::{Cue, GameEvent, ShotReviewed, SideMessageReceived, StateJumped};
+pub use messages::{Cue, GameEvent, ReplayedEvent, ShotReviewed, SideMessageReceived, StateJumped};
 pub use session::{Confirmed, Session};
 pub use status::{MatchPhase, SessionStats, SessionStatus};
 pub use sync::{SyncPlugin, Synced};

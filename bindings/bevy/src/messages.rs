@@ -16,6 +16,11 @@ pub struct GameEvent<G: BevyGame>(pub Event<G::Event>);
 #[derive(Message, Deref)]
 pub struct Cue<G: BevyGame>(pub Event<G::Event>);
 
+/// An event of [the instant replay](crate::Session::instant_replay_mut) that is being shown. The
+/// other messages go on telling of the match itself.
+#[derive(Message, Deref)]
+pub struct ReplayedEvent<G: BevyGame>(pub Event<G::Event>);
+
 /// Chat, or another side message. Its bytes come from another player.
 #[derive(Message, Deref)]
 pub struct SideMessageReceived(pub SideMessage);
@@ -32,6 +37,7 @@ pub struct StateJumped;
 pub(crate) fn register<G: BevyGame>(app: &mut App) {
     app.add_message::<GameEvent<G>>()
         .add_message::<Cue<G>>()
+        .add_message::<ReplayedEvent<G>>()
         .add_message::<SideMessageReceived>()
         .add_message::<ShotReviewed>()
         .add_message::<StateJumped>();
@@ -41,6 +47,7 @@ pub(crate) fn register<G: BevyGame>(app: &mut App) {
 pub(crate) struct Writers<'w, G: BevyGame> {
     events: MessageWriter<'w, GameEvent<G>>,
     cues: MessageWriter<'w, Cue<G>>,
+    replayed: MessageWriter<'w, ReplayedEvent<G>>,
     side_messages: MessageWriter<'w, SideMessageReceived>,
     reviews: MessageWriter<'w, ShotReviewed>,
     jumps: MessageWriter<'w, StateJumped>,
@@ -53,5 +60,9 @@ impl<G: BevyGame> Writers<'_, G> {
         self.side_messages.write_batch(update.messages.iter().cloned().map(SideMessageReceived));
         self.reviews.write_batch(update.reviews.iter().cloned().map(ShotReviewed));
         self.jumps.write_batch(update.has_jumped.then_some(StateJumped));
+    }
+
+    pub(crate) fn write_replayed(&mut self, events: &[Event<G::Event>]) {
+        self.replayed.write_batch(events.iter().cloned().map(ReplayedEvent));
     }
 }

@@ -79,7 +79,7 @@ impl<G: BevyGame> Session<G> {
         writers.write(&update);
         self.instant_replay.take_if(|replay| replay.is_over());
         if let Some(replay) = &mut self.instant_replay {
-            replay.update(elapsed);
+            writers.write_replayed(replay.update(elapsed));
         }
         let was_showing_replay = self.is_showing_replay;
         self.is_showing_replay = self.instant_replay.is_some();

@@ -77,6 +77,7 @@ impl Synced for Cart {
 struct Seen {
     events: Vec<Order>,
     cues: Vec<Order>,
+    replayed: Vec<Order>,
     chat: Vec<Vec<u8>>,
     jumps: usize,
     phases: Vec<MatchPhase>,
@@ -86,10 +87,12 @@ fn record(
     mut seen: ResMut<Seen>,
     (mut events, mut cues): (MessageReader<GameEvent<Carts>>, MessageReader<Cue<Carts>>),
     (mut chat, mut jumps): (MessageReader<SideMessageReceived>, MessageReader<StateJumped>),
+    mut replayed: MessageReader<ReplayedEvent<Carts>>,
     phase: Res<State<MatchPhase>>,
 ) {
     seen.events.extend(events.read().map(|it| it.what.clone()));
     seen.cues.extend(cues.read().map(|it| it.what.clone()));
+    seen.replayed.extend(replayed.read().map(|it| it.what.clone()));
     seen.chat.extend(chat.read().map(|it| it.bytes.clone()));
     seen.jumps += jumps.read().count();
     seen.phases.push(*phase.get());
@@ -238,6 +241,7 @@ fn a_players_own_things_are_predicted_and_a_rollback_glides() {
     guest.order(Order::Build);
     until([&mut host, &mut guest], |[_, guest]| guest.carts().len() == 3);
     assert_eq!((&guest.seen().cues[..], guest.seen().events.len()), (&[Order::Build][..], 0));
+    until([&mut host, &mut guest], |[_, guest]| guest.seen().events == [Order::Build]);
 
     // The guest's timeline runs frames ahead, where it has guessed that nobody pushes.
     host.order(Order::PushAll(400));
@@ -276,6 +280,7 @@ fn chat_arrives_a_desync_is_repaired_and_both_end_on_one_hash() {
 fn the_entities_show_an_instant_replay_and_a_recording() {
     let mut screen = Screen::local(Join::new("yard", "ada"));
     screen.0.insert_resource(Held(vec![10]));
+    screen.order(Order::Build);
     until([&mut screen], |[it]| it.x(0) > 3.0);
     let mut replay = screen.session().client().instant_replay(Duration::from_secs(5)).unwrap();
     replay.set_speed(0.0);
@@ -285,6 +290,7 @@ fn the_entities_show_an_instant_replay_and_a_recording() {
     screen.session().instant_replay_mut().as_mut().unwrap().set_speed(8.0);
     until([&mut screen], |[it]| it.session().instant_replay_mut().is_none());
     assert!(screen.x(0) > 3.0);
+    assert_eq!([&screen.seen().events, &screen.seen().replayed], [&[Order::Build]; 2]);
 
     let recording = screen.session().client().recording().unwrap();
     let mut watcher = Screen::new(Client::replay(&recording, ()).unwrap());

@@ -52,6 +52,18 @@ fn text(value: impl fmt::Display) -> Node {
     Node::Text(value.to_string().into())
 }
 
+/// Whole, so that two keys are never shown alike.
+fn shown_key(key: Node) -> String {
+    match key {
+        Node::String(string) => format!("\"{string}\""),
+        Node::Bytes(bytes) => format!("{bytes:?}"),
+        Node::List(items) => {
+            format!("[{}]", Vec::from_iter(items.into_iter().map(shown_key)).join(", "))
+        }
+        other => other.to_string(),
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Builder<'a> {
     window: &'a Range<usize>,
@@ -206,7 +218,7 @@ impl Compound<'_> {
             },
             (Node::List(items), node) => items.push(node),
             (Node::Struct(fields), node) => fields.push((name.into(), node)),
-            (Node::Map(map), key) if name.is_empty() => map.push((key.to_string(), text(""))),
+            (Node::Map(map), key) if name.is_empty() => map.push((shown_key(key), text(""))),
             (Node::Map(map), _) if is_skipped => _ = map.pop(),
             (Node::Map(map), node) => map.last_mut().ok_or(fmt::Error)?.1 = node,
             _ => return Err(fmt::Error),
@@ -299,4 +311,13 @@ impl Serialize for Node {
             Self::Variant(name, inner) => serializer.collect_map([(name, inner)]),
         }
     }
+}
+
+#[test]
+fn as_json_it_keeps_keys_whole_and_rounds_no_number() {
+    use std::collections::BTreeMap;
+    let ids = BTreeMap::from([1, 2].map(|last| ([0, 0, 0, 0, 0, 0, 0, 0, 0, last as u8], last)));
+    let value = (BTreeMap::from([("a\"b", "c\nd")]), ids, u64::MAX, true, None::<u8>);
+    let expected = r#"[{"a\"b":"c\nd"},{"[0, 0, 0, 0, 0, 0, 0, 0, 0, 1]":1,"[0, 0, 0, 0, 0, 0, 0, 0, 0, 2]":2},"18446744073709551615",true,null]"#;
+    assert_eq!(serde_json::to_string(&Node::of(&value)).unwrap(), expected);
 }

@@ -10,6 +10,7 @@
 mod broad_phase;
 mod history;
 mod pose;
+mod recent_hits;
 mod review;
 mod shot;
 mod stored;
@@ -18,6 +19,7 @@ mod verdict;
 
 pub use history::{DEFAULT_FRAMES, History, MAX_FRAMES};
 pub use pose::Pose;
+pub(crate) use recent_hits::RecentHits;
 pub use review::Review;
 pub use shot::{Hit, Miss, Shot, Trace};
 pub use verdict::{Target, Verdict};

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::verdict::{Approach, Footprint};
-use super::{History, Miss, Shot, Target, Verdict};
+use super::{History, Miss, RecentHits, Shot, Target, Verdict};
 use crate::draw::{Canvas, Color};
 use crate::math::{Angle, Fixed, OrientedBox, Ray, Vec2, Vec3};
 use crate::{FrameNumber, Seat, ViewTime};
@@ -48,41 +48,48 @@ pub struct Review {
 }
 
 impl Review {
-    pub(crate) fn new<K, const BOXES: usize>(
+    pub(crate) fn new<const BOXES: usize>(
         shooter: Seat,
         shot: &Shot,
-        mut targets: Vec<(K, &History<BOXES>)>,
-        name: impl FnOnce(K) -> Target,
+        targets: &[(Target, &History<BOXES>)],
         parts: Option<[&'static str; BOXES]>,
+        recent_hits: &mut RecentHits,
     ) -> Self {
-        let histories = || targets.iter().map(|&(_, history)| history).enumerate();
-        let result = shot.trace(histories()).result;
-        let (index, verdict) = match result {
+        let result = shot.trace(targets.iter().map(|it| (it, it.1))).result;
+        let seen = |(name, history): &(Target, &History<BOXES>)| {
+            let boxes = history.boxes_at(shot.time).map(Vec::from);
+            boxes.or_else(|| recent_hits.boxes_at(name, shot.time))
+        };
+        let (target, verdict) = match result {
             Ok(hit) => (Some(hit.key), Verdict::Hit),
             Err(miss) => {
-                let approaches = histories().filter_map(|(index, history)| {
+                let approaches = targets.iter().filter_map(|target| {
                     // For a view time that was refused, the present must do to guess the target.
                     let newest =
-                        || history.recorded().last().filter(|_| miss != Miss::NothingInPath);
-                    let boxes = history.boxes_at(shot.time).or_else(|| Some(newest()?.1))?;
-                    Some((Approach::to(&boxes, shot)?, index))
+                        || target.1.recorded().last().filter(|_| miss != Miss::NothingInPath);
+                    let boxes = seen(target).or_else(|| Some(newest()?.1.into()))?;
+                    Some((Approach::to(&boxes, shot)?, target))
                 });
-                let (approach, index) = approaches.min().unzip();
-                (index, Approach::verdict(approach, miss, shot))
+                let (approach, target) = approaches.min_by_key(|&(approach, _)| approach).unzip();
+                (target, Approach::verdict(approach, miss, shot))
             }
         };
-        let (key, history) = index.map(|index| targets.swap_remove(index)).unzip();
-        let rewound = shot.rewound(history.map(|it| ((), it))).flat_map(|(_, boxes)| boxes);
-        let recorded = history.into_iter().flat_map(History::recorded);
-        let history: Vec<Vec<_>> = recorded.map(|(_, boxes)| boxes.into()).collect();
-        let (origin, place) = (shot.ray.origin(), history.last().map(|boxes| boxes[0].center));
+        let is_refused = matches!(verdict, Verdict::TooOld | Verdict::Future);
+        let rewound = target.filter(|_| !is_refused).and_then(seen).unwrap_or_default();
+        let recorded = target.into_iter().flat_map(|(_, history)| history.recorded());
+        let origin = shot.ray.origin();
         let length = match result {
             Ok(hit) => hit.distance,
             Err(_) if shot.reach() < Fixed::MAX => shot.reach(),
-            Err(_) => place.unwrap_or(origin).distance(origin) + OVERSHOOT,
+            Err(_) => {
+                rewound.first().map_or(Fixed::ZERO, |it| it.center.distance(origin)) + OVERSHOOT
+            }
         };
         let part = result.ok().and_then(|hit| match parts {
-            Some(parts) => Some(parts[usize::from(hit.box_index)].into()),
+            Some(parts) => {
+                recent_hits.add(&hit.key.0, hit.key.1);
+                Some(parts[usize::from(hit.box_index)].into())
+            }
             None => (BOXES > 1).then(|| format!("box {}", hit.box_index).into()),
         });
         Self {
@@ -92,10 +99,10 @@ impl Review {
             ray: [origin, shot.ray.at(length)],
             miss: result.err(),
             verdict,
-            target: key.map(name),
+            target: target.map(|(name, _)| name.clone()),
             part,
-            rewound: rewound.collect(),
-            history,
+            rewound,
+            history: recorded.map(|(_, boxes)| boxes.into()).collect(),
         }
     }
 
@@ -139,6 +146,9 @@ impl Review {
             (Verdict::OutOfRange, _) => format!("shoots{at}, and the shot runs out of range"),
             (Verdict::OutOfReach, _) => {
                 format!("shoots{at}, and a wall or the range ends the shot")
+            }
+            (Verdict::Gone, _) => {
+                format!("shoots{at}, who has died since the moment that they saw")
             }
             (Verdict::NoTarget, _) => "shoots where nobody is".to_owned(),
             (Verdict::TooOld, _) => {

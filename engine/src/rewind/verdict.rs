@@ -6,6 +6,9 @@ use super::{Miss, Shot};
 use crate::Seat;
 use crate::math::{Angle, Fixed, OrientedBox, Ray, Vec2};
 
+/// The tangent of the angle, about 18°, beyond which a shot was not meant for a target.
+const WIDEST_MISS: Fixed = Fixed::from_ratio(1, 3);
+
 /// What a shot was aimed at, as a debug view names it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -53,7 +56,9 @@ pub enum Verdict {
     /// One of those two. The game gave only a [`max_distance`](Shot::max_distance), so it is not
     /// known which.
     OutOfReach,
-    /// No target was ahead of the shooter at the view time.
+    /// It would have hit, but the target's history had been [cleared](super::History::clear) since.
+    Gone,
+    /// No target was near its line at the view time.
     NoTarget,
     /// See [`Miss::TooOld`].
     TooOld,
@@ -64,32 +69,47 @@ pub enum Verdict {
 /// How a ray that missed came by one target. Of several, the least is the one it was meant for.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Approach {
-    /// It crossed a box's footprint: by how much it missed, and whether above.
-    Crossed(Fixed, bool),
-    /// It passed a box by less than the box's own size.
-    Grazed(Fixed),
-    /// The tangent of the angle by which it was off, and the gap if the ray got that far.
-    Off(Fixed, Option<Fixed>),
+    /// It meets a box of a target that is gone, at this distance.
+    Met(Fixed),
+    /// It crossed a box's footprint, or passed a box by less than the box's own size. The first
+    /// number is the second, the gap, times the distance: what it came by first is the likelier aim.
+    Near(Fixed, Fixed, Side),
+    /// It would have, at this distance, if it had got so far.
+    Short(Fixed),
+    /// The tangent of the angle by which it was off, and the gap.
+    Off(Fixed, Fixed),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Side {
+    Over,
+    Under,
+    Beside,
 }
 
 impl Approach {
-    /// `None` if the target is behind the shooter.
+    /// `None` if the target is nowhere near the ray.
     pub(super) fn to(boxes: &[OrientedBox], shot: &Shot) -> Option<Self> {
-        boxes.iter().filter_map(|solid| Self::to_box(solid, &shot.ray, shot.reach())).min()
+        let all = boxes.iter().filter_map(|solid| Self::to_box(solid, &shot.ray, shot.reach()));
+        // A ray that is drawn through one of the boxes needs that explained first.
+        all.min_by_key(|&it| {
+            (!matches!(it, Self::Met(_) | Self::Near(_, _, Side::Over | Side::Under)), it)
+        })
     }
 
     fn to_box(solid: &OrientedBox, ray: &Ray, reach: Fixed) -> Option<Self> {
+        if let Some(distance) = ray.hit_box(solid).filter(|&distance| distance <= reach) {
+            return Some(Self::Met(distance));
+        }
         let footprint = Footprint::of(solid);
         if let Some([enters, leaves]) = footprint.crossing(ray) {
-            if enters > reach {
-                return Some(Self::Off(Fixed::ZERO, None));
-            }
             let [a, b] = [enters, leaves.min(reach)].map(|distance| ray.at(distance).z);
-            let (over, under) = (a.min(b) - footprint.top, footprint.bottom - a.max(b));
-            return Some(match over.max(under) {
-                gap if gap > Fixed::ZERO => Self::Crossed(gap, over > under),
+            return Some(match (a.min(b) - footprint.top, footprint.bottom - a.max(b)) {
+                _ if enters > reach => Self::Short(enters),
+                (over, _) if over > Fixed::ZERO => Self::Near(over * enters, over, Side::Over),
+                (_, under) if under > Fixed::ZERO => Self::Near(under * enters, under, Side::Under),
                 // A box that leans does not fill its footprint.
-                _ => Self::Grazed(Fixed::ZERO),
+                _ => Self::Near(Fixed::ZERO, Fixed::ZERO, Side::Beside),
             });
         }
         let level = ray.direction().xy();
@@ -97,12 +117,13 @@ impl Approach {
         let corners = solid.corners().map(|corner| (corner - ray.origin()).xy());
         let ahead = corners.iter().map(|&it| (it.dot(heading), it.cross(heading).abs()));
         let ahead = ahead.filter(|&(along, _)| along > Fixed::ZERO);
-        let tangent = ahead.clone().map(|(along, aside)| aside / along).min()?;
-        let is_passed = ahead.clone().any(|(along, _)| along <= reach);
-        Some(match ahead.map(|(_, aside)| aside).min().filter(|_| is_passed) {
-            Some(gap) if gap <= footprint.half.length() => Self::Grazed(gap),
-            gap => Self::Off(tangent, gap),
-        })
+        let nearest = ahead.clone().map(|(along, _)| along).min()?;
+        let (along, gap) = ahead.min_by_key(|&(_, aside)| aside)?;
+        match gap <= footprint.half.length() {
+            true if nearest <= reach => Some(Self::Near(gap * nearest, gap, Side::Beside)),
+            true => Some(Self::Short(nearest)),
+            false => (gap / along <= WIDEST_MISS).then_some(Self::Off(gap / along, gap)),
+        }
     }
 
     /// The verdict on a shot that missed for this cause, and came by its target so.
@@ -111,10 +132,11 @@ impl Approach {
             (Miss::TooOld, _) => Verdict::TooOld,
             (Miss::Future, _) => Verdict::Future,
             (_, None) => Verdict::NoTarget,
-            (_, Some(Self::Crossed(gap, true))) => Verdict::Over(gap),
-            (_, Some(Self::Crossed(gap, false))) => Verdict::Under(gap),
-            (_, Some(Self::Grazed(gap) | Self::Off(_, Some(gap)))) => Verdict::Wide(gap),
-            (_, Some(Self::Off(_, None))) => match shot.wall {
+            (_, Some(Self::Met(_))) => Verdict::Gone,
+            (_, Some(Self::Near(_, gap, Side::Over))) => Verdict::Over(gap),
+            (_, Some(Self::Near(_, gap, Side::Under))) => Verdict::Under(gap),
+            (_, Some(Self::Near(_, gap, Side::Beside) | Self::Off(_, gap))) => Verdict::Wide(gap),
+            (_, Some(Self::Short(_))) => match shot.wall {
                 Some(wall) if wall < shot.max_distance => Verdict::Blocked,
                 Some(_) => Verdict::OutOfRange,
                 None => Verdict::OutOfReach,

@@ -91,6 +91,10 @@ fn each_verdict_names_its_target_and_its_cause() {
             level([0, 100]).max_distance(range),
             "shoots at near, and a wall or the range ends the shot",
         ),
+        // It passes under the far one too, by more.
+        (shot([110, 100], Vec3::from_ints(20, 0, -1), 9), "shoots wide of near, by 0.10"),
+        (level([800, 100]).wall_at(wall), "shoots wide of far, by 5.00"),
+        (shot([0, 100], Vec3::Y, 9).wall_at(wall), "shoots where nobody is"),
         (shot([0, 100], -Vec3::X, 9), "shoots where nobody is"),
         (shot([0, 100], Vec3::Z, 9), "shoots where nobody is"),
         (shot([0, 100], Vec3::ZERO, 9), "shoots where nobody is"),

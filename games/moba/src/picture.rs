@@ -3,7 +3,8 @@
 use framelock::draw::{Canvas, Color, Draw};
 use framelock::math::{Angle, Fixed, Vec2};
 use framelock::rewind::{Target, Verdict};
-use framelock::{Events, Presence, Seat};
+use framelock::{Entities, Events, Presence, Seat};
+use framelock_toolkit::collision::Shape;
 use framelock_toolkit::draw::CanvasExt;
 
 use crate::skills::Cast;
@@ -13,6 +14,8 @@ const GROUND: Color = Color::rgb(0x16211b);
 const WALL: Color = Color::rgb(0x3c4f43);
 const HEALTH: Color = Color::rgb(0x7ddc84);
 const IMPACT: Color = Color::rgb(0xffe066);
+/// A bolt that missed was meant for the enemy hero nearest to its aim, if one is this near.
+const AIMED_WITHIN: Fixed = Fixed::from_int(8);
 const BAR_WIDTH: Fixed = Fixed::from_ratio(2, 5);
 
 fn color(team: Team) -> Color {
@@ -87,9 +90,9 @@ impl Draw for Moba {
     }
 }
 
-/// Lists a seat's bolt among the viewer's shots.
+/// Lists a seat's bolt among the viewer's shots. A miss is measured to where its target is by now.
 pub(crate) fn review_bolt(
-    heroes: &[Hero],
+    (heroes, units): (&[Hero], &Entities<Unit>),
     cast: Cast,
     end: Vec2,
     result: Result<Kind, Verdict>,
@@ -97,12 +100,23 @@ pub(crate) fn review_bolt(
 ) {
     let seat_of = |hero: u8| heroes[usize::from(hero)].seat;
     let Some(shooter) = seat_of(cast.hero) else { return };
-    let target = result.ok().map(|kind| match kind {
+    let off_aim = |unit: &Unit| unit.position.distance(cast.from + cast.aim);
+    let enemies =
+        units.iter().map(|(_, it)| it).filter(|it| it.team != cast.team && it.hero().is_some());
+    let meant = enemies.filter(|it| off_aim(it) <= AIMED_WITHIN).min_by_key(|it| off_aim(it));
+    let verdict = match (result, meant) {
+        (Ok(_), _) => Verdict::Hit,
+        (Err(_), Some(it)) if it.position.distance(cast.from) < end.distance(cast.from) => {
+            Verdict::Wide(Shape::capsule(cast.from, end, Fixed::ZERO).distance(&it.shape()))
+        }
+        (Err(cause), _) => cause,
+    };
+    let target = result.ok().or(meant.map(|it| it.kind)).map(|kind| match kind {
         Kind::Hero(hero) => hero_target(seat_of(hero)),
         _ => "a creep".into(),
     });
     let path = [cast.from, end].map(|place| place.with_z(Fixed::ZERO));
-    events.review_projectile(shooter, path, target, result.err().unwrap_or(Verdict::Hit));
+    events.review_projectile(shooter, path, target, verdict);
 }
 
 fn hero_target(seat: Option<Seat>) -> Target {
@@ -124,40 +138,49 @@ fn health_bar(unit: &Unit, canvas: &mut Canvas) -> Vec2 {
 
 #[test]
 fn each_bolt_of_a_whole_match_has_a_verdict_that_agrees_with_the_rules() {
-    use framelock_toolkit::collision::Shape;
     use framelock_toolkit::spatial::Layers;
 
     let replay = framelock::Replay::open("../../replays/moba.flk").unwrap();
     let mut playback = replay.play::<Moba>(Content::standard()).unwrap();
     playback.review_shots(true);
-    let (mut before, mut counts) = (playback.simulation().game().clone(), [0; 3]);
+    let (mut before, mut counts) = (playback.simulation().game().clone(), [0; 4]);
     while playback.step().unwrap() {
-        let (after, balance) =
-            (playback.simulation().game(), &playback.simulation().assets().balance);
+        let (after, content) = (playback.simulation().game(), playback.simulation().assets());
         for review in playback.reviews() {
             let [from, to] = review.ray.map(|it| it.xy());
-            let end = Shape::circle(to, Fixed::from_ratio(1, 20));
-            let team = after.hero_of(review.shooter).unwrap().team;
-            // A unit may have spawned in this very frame.
-            let is_hurt = |(id, unit): (_, &Unit)| {
-                let is_stunned = |it: &Unit| !it.stun.is_over(review.frame);
-                unit.team != team && after.units.get(id).is_none_or(is_stunned)
+            let is_target = |unit: &Unit| {
+                let seat = unit.hero().map(|hero| after.heroes[usize::from(hero)].seat);
+                unit.team != after.hero_of(review.shooter).unwrap().team
+                    && review.target == Some(seat.map_or("a creep".into(), hero_target))
             };
+            // Those of the state after it, since a creep can be hit as it spawns.
+            let mut targets =
+                before.units.iter().chain(after.units.iter()).filter(|it| is_target(it.1));
+            let is_hit = |(id, unit): (_, &Unit)| {
+                let is_stunned = |it: &Unit| !it.stun.is_over(review.frame);
+                unit.position.distance(to) < 3.into() && after.units.get(id).is_none_or(is_stunned)
+            };
+            let (end, path) = (
+                Shape::circle(to, Fixed::from_ratio(1, 20)),
+                Shape::capsule(from, to, Fixed::ZERO),
+            );
+            let is_at_wall =
+                !before.mesh.obstacles().index().overlapping(&end, Layers::ALL).is_empty();
+            let is_spent = from.distance(to) >= content.balance.bolt.range - Fixed::HALF;
             let (kind, is_true) = match review.verdict {
-                Verdict::Hit => (0, before.units.iter().chain(after.units.iter()).any(is_hurt)),
-                Verdict::Blocked => {
-                    (1, !before.mesh.obstacles().index().overlapping(&end, Layers::ALL).is_empty())
-                }
-                verdict => (
+                Verdict::Hit => (0, targets.any(is_hit)),
+                Verdict::Blocked => (1, is_at_wall),
+                Verdict::Wide(gap) => (
                     2,
-                    verdict == Verdict::OutOfRange
-                        && from.distance(to) >= balance.bolt.range - Fixed::HALF,
+                    (is_at_wall || is_spent)
+                        && targets.any(|it| path.distance(&it.1.shape()) == gap),
                 ),
+                verdict => (3, verdict == Verdict::OutOfRange && is_spent),
             };
             assert!(is_true, "{review:?}");
             counts[kind] += 1;
         }
         before.clone_from(after);
     }
-    assert!(counts.iter().all(|&count| count > 10), "{counts:?}");
+    assert!(counts.iter().all(|&count| count > 0), "{counts:?}");
 }

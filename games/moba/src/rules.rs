@@ -106,9 +106,9 @@ impl Game for Moba {
         combat::fight(&mut self.units, &index, walls, tick);
         self.bolts.retain_mut(|bolt| {
             let cast = bolt.cast;
-            let report =
-                |end, result| picture::review_bolt(&self.heroes, cast, end, result, events);
-            bolt.fly(&mut self.units, &index, walls, tick, report)
+            bolt.fly(&mut self.units, &index, walls, tick, |end, result, units| {
+                picture::review_bolt((&self.heroes, units), cast, end, result, events);
+            })
         });
         self.remove_the_dead(tick, events);
         movement::walk(&mut self.units, &self.mesh, tick);

@@ -104,13 +104,13 @@ impl Bolt {
         index: &UnitIndex,
         walls: &Obstacles,
         tick: Tick<'_>,
-        report: impl FnOnce(Vec2, Result<Kind, Verdict>),
+        report: impl FnOnce(Vec2, Result<Kind, Verdict>, &Entities<Unit>),
     ) -> bool {
         if self.impact.is_some() {
             return !self.life.is_over(tick.now);
         }
         if self.life.is_over(tick.now) {
-            report(self.shape.position(), Err(Verdict::OutOfRange));
+            report(self.shape.position(), Err(Verdict::OutOfRange), units);
             return false;
         }
         let wall = walls.index().sweep(&self.shape, self.motion, Layers::ALL).map(|(_, hit)| hit);
@@ -126,7 +126,7 @@ impl Bolt {
         match self.impact {
             Some(hit) => {
                 self.life = tick.timer(IMPACT_TIME);
-                report(hit.point, result);
+                report(hit.point, result, units);
             }
             None => self.shape = self.shape.at(self.shape.position() + self.motion),
         }

@@ -137,11 +137,10 @@ impl Http {
         self.serve_routes(listener, router).await
     }
 
-    /// For `framelock-web`: serves only `/ws`, and leaves every other path to `pages`.
+    /// For `framelock-web`: also serves `pages`. Beyond loopback, `/ws` is its only route besides.
     #[doc(hidden)]
     pub async fn serve_with_pages(self, listener: TcpListener, pages: Router) -> io::Error {
-        let routes = |api| Router::new().route("/ws", get(websocket::upgrade)).with_state(api);
-        self.serve_routes(listener, |api| routes(api).merge(pages)).await
+        self.serve_routes(listener, |api| router_beside_pages(api).merge(pages)).await
     }
 
     /// For `framelock-web`: what `GET /v1/rooms/{room}` gives, if the room exists.
@@ -207,6 +206,13 @@ fn router(api: Api) -> Router {
         .layer(middleware::map_response(reply::finish))
         .layer(DefaultBodyLimit::max(MAX_BODY))
         .with_state(api)
+}
+
+fn router_beside_pages(api: Api) -> Router {
+    match api.is_loopback {
+        true => router(api),
+        false => Router::new().route("/ws", get(websocket::upgrade)).with_state(api),
+    }
 }
 
 async fn collect_ended(api: Api) {

@@ -300,3 +300,17 @@ fn a_request_waits_for_an_outcome_that_it_selects_and_only_so_many_may_wait() {
     drop(abandoned);
     eventually("its place to be free", || places.available_permits() == 2);
 }
+
+#[test]
+fn beside_pages_it_has_its_admin_routes_only_on_loopback() {
+    use hyper::service::Service;
+
+    let backend = Backend::start(&TestDisk::new());
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let statuses = [true, false].map(|is_loopback| {
+        let routes = router_beside_pages(Api { is_loopback, ..backend.http.0.clone() });
+        let request = axum::http::Request::get("/v1/rooms").body(axum::body::Body::empty());
+        runtime.block_on(TowerToHyperService::new(routes).call(request.unwrap())).unwrap().status()
+    });
+    assert_eq!(statuses, [StatusCode::OK, StatusCode::NOT_FOUND]);
+}

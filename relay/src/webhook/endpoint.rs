@@ -37,8 +37,7 @@ impl Endpoint {
         let url = url.trim().parse().ok().filter(is_usable).ok_or_else(|| {
             WebhookError("a webhook's URL must be like https://example.com/path".into())
         })?;
-        #[allow(deprecated, reason = "the other provider needs more than Rust to build everywhere")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let provider = Arc::new(crate::tls::provider());
         let tls = TlsConfig::builder()
             .root_certs(RootCerts::PlatformVerifier)
             .unversioned_rustls_crypto_provider(provider);

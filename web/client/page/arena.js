@@ -29,85 +29,100 @@ class Arena {
   #input = new Input(this.#field);
   /** @type {Player | undefined} */
   #player;
-  /** Ends the present wait, if there is one. */
+  /** Ends the present wait, if there is one. @type {(cause: "button" | "name") => void} */
   #wake = () => {};
 
   async run() {
+    this.#field.paint([this.#scenery], String);
+    showBanner({ what: "Connecting" });
+    await this.#identity.becomeDistinct();
     this.#listen();
-    for (this.#field.paint([this.#scenery], String); ; ) {
+    for (;;) {
       const last = await this.#join().then((player) => player && this.#play(player));
       this.#leave();
-      if (!last?.ending) continue;
-      const { cause, advice, rejoins, keeps_ticket } = last.ending;
-      if (!keeps_ticket) this.#identity.keepTicket(undefined);
-      if (!rejoins) this.#identity.release();
-      const hash = last.hash && !rejoins ? `The state at frame ${last.frames}: ${last.hash}` : "";
-      showPanel("Ended", last);
-      showBanner({ what: cause, advice, hash, button: rejoins ? "Try now" : "Play again" });
-      await this.#wait(rejoins ? RETRY_MS : undefined);
+      if (last?.ending) await this.#end(last, last.ending);
     }
   }
 
   #listen() {
-    find("again", HTMLElement).onclick = () => this.#wake();
-    find("naming", HTMLElement).hidden = this.#identity.token !== undefined;
+    find("again", HTMLElement).onclick = () => this.#wake("button");
     find("naming", HTMLElement).onsubmit = (event) => {
       event.preventDefault();
       this.#rename(this.#nameField.value.trim());
     };
     document.addEventListener("visibilitychange", () => this.#player?.set_hidden(document.hidden));
-    // In another room a seat that was left may be given away during a reload.
-    addEventListener("pagehide", () => this.#relay.isOwn && this.#leave());
   }
 
-  /** Until the button is pressed, the name changes, or the time is up. @param {number} [ms] */
-  #wait(ms) {
+  /**
+   * Shows why it is not playing, until the button is pressed, the name changes, or the time is up.
+   * @param {Parameters<typeof showBanner>[0]} words
+   * @param {number} [ms]
+   * @returns {Promise<"button" | "name" | "time">}
+   */
+  #wait(words, ms) {
+    showBanner(words);
     this.#graph.add(Infinity, undefined);
     return new Promise((resolve) => {
-      this.#wake = () => resolve(undefined);
-      if (ms !== undefined) setTimeout(resolve, ms);
+      this.#wake = resolve;
+      if (ms !== undefined) setTimeout(resolve, ms, "time");
     });
   }
 
   /** Gives no player if it could not, once it is time to try again. */
   async #join() {
     const [relay, identity] = [this.#relay, this.#identity];
-    /** @param {string[]} words @param {string} button @param {number} [retryMs] */
-    const refuse = async ([what, advice], button, retryMs) => {
-      showPanel("Not playing");
-      showBanner({ what, advice, button });
-      await this.#wait(retryMs);
-      return undefined;
-    };
-    if (document.activeElement !== this.#nameField) this.#nameField.value = identity.name;
+    this.#showName();
+    showPanel("Not playing");
     if (relay.fault) {
-      await refuse(relay.fault, "Play without it");
+      const [what, advice] = relay.fault;
+      if ((await this.#wait({ what, advice, button: "Play without it" })) !== "button") return undefined;
       this.#options.delete("relay");
+      // That reloads the page.
       location.hash = String(this.#options);
-      return this.#wait().then(() => undefined);
+      return void (await this.#wait({}));
     }
-    const taken = await relay.isReachable().then((isSo) => (isSo ? relay.names() : undefined)).catch(() => undefined);
-    if (!taken) {
-      const advice = relay.isOwn ? "Start framelock-web again, with the same --port." : "Check the address, and that the relay runs with --http.";
-      return refuse([`${relay.url} cannot be reached.`, `${advice} The page tries again by itself.`], "Try now", RETRY_MS);
-    }
-    const fault = identity.claim(taken);
+    const check = relay.isOwn ? "Start framelock-web again, with the same --port." : "Check the address, and that the relay runs with --http.";
+    const advice = `${check} The page tries again by itself.`;
+    const isReachable = await relay.isReachable(() => showBanner({ what: `${relay.url} does not answer.`, advice }));
+    const taken = isReachable && (await relay.names().catch(() => undefined));
+    if (!taken) return void (await this.#wait({ what: `${relay.url} cannot be reached.`, advice, button: "Try now" }, RETRY_MS));
+
+    const fault = identity.token ? undefined : identity.faultOf(identity.name, taken);
     if (fault) {
       this.#nameField.select();
-      const name = identity.name;
-      await refuse([fault, "Type another one in the Name field."], "Play as a guest");
-      return void (identity.name === name && identity.rename());
+      const cause = await this.#wait({ what: fault, advice: "Type another one in the Name field.", button: "Play as a guest" });
+      return void (cause === "button" && identity.rename());
     }
-    if (document.activeElement !== this.#nameField) this.#nameField.value = identity.name;
     try {
       this.#player = new Player(relay.url, relay.room, identity.name, identity.secret, relay.seats);
     } catch (error) {
-      return refuse([`You cannot join: ${/** @type {Error} */ (error).message}.`, "Check the page's address."], "Try again");
+      const what = `You cannot join: ${/** @type {Error} */ (error).message}.`;
+      return void (await this.#wait({ what, advice: "Check the page's address.", button: "Try again" }));
     }
+    this.#showName();
     if (this.#options.has("until")) this.#player.leave_at(Number(this.#options.get("until")));
-    // Only the first match ends there.
-    this.#options.delete("until");
     return this.#player;
+  }
+
+  /** @param {Panel} last @param {import("./panel.js").Ending} ending */
+  async #end(last, { cause, advice, rejoins, keeps_seat }) {
+    if (!keeps_seat) {
+      this.#identity.keepTicket(undefined);
+      this.#identity.loseSeat();
+    }
+    const hash = last.hash && !rejoins ? `The state at frame ${last.frames}: ${last.hash}` : "";
+    // Playing again must not end there again.
+    if (hash) this.#options.delete("until");
+    this.#showName();
+    showPanel("Ended", last);
+    await this.#wait({ what: cause, advice, hash, button: rejoins ? "Try now" : "Play again" }, rejoins ? RETRY_MS : undefined);
+  }
+
+  #showName() {
+    if (document.activeElement !== this.#nameField) this.#nameField.value = this.#identity.name;
+    // A new name needs a new seat, which another room may not have.
+    const isFixed = this.#player !== undefined && this.#relay.url !== "" && !this.#relay.isOwn;
+    find("naming", HTMLElement).hidden = isFixed || this.#identity.token !== undefined;
   }
 
   /** Gives the last panel, unless the page itself has left. @param {Player} player @returns {Promise<Panel | undefined>} */
@@ -128,6 +143,7 @@ class Arena {
       showPanel(panel.status.split(":")[0], panel);
       const advice = panel.is_reconnecting ? `${this.#relay.url} does not answer. The page keeps trying.` : "";
       showBanner(panel.is_live ? {} : { what: panel.status, advice });
+      if (panel.own_tank) this.#identity.takeSeat();
       if (player.ticket()) this.#identity.keepTicket(player.ticket());
     }
   }
@@ -147,7 +163,7 @@ class Arena {
     if (name === this.#identity.name && this.#player) return;
     this.#identity.rename(name);
     this.#leave();
-    this.#wake();
+    this.#wake("name");
   }
 }
 

@@ -27,7 +27,9 @@ export class Graph {
       if (panel.frames_received !== this.#frames || wasAway) [this.#frames, this.#arrivedAt] = [panel.frames_received, now];
       const [trip, jitter, felt] = [panel.round_trip_ms ?? 0, panel.jitter_ms, panel.input_delay_ms];
       const rollback = (1000 * panel.rollback_depth) / panel.tick_rate;
-      this.#samples.push({ at: now, trip, jitter, felt, gap: now - this.#arrivedAt, rollback });
+      // A frame is late once a whole further tick has passed without it.
+      const gap = now - this.#arrivedAt - 2000 / panel.tick_rate;
+      this.#samples.push({ at: now, trip, jitter, felt, gap, rollback });
     }
     this.#draw(now);
   }

@@ -3,7 +3,7 @@ import { find, make, scoreRow } from "./canvas.js";
 import { Graph } from "./graph.js";
 
 /** @typedef {{name: string, seat: number, color: number, kills: number, deaths: number, is_you: boolean, is_away: boolean, has_left: boolean}} Row */
-/** @typedef {{cause: string, advice: string, rejoins: boolean, keeps_ticket: boolean}} Ending */
+/** @typedef {{cause: string, advice: string, rejoins: boolean, keeps_seat: boolean}} Ending */
 /**
  * @typedef {object} Panel
  * @property {string} status
@@ -29,6 +29,7 @@ const [NEWS_MS, VERDICT_MS] = [5000, 2500];
 /** The oldest goes. More would cover a phone's field. */
 const MAX_NEWS = 3;
 
+let shownScores = "";
 let verdict = { text: "", until: 0 };
 
 /** A screen reader reads each change aloud, so it makes none that is not needed. @param {string} id @param {string} text */
@@ -57,7 +58,9 @@ export function showPanel(status, panel) {
     row.classList.toggle("away", is_away);
     return row;
   });
-  find("scores", HTMLElement).replaceChildren(...rows);
+  const [scores, shown] = [find("scores", HTMLElement), JSON.stringify(ranked)];
+  if (shown !== shownScores) scores.replaceChildren(...rows);
+  shownScores = shown;
 
   const wait = panel?.is_live ? panel.own_tank?.respawn_seconds : undefined;
   write("caption", wait ? `You were destroyed. You respawn in ${wait} s.` : performance.now() < verdict.until ? verdict.text : "");

@@ -16,10 +16,8 @@ pub(crate) fn describe(ending: &Ending) -> Value {
         Next::Rejoin => ("The page tries again by itself.", true),
         Next::Ask(advice) => (advice, false),
     };
-    // With a token, the seat is kept for as long as the match lasts.
-    let keeps_ticket =
-        matches!(ending, Ending::Unreachable(_) | Ending::Replaced | Ending::TooSlow);
-    json!({ "cause": cause(ending), "advice": advice, "rejoins": rejoins, "keeps_ticket": keeps_ticket })
+    let keeps_seat = matches!(ending, Ending::Unreachable(_) | Ending::TooSlow);
+    json!({ "cause": cause(ending), "advice": advice, "rejoins": rejoins, "keeps_seat": keeps_seat })
 }
 
 fn cause(ending: &Ending) -> String {

@@ -11,7 +11,7 @@ import { find } from "./canvas.js";
 /** @typedef {{client: string, seat: number | null, at_fault: boolean, finding: Finding}} Report */
 /** @typedef {{frame: number, kind: string, text: string, shot: number | null, report: Report | null, is_reproduced: boolean | null}} Mark */
 /** @typedef {{color: number, holders: [from: number, name: string][], presences: [from: number, presence: string][]}} Lane */
-/** @typedef {null | boolean | number | string | Value[] | {[key: string]: Value}} Value */
+/** A list is read as an object too. @typedef {null | boolean | number | string | {[key: string]: Value}} Value */
 /** @typedef {{step: number, keys: number[], parts: [number: number, first: number][], reference: string}} SeriesIndex */
 
 const NO_NUMBERS = [0, 0, 0, 0, 0];
@@ -136,8 +136,11 @@ export class Match {
     this.states = new Series(data.states);
   }
 
-  /** Who held a seat in a frame. @param {number} seat @param {number} frame */
-  holder = (seat, frame) => this.lanes[seat]?.holders.findLast(([from]) => from <= frame)?.[1];
+  /** Who held a seat in a frame. @param {number} seat @param {number} frame @returns {string | undefined} */
+  holder(seat, frame) {
+    const holders = this.lanes[seat]?.holders ?? [];
+    return holders[countBefore(holders, ([from]) => from > frame) - 1]?.[1];
+  }
 
   /** @param {number} seat @param {number} frame */
   nameOf = (seat, frame) => this.holder(seat, frame) ?? `seat ${seat}`;

@@ -109,8 +109,8 @@ export class Inspector {
 
   /** @param {number} frame @param {number} at @param {number} since @param {boolean} isHeld */
   #describeState(frame, at, since, isHeld) {
-    const { step } = this.#match.states;
-    const commands = [`replay state FILE --at ${frame}`, `replay diff FILE --at ${frame} --to ${frame + 1}`].map((it) => make("code", "", it));
+    const [{ step }, from] = [this.#match.states, Math.max(frame - 1, this.#match.first)];
+    const commands = [`replay state FILE --at ${frame}`, `replay diff FILE --at ${from} --to ${from + 1}`].map((it) => make("code", "", it));
     const lack = isHeld ? `This page holds one state in ${step}.` : "This state is too large for the page.";
     const advice = step > 1 || !isHeld ? [`${lack} For any frame, run `, commands[0], " or ", commands[1], "."] : [];
     find("state-title", HTMLElement).textContent = `The state at frame ${at}`;

@@ -9,6 +9,7 @@ export class PagedList {
   #ids = [];
   #page = -1;
   #isLeafing = false;
+  #wasPlaying = false;
   #present = 0;
   #chosen = -1;
   #rows = make("div", "rows");
@@ -41,8 +42,9 @@ export class PagedList {
    * @param {boolean} isPlaying
    */
   show(present, chosen, isPlaying) {
-    if (!isPlaying && (present !== this.#present || chosen !== this.#chosen)) this.#isLeafing = false;
-    [this.#present, this.#chosen] = [present, chosen];
+    const hasMoved = present !== this.#present || chosen !== this.#chosen;
+    if (isPlaying ? !this.#wasPlaying : hasMoved) this.#isLeafing = false;
+    [this.#present, this.#chosen, this.#wasPlaying] = [present, chosen, isPlaying];
     const index = chosen < 0 ? -1 : this.#ids.indexOf(chosen);
     const isInUse = this.#element.matches(":hover") || this.#rows.matches(":focus-within");
     const stays = this.#page >= 0 && (this.#isLeafing || (isPlaying && isInUse));

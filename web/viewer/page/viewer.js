@@ -37,8 +37,8 @@ class Viewer {
   /** What is chosen, by its number; -1 for none. */
   #shot = -1;
   #mark = -1;
-  /** Whether the camera has yet to go to the chosen shot. */
-  #wantsCloseUp = false;
+  /** Whether what is chosen has yet to be brought into view. */
+  #isNewChoice = false;
   #requests = 0;
   #inspectedAt = -Infinity;
   /** What the field shows. @type {{frame: number, layers: Shape[][]}} */
@@ -83,7 +83,7 @@ class Viewer {
     [this.#isPlaying, this.#shot, this.#mark] = [plays && this.#position < last, shot, mark];
     // Only what is chosen can lead to a frame that has no picture.
     if (!this.#isPlaying && shot < 0 && mark < 0) this.#position = pictures.keyAt(this.#position);
-    this.#wantsCloseUp = shot >= 0;
+    this.#isNewChoice = shot >= 0 || mark >= 0;
     find("hint", HTMLElement).replaceChildren();
     this.#refresh();
   }
@@ -158,7 +158,7 @@ class Viewer {
     this.#shown = { frame, layers: [match.data.scenery, shot < 0 ? shapes : shapes.map(faded), ...drawings.map((it) => it?.shapes ?? [])] };
     const drawing = shot < 0 ? undefined : drawings[0];
     if (!drawing) this.#camera.leaveCloseUp();
-    else if (this.#wantsCloseUp) this.#camera.closeUp(drawing.shapes);
+    else if (this.#isNewChoice) this.#camera.closeUp(drawing.shapes);
     if (!picture) find("hint", HTMLElement).replaceChildren(...this.#adviceFor("this frame", frame));
     else if (shot >= 0 && !drawing) find("hint", HTMLElement).replaceChildren(...this.#adviceFor("this shot", frame));
     showVerdict(match, shot, drawing?.rest ?? []);
@@ -166,8 +166,9 @@ class Viewer {
     this.#showPosition(frame);
     showScoreboard(match, frame, picture?.rest[0] ?? []);
     this.#paint();
-    if (this.#wantsCloseUp || this.#mark >= 0) this.#revealField();
-    this.#wantsCloseUp = false;
+    // In a narrow window the lists are below the field.
+    if (this.#isNewChoice) find("stage", HTMLElement).scrollIntoView({ block: "nearest" });
+    this.#isNewChoice = false;
 
     if (this.#tabs.selected === "inspector" && !(this.#isPlaying && performance.now() - this.#inspectedAt < INSPECTOR_MS)) {
       this.#inspectedAt = performance.now();
@@ -178,14 +179,6 @@ class Viewer {
 
   #paint() {
     this.#field.paint(this.#shown.layers, (seat) => this.#match.nameOf(seat, this.#shown.frame));
-  }
-
-  /** In a narrow window the lists are below the field. */
-  #revealField() {
-    const chosen = `${this.#shot} ${this.#mark}`;
-    const main = find("stage", HTMLElement);
-    if (main.dataset.revealed !== chosen) main.scrollIntoView({ block: "nearest" });
-    main.dataset.revealed = chosen;
   }
 
   /** @param {number} frame */

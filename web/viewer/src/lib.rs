@@ -11,7 +11,10 @@ mod shots;
 mod states;
 mod timeline;
 
+use std::panic::{self, AssertUnwindSafe};
+
 use framelock::draw::Draw;
+use framelock::untyped::encoding_error;
 use framelock::{FrameNumber, Playback, ReplayError};
 
 use page_data::PageData;
@@ -57,7 +60,10 @@ impl Page {
     /// Runs `playback` from where it is to frame `to`, or to the match's end if that is sooner.
     pub fn new<G: Draw>(playback: Playback<G>, to: FrameNumber) -> Result<Self, ReplayError> {
         let mut parts = Parts::default();
-        let data = PageData::collect(playback, to, &mut parts)?;
+        // A file can hold a state that no match could reach, and that the game cannot draw.
+        let collect = AssertUnwindSafe(|| PageData::collect(playback, to, &mut parts));
+        let undrawable = |_| encoding_error("the game panicked while it drew a state".into());
+        let data = panic::catch_unwind(collect).map_err(undrawable)??;
         let lines = MODULES.into_iter().flat_map(|module| module.split_inclusive('\n'));
         let script: String = lines.filter(|line| !line.starts_with("import ")).collect();
         let html = include_str!("../page/viewer.html")

@@ -47,7 +47,7 @@ impl PageData {
         let mut fault = None;
 
         playback.review_shots(true);
-        while fault.is_none() && playback.simulation().frames() < to {
+        while playback.simulation().frames() < to {
             let (before, frame) = (playback.simulation(), playback.simulation().frames());
             let picture = Picture::of(before, has_teams);
             states.offer(before);
@@ -60,6 +60,10 @@ impl PageData {
                     | ReplayError::Panicked(_)),
                 ) => fault = Some(error.to_string()),
                 Err(error) => return Err(error),
+            }
+            if fault.is_some() && playback.simulation().frames() > frame {
+                // The page ends with the last state that is not known to be wrong.
+                playback.seek(frame)?;
             }
             if playback.simulation().frames() == frame {
                 break;

@@ -90,6 +90,7 @@ fn result(verdict: Verdict) -> &'static str {
         Verdict::Blocked => "Wall",
         Verdict::OutOfRange => "Out of range",
         Verdict::OutOfReach => "Wall or range",
+        Verdict::Gone => "Already dead",
         Verdict::TooOld => "Too old",
         Verdict::Future => "In the future",
         _ => "No target",

@@ -43,6 +43,9 @@ struct Lane {
     color: Color,
     holders: Vec<(FrameNumber, String)>,
     presences: Vec<(FrameNumber, &'static str)>,
+    /// As they are now. The lists may have ended.
+    #[serde(skip)]
+    holder: Option<String>,
     #[serde(skip)]
     presence: Presence,
 }
@@ -81,6 +84,7 @@ impl Timeline {
             color: Color::of(seat),
             holders: player.iter().map(|it| (frame, it.name.clone())).collect(),
             presences: vec![(frame, presence_name(start.presence(seat)))],
+            holder: player.as_ref().map(|it| it.name.clone()),
             presence: start.presence(seat),
         });
         let (marks, left_out, counts, marked_frames, dissents) = Default::default();
@@ -119,20 +123,20 @@ impl Timeline {
         for (seat, player) in (0..).map(Seat).zip(now.players()) {
             let (Some(player), lane) = (player, &mut self.lanes[seat.index()]) else { continue };
             let (before, after) = (lane.presence, now.presence(seat));
-            let former = lane.holders.last().map(|(_, name)| name.as_str());
+            let former = lane.holder.as_deref();
             let change = match former {
                 Some(former) if former != player.name => format!("replaces {}", isolated(former)),
                 None => "joins".into(),
                 Some(_) if before == after => continue,
                 Some(_) => describe_change(before, after).into(),
             };
-            if former != Some(&player.name) {
-                lane.holders.push((now.frames(), player.name.clone()));
-            }
-            lane.presence = after;
+            let is_new = former != Some(&player.name);
+            (lane.holder, lane.presence) = (Some(player.name.clone()), after);
             let text = format!("{} {change}", isolated(&player.name));
             if self.mark(Mark::new(now.frames(), Kind::Presence, text)) {
-                self.lanes[seat.index()].presences.push((now.frames(), presence_name(after)));
+                let lane = &mut self.lanes[seat.index()];
+                lane.holders.extend(is_new.then(|| (now.frames(), player.name.clone())));
+                lane.presences.push((now.frames(), presence_name(after)));
             }
         }
     }
@@ -163,13 +167,14 @@ impl Timeline {
         shown: RangeInclusive<FrameNumber>,
     ) -> Result<(), ReplayError> {
         let mut reader = LogReader::open(replay.bytes())?.1;
+        let holders = replay.holders().iter().map(|it| ((it.seat, it.from), &it.player.name));
+        let holders = BTreeMap::from_iter(holders);
         let mut unreported = BTreeMap::<Seat, Dissent>::new();
         while let Some(record) = reader.next().transpose()? {
             let frame = reader.position().frames;
             let name = |seat: Seat| {
-                let holder =
-                    replay.holders().iter().rfind(|it| it.seat == seat && it.from <= frame);
-                holder.map_or(format!("seat {seat}"), |it| isolated(&it.player.name))
+                let holder = holders.range((seat, FrameNumber(0))..=(seat, frame)).next_back();
+                holder.map_or(format!("seat {seat}"), |(_, name)| isolated(name))
             };
             let pause = |text: String| Mark::new(frame, Kind::Pause, text);
             let mark = match record {
@@ -196,7 +201,7 @@ impl Timeline {
                     self.keep(earlier);
                     continue;
                 }
-                Record::Desync(report) => Mark::of_report(report),
+                Record::Desync(report) => Mark::of_report(report, *shown.start()),
                 _ => continue,
             };
             let dissent = mark.report.as_ref().and_then(|it| unreported.remove(&it.seat?));
@@ -220,13 +225,18 @@ impl Mark {
         Self { frame, kind, text, shot: None, report: None, is_reproduced: None }
     }
 
-    fn of_report(report: Report) -> Self {
+    /// If the desync may have begun before the page's `first` frame or after it, it is marked there.
+    fn of_report(report: Report, first: FrameNumber) -> Self {
         let what = match report.is_at_fault {
             true => "desyncs, and is at fault",
             false => "and others differ, and the vote cannot say who is right",
         };
         let text = format!("{} {what}", isolated(&report.client));
-        let mark = Self::new(report.finding.frame, Kind::Desync, text);
+        let mark = Self::new(
+            first.min(report.finding.last_frame).max(report.finding.frame),
+            Kind::Desync,
+            text,
+        );
         Self { report: Some(report), ..mark }
     }
 }

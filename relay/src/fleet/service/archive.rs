@@ -87,8 +87,7 @@ impl Archive {
 
 fn s3(bucket: &str) -> AmazonS3Builder {
     // The HTTP client takes the process's provider. One that is there already stays.
-    #[allow(deprecated, reason = "the other provider needs more than Rust to build everywhere")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    let _ = crate::tls::provider().install_default();
     let retry =
         RetryConfig { max_retries: 2, retry_timeout: RETRY_TIMEOUT, ..RetryConfig::default() };
     let builder = AmazonS3Builder::from_env().with_bucket_name(bucket).with_retry(retry);

@@ -33,8 +33,7 @@ pub(in crate::http) struct Peers {
 
 impl Peers {
     pub(in crate::http) fn new(fleet: Fleet) -> io::Result<Self> {
-        #[allow(deprecated, reason = "the other provider needs more than Rust to build everywhere")]
-        let provider = rustls::crypto::ring::default_provider();
+        let provider = crate::tls::provider();
         let tls = HttpsConnectorBuilder::new().with_provider_and_platform_verifier(provider)?;
         let mut tcp = HttpConnector::new();
         tcp.enforce_http(false);

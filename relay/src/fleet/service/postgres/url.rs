@@ -64,8 +64,7 @@ fn is_local(host: &Host) -> bool {
 }
 
 fn tls(roots: Option<&str>, is_used: bool) -> io::Result<ClientConfig> {
-    #[allow(deprecated, reason = "the other provider needs more than Rust to build everywhere")]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let provider = Arc::new(crate::tls::provider());
     let builder =
         ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
     let (builder, mut store) = (builder.map_err(io::Error::other)?, RootCertStore::empty());

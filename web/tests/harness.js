@@ -71,7 +71,8 @@ after(async () => (await browser)?.close());
 /** A tab with storage of its own. The test fails if it has an error or a dialog, or asks another machine for anything. */
 export async function open(test, url, { width = 1200, height = 760, hasTouch = false, mayLog = /^$/ } = {}) {
   const context = await (await (browser ??= launch())).createBrowserContext();
-  const tab = new Tab(await context.newPage(), mayLog);
+  // In a window of its own, so that one does not hide another.
+  const tab = new Tab(await context.newPage({ type: "window" }), mayLog);
   test.after(async () => {
     await context.close();
     assert.deepEqual(tab.faults, []);

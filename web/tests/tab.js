@@ -39,7 +39,7 @@ export class Tab {
     page.on("console", (it) => it.type() !== "error" || mayLog.test(it.text()) || this.faults.push(it.text()));
     page.on("pageerror", (error) => mayLog.test(error.message) || this.faults.push(error.message));
     page.on("dialog", (dialog) => (this.faults.push(`a dialog: ${dialog.message()}`), dialog.dismiss()));
-    page.on("request", (it) => /^(https?:\/\/127\.0\.0\.1:|data:,|file:[^#]*\.html(#|$))/.test(it.url()) || this.faults.push(it.url()));
+    page.on("request", (it) => /^(https?:\/\/127\.0\.0\.1:|data:|file:[^#]*\.html(#|$))/.test(it.url()) || this.faults.push(it.url()));
     this.isReady = page.evaluateOnNewDocument(recordPainting);
   }
 

@@ -23,11 +23,11 @@ test("a page that came over HTTPS plays through a TLS proxy, and ends on the nat
   const types = "types { text/html html; text/css css; text/javascript js; application/wasm wasm; }";
   writeFileSync(path("nginx.conf"), `daemon off; master_process off; pid ${path("pid")}; events {} http { access_log ${path("access.log")}; ${folders} ${types} ${server} }`);
   const proxy = spawn("nginx", ["-c", path("nginx.conf"), "-e", "stderr"], { stdio: "inherit" });
-  t.after(() => (proxy.kill(), once(proxy, "exit")));
+  t.after(() => (proxy.kill("SIGKILL"), once(proxy, "exit")));
   await until("the proxy", () => fetch(`http://127.0.0.1:${port}/`).then(() => true, () => false));
 
   const tab = await open(t, "about:blank");
-  const bot = start("framelock-sim", ...`bots --relay ${listening} --room r --players 2 --frames 600`.split(" "));
+  const bot = start("framelock-sim", ...`bots --relay ${listening} --room r --players 2 --bots 1 --frames 600`.split(" "));
   await tab.go(`https://127.0.0.1:${port}/#relay=wss://127.0.0.1:${port}/ws&room=r&until=600`);
   await playFor(tab, 300);
   await endsAs(tab, [bot]);

@@ -52,7 +52,10 @@ export class Input {
   constructor(field) {
     this.#field = field;
     document.body.classList.toggle("touch", matchMedia("(pointer: coarse)").matches);
-    addEventListener("pointerup", ({ pointerType }) => pointerType === "touch" && document.body.classList.add("touch"));
+    // On a laptop the stick appears with the first tap. Not sooner, or what is being tapped would move away.
+    let isTouch = false;
+    addEventListener("pointerdown", ({ pointerType }) => (isTouch = pointerType === "touch"));
+    addEventListener("click", () => isTouch && document.body.classList.add("touch"));
     addEventListener("keydown", (event) => this.#handleKey(event));
     addEventListener("keyup", (event) => this.#held.delete(event.code));
     addEventListener("blur", () => (this.#held.clear(), (this.#firing = undefined)));

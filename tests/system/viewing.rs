@@ -138,7 +138,7 @@ fn each_verdict_of_twenty_minutes_agrees_with_the_simulation() {
     for minute in 1..=20 {
         game.run_to_frame(minute * 3600);
     }
-    check_verdicts(&game.replay(), 7);
+    check_verdicts(&game.replay(), 6);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use crate::downsampled_list::DownsampledList;
 use crate::series::{Item, Parts, Reference, Series};
 
 /// Bytes of JSON.
-const BUDGET: usize = 8 << 20;
+const BUDGET: usize = 16 << 20;
 /// A state with more values is left out, and the page says so.
 const MAX_VALUES: usize = 1 << 18;
 /// A longer list of bytes is most likely packed data, which nobody can read and nothing compresses.

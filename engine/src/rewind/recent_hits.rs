@@ -4,6 +4,7 @@
 //! review needs the old one to say so. It is kept beside the reviews, and is no part of the state.
 
 use std::collections::VecDeque;
+use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
 use super::{History, Target};
@@ -13,8 +14,8 @@ use crate::math::OrientedBox;
 /// At the limit, the one that was hit longest ago goes.
 const MAX_TARGETS: usize = 64;
 
-/// A history with any number of boxes.
-type Boxes = Arc<dyn Fn(ViewTime) -> Option<Vec<OrientedBox>> + Send + Sync>;
+/// A history with any number of boxes. The bounds keep a client's auto traits.
+type Boxes = Arc<dyn Fn(ViewTime) -> Option<Vec<OrientedBox>> + Send + Sync + RefUnwindSafe>;
 
 #[derive(Clone, Default)]
 pub(crate) struct RecentHits(VecDeque<(Target, Boxes)>);

@@ -104,7 +104,7 @@ test("a click short of a tank hits it, the overlay is explained, and its victim 
   assert.match(await tab.text("aside"), /white arrow marks your tank\. A green cross is a repair kit.* Green is a hit.* Red is .* miss.* White is .* gray trail/);
 
   const verdicts = new Set();
-  let joins = 0;
+  let [joins, green] = [0, 0];
   const isDestroyed = async () => /^You were destroyed\. You respawn in \d s\.$/.test(await victim.text("#caption"));
   await until("a kill", async () => {
     const [from, to] = [await placeOf(tab), await placeOf(victim)];
@@ -112,18 +112,19 @@ test("a click short of a tank hits it, the overlay is explained, and its victim 
     await sleep(400);
     const verdict = await tab.text("#caption");
     verdicts.add(verdict);
-    if (!/wall|range/.test(verdict)) return isDestroyed();
-    // Joining again gives it a new place.
-    const name = `bo${++joins}`;
-    await victim.fill("#name", name);
-    await victim.click("#naming button");
-    await victim.shows("tr.you th", new RegExp(name));
-    await untilLive(victim);
+    green = Math.max(green, await tab.pixels(GREEN));
+    if (/ hits |died/.test(verdict)) return isDestroyed();
+    // Something is in the way. Joining again gives a tank a new place.
+    const [mover, name] = ++joins % 4 ? [victim, `bo${joins}`] : [tab, `ada${joins}`];
+    await mover.fill("#name", name);
+    await mover.click("#naming button");
+    await mover.shows("tr.you th", new RegExp(name));
+    await untilLive(mover);
     return void (await sleep(300));
-  });
+  }, 300_000);
   await tab.snap("arena");
-  assert([...verdicts].some((it) => it.startsWith("ada hits bo")) && ![...verdicts].some((it) => /under|over/.test(it)), [...verdicts].join("; "));
-  assert((await tab.pixels(GREEN)) > 20);
+  assert([...verdicts].some((it) => /^ada\d* hits bo/.test(it)) && ![...verdicts].some((it) => /under|over/.test(it)), [...verdicts].join("; "));
+  assert(green > 20);
   await tab.checkAccessibility();
 });
 

@@ -9,11 +9,11 @@ import axe from "axe-core";
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 
 /** Gives the first value that is not false. */
-export async function until(what, poll) {
+export async function until(what, poll, limitMs = 60_000) {
   for (const began = Date.now(); ; await sleep(25)) {
     const value = await poll();
     if (value) return value;
-    assert(Date.now() - began < 60_000, `gave up waiting for ${what}`);
+    assert(Date.now() - began < limitMs, `gave up waiting for ${what}`);
   }
 }
 

@@ -1,12 +1,13 @@
 // Using the replay viewer with a mouse, the keyboard alone, and by touch in a narrow window.
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { RED, ROOT, open, sandbox, until } from "./harness.js";
+import { frameOf } from "./viewer.js";
 
 const { run, view } = sandbox();
 run("examples/eventful_match", "eventful.flk");
 const [eventful, ten] = [view("framelock-sim", "eventful.flk"), view("framelock-sim", `${ROOT}replays/ten-players.flk`)];
-const frameOf = async (tab) => Number(await tab.value("#frame"));
 /** The arena's floor is painted first, and is 100 units wide. */
 const scaleOf = async (tab) => (await tab.painted())[0][4] / 100;
 const near = (actual, expected) => assert(Math.abs(actual / expected - 1) < 0.03, `${actual} is not ${expected}`);
@@ -70,9 +71,12 @@ test("by touch at 360 px, a shot and its verdict fit together, and a pinch zooms
   await fingers[0].move(130, 200);
   await fingers[1].move(210, 200);
   await until("the zoom", async () => Math.abs((await scaleOf(tab)) / whole - 2) < 0.05);
+  // Fingers that lift while they move begin a fling, and the browser spends the next tap on stopping it.
+  await sleep(500);
   for (const finger of fingers) await finger.end();
 
   await tab.page.tap("#tabs [value=shots]");
+  await until("the panel", () => tab.count("#tabs [value=shots][aria-pressed=true]"));
   await tab.fill("#result", "Over");
   await tab.page.tap("#shot-list .rows button:nth-child(3)");
   await tab.shows("#verdict", /shoots over/);

@@ -2,8 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { open, sandbox } from "./harness.js";
-
-const frameOf = async (tab) => Number(await tab.value("#frame"));
+import { frameOf } from "./viewer.js";
 
 /** The kinds, colors and places of all that is painted, whatever the camera's zoom. */
 async function pictureOf(tab) {

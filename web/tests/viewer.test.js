@@ -3,11 +3,11 @@ import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { GREEN, HOSTILE_NAME, RED, ROOT, open, sandbox, until } from "./harness.js";
+import { frameOf } from "./viewer.js";
 
 const { run, view } = sandbox();
 run("examples/eventful_match", "eventful.flk");
 const [eventful, ten] = [view("framelock-sim", "eventful.flk"), view("framelock-sim", `${ROOT}replays/ten-players.flk`)];
-const frameOf = async (tab) => Number(await tab.value("#frame"));
 const titles = (tab, selector) => tab.read(selector, (all) => all.map((it) => it.title.replace(/[\u2068\u2069\u202e]/g, "")));
 
 test("it plays from the start, steps, and plays at a speed to the end", async (t) => {

@@ -13,15 +13,18 @@ macro_rules! dimension {
 
             pub(crate) fn check() -> Result<(), String> {
                 let mut sum = Checksum::new();
-                let mut totals = [0; 5];
+                let (mut totals, mut nans) = ([0; 4], 0);
                 for seed in (0..8).filter(|&it| !rigid_bodies::has_soft_body(it)) {
                     let it = rigid_bodies::run(seed, 300, &mut sum)?;
-                    let counts = [it.sleeping, it.joints, it.swept, it.events, it.nans];
+                    let counts = [it.sleeping, it.joints, it.swept, it.events];
                     totals = std::array::from_fn(|index| totals[index] + counts[index]);
+                    nans += it.nans;
                 }
-                // Only in 3D does one of these worlds blow up.
-                if totals[..2 + physics::rapier::math::DIM].contains(&0) {
+                if totals.contains(&0) {
                     return Err(format!("the worlds leave something out: {totals:?}"));
+                }
+                if physics::rapier::math::DIM == 3 && nans == 0 {
+                    return Err("none of the 3D worlds has a NaN".into());
                 }
                 sum.expect($pinned, stringify!($module))
             }

@@ -45,22 +45,27 @@ export function showBanner({ what = "", advice = "", hash = "", button = "" }) {
   find("again", HTMLElement).hidden = !button;
 }
 
-/** @param {string} status @param {Panel} [panel] none while there is no match */
-export function showPanel(status, panel) {
-  write("status", status);
-  find("light", HTMLElement).className = panel?.is_live ? "good" : "warn";
-  find("figures", HTMLElement).replaceChildren(...Graph.legend(panel));
-  const present = panel?.players.filter((it) => it.is_you || !it.has_left || panel.ending) ?? [];
-  const ranked = present.toSorted((a, b) => b.kills - a.kills || a.deaths - b.deaths);
+/** @param {Row[]} players */
+function showScores(players) {
+  const wanted = JSON.stringify(players);
+  if (wanted === shownScores) return;
+  shownScores = wanted;
+  const ranked = players.toSorted((a, b) => b.kills - a.kills || a.deaths - b.deaths);
   const rows = ranked.map(({ name, color, kills, deaths, is_you, is_away }) => {
     const row = scoreRow(name, color, [kills, deaths]);
     row.classList.toggle("you", is_you);
     row.classList.toggle("away", is_away);
     return row;
   });
-  const [scores, shown] = [find("scores", HTMLElement), JSON.stringify(ranked)];
-  if (shown !== shownScores) scores.replaceChildren(...rows);
-  shownScores = shown;
+  find("scores", HTMLElement).replaceChildren(...rows);
+}
+
+/** @param {string} status @param {Panel} [panel] none while there is no match */
+export function showPanel(status, panel) {
+  write("status", status);
+  find("light", HTMLElement).className = panel?.is_live ? "good" : "warn";
+  find("figures", HTMLElement).replaceChildren(...Graph.legend(panel));
+  showScores(panel?.players.filter((it) => it.is_you || !it.has_left || panel.ending) ?? []);
 
   const wait = panel?.is_live ? panel.own_tank?.respawn_seconds : undefined;
   write("caption", wait ? `You were destroyed. You respawn in ${wait} s.` : performance.now() < verdict.until ? verdict.text : "");
